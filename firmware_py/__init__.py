@@ -1,0 +1,1 @@
+"""The Raspberry Pi service: camera, lights, frame loop, saved learning and watchdog."""

@@ -1,0 +1,3 @@
+from gazeedge.cli import main
+
+main(prog_name="gazeedge")

@@ -1,0 +1,1 @@
+"""From pupils and glints to the optical axis, the screen point and fixations."""

@@ -1,0 +1,1 @@
+"""The companion on the PC: desktop evidence, recording, the live page and exports."""

@@ -1,0 +1,177 @@
+"""What goes into the tracker and what comes out.
+
+`t_s` is always on the clock that stamps the frames: the device's monotonic clock, or a capture's own time.
+`right` and `left` are the person's own. Gaze, clicks and targets are in the rig's screen pixels.
+"""
+
+from enum import StrEnum
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from gazeedge.rig import Point, Vector
+
+MAX_SALIENCY_SIDE = 128
+
+Snapshot = dict[str, np.ndarray]  # a learner's whole state, as plain numeric arrays
+
+
+class EyeFeatures(Struct, frozen=True, array_like=True):
+    """One eye in image pixels. None means not found."""
+
+    pupil_px: Point | None = None
+    glint0_px: Point | None = None  # the reflection of the rig's first light
+    glint1_px: Point | None = None
+    pupil_diameter_px: float | None = None
+    centre_px: Point | None = None  # midway between the corners; known through a blink
+
+
+class HeadPose(Struct, frozen=True, array_like=True):
+    """Right-handed turns about the screen's y, then x, then z; zero faces the screen."""
+
+    position_mm: Vector  # midway between the eyes
+    yaw_deg: float
+    pitch_deg: float
+    roll_deg: float
+
+
+class Features(Struct, frozen=True, array_like=True):
+    """All that one frame says, without its pixels: enough to compute glint gaze again."""
+
+    t_s: float
+    right: EyeFeatures = EyeFeatures()
+    left: EyeFeatures = EyeFeatures()
+    head: HeadPose | None = None
+    faces: int = 1  # how many are in view
+
+
+class Click(Struct, frozen=True, array_like=True):
+    t_s: float
+    x_px: float
+    y_px: float
+
+
+class Target(Struct, frozen=True, array_like=True):
+    """A known point that the person was asked to look at, given to the tracker within seconds of its end."""
+
+    start_s: float
+    end_s: float
+    x_px: float
+    y_px: float
+
+
+class Saliency(Struct, frozen=True, array_like=True):
+    """What the screen shows from `t_s` on.
+
+    A `picture` has a row-major map over the whole screen, proportional to the chance of a fixation. A `blank` screen
+    teaches nothing. An `unknown` one falls back to the centre Gaussian.
+    """
+
+    t_s: float
+    kind: Literal["picture", "blank", "unknown"]
+    rows: Annotated[int, Meta(ge=0, le=MAX_SALIENCY_SIDE)] = 0
+    columns: Annotated[int, Meta(ge=0, le=MAX_SALIENCY_SIDE)] = 0
+    cells: bytes = b""
+    changed: bool = True  # False if this is a refreshed map of much the same picture
+
+    def __post_init__(self) -> None:
+        if len(self.cells) != self.rows * self.columns or (self.kind == "picture") != bool(self.cells):
+            raise ValueError("a picture's map needs rows × columns cells, and no other kind has any")
+
+    def grid(self) -> np.ndarray:
+        return np.frombuffer(self.cells, np.uint8).reshape(self.rows, self.columns)
+
+
+class Estimate(Struct, frozen=True, array_like=True):
+    """A gaze point, and the circle around it that holds the true one 95% of the time."""
+
+    x_px: float
+    y_px: float
+    radius95_px: float
+
+
+class Status(StrEnum):
+    LEARNING = "learning"  # gaze, with a wide radius
+    TRACKING = "tracking"
+    NO_FACE = "no_face"
+    NO_PUPIL = "no_pupil"  # a blink, or the eyes are hidden
+    NO_GLINTS = "no_glints"
+    UNTAUGHT = "untaught"  # only appearance could answer, and it has too little to go on
+    OFF_SCREEN = "off_screen"
+
+
+class Source(StrEnum):
+    KAPPA = "kappa"
+    APPEARANCE = "appearance"
+    FUSED = "fused"
+
+
+class EyeGaze(Struct, frozen=True, array_like=True):
+    """One eye's own unsmoothed glint gaze."""
+
+    x_px: float
+    y_px: float
+    position_mm: Vector  # the cornea's centre
+    pupil_mm: float | None = None
+
+
+class Sample(Struct, frozen=True, array_like=True):
+    """The tracker's answer for one frame."""
+
+    features: Features
+    status: Status
+    gaze: Estimate | None = None  # smoothed
+    raw_px: Point | None = None  # the same, unsmoothed
+    source: Source | None = None
+    right: EyeGaze | None = None
+    left: EyeGaze | None = None
+    eye_mm: Vector | None = None  # the best known point midway between the eyes
+    fixation: int | None = None  # counts up; None during saccades and loss
+    visitor: bool = False  # these eyes do not fit the enrolled profile
+    frozen: bool = False
+
+    @property
+    def t_s(self) -> float:
+        return self.features.t_s
+
+    @property
+    def second_face(self) -> bool:
+        return self.features.faces > 1
+
+
+class ClickCheck(Struct, frozen=True, array_like=True):
+    """How far gaze was from a click, before anything was learnt from it."""
+
+    click: Click
+    error_deg: float | None  # None if there was no gaze to compare
+    visitor: bool = False
+
+
+class KappaView(Struct, frozen=True):
+    """The posterior over the eyes' mean κ: a square map, α rightwards and β downwards from `+extent_deg`."""
+
+    side: int
+    extent_deg: float
+    cells: bytes  # 255 at the peak
+    mean_deg: Point
+    sd_deg: Point
+    gain: Point
+
+
+class ClusterView(Struct, frozen=True):
+    pose: HeadPose
+    samples: int
+
+
+class Diagnostics(Struct, frozen=True):
+    """What has been learnt of the person in view."""
+
+    kappa: KappaView | None
+    clusters: tuple[ClusterView, ...]
+    fixations_learnt: int
+    clicks_learnt: int
+    click_error_deg: float | None  # the median over recent clicks, each scored before it taught
+    camera_moves: int  # how often the same eyes have needed a new κ
+    visitor: bool
+    frozen: bool

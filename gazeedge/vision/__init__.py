@@ -1,0 +1,1 @@
+"""From a frame to the face, head pose, pupils and glints."""
