@@ -1,0 +1,105 @@
+"""Streaming timed CSV tables, as people and spreadsheets save them."""
+
+import csv
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TextIO
+
+from gazeedge.errors import UserError
+
+MAX_TITLE_LINES = 20
+MAX_LINE_CHARACTERS = 65_536
+MAX_MAGNITUDE = 1e11  # above any Unix time in seconds
+
+
+class Table:
+    """The named columns of a CSV file whose `t_s` never goes back. Iterating moves to each row and gives its time."""
+
+    def __init__(self, path: Path, columns: Sequence[str]) -> None:
+        self._path = path
+        self._columns = ("t_s", *columns)
+        self._places: dict[str, int] = {}
+        self._cells: list[str] = []
+        self._line = 0
+        self._decimal_mark = ""
+
+    def __iter__(self) -> Iterator[float]:
+        try:
+            with self._path.open(encoding="utf-8-sig", newline="") as file:
+                yield from self._times(self._lines(file))
+        except OSError as error:
+            raise UserError(f"{self._path}: {error.strerror}") from error
+        except UnicodeDecodeError as error:
+            raise UserError(f"{self._path}: not UTF-8 text; save it as CSV UTF-8") from error
+        except csv.Error as error:
+            raise self.error(str(error)) from error
+
+    def error(self, cause: str) -> UserError:
+        return UserError(f"{self._path}, line {self._line}: {cause}")
+
+    def text(self, column: str) -> str:
+        if cell := self._cells[self._places[column]].strip():
+            return cell
+        raise self.error(f"{column} is empty")
+
+    def number(self, column: str) -> float:
+        cell = self.text(column)
+        try:
+            value = float(cell.replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if not abs(value) < MAX_MAGNITUDE:
+            raise self.error(f"{column} is {cell[:40]!r}, not a usable number")
+        mark = "," if "," in cell else "." if "." in cell else self._decimal_mark
+        if self._decimal_mark not in ("", mark):
+            raise self.error(f"{column} is {cell!r}, but earlier numbers have {self._decimal_mark!r} as decimal mark")
+        self._decimal_mark = mark
+        return value
+
+    def point(self, name: str) -> tuple[float, float] | None:
+        """The columns `name_x` and `name_y`, or None if both are empty."""
+        x, y = f"{name}_x", f"{name}_y"
+        if self._cells[self._places[x]].strip() or self._cells[self._places[y]].strip():
+            return self.number(x), self.number(y)
+        return None
+
+    def _lines(self, file: TextIO) -> Iterator[str]:
+        self._line = 0
+        while line := file.readline(MAX_LINE_CHARACTERS):
+            self._line += 1
+            if len(line) == MAX_LINE_CHARACTERS:
+                raise self.error(f"longer than {MAX_LINE_CHARACTERS} characters")
+            if line.strip(' \t\r\n,;"'):
+                yield line
+
+    def _times(self, lines: Iterator[str]) -> Iterator[float]:
+        delimiter, width = self._read_header(lines)
+        last_s = -math.inf
+        for self._cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+            if len(self._cells) <= max(self._places.values()) or any(map(str.strip, self._cells[width:])):
+                raise self.error(f"{len(self._cells)} cells under a header of {width}")
+            t_s = self.number("t_s")
+            if t_s < last_s:
+                raise self.error(f"times are out of order: t_s {t_s} follows {last_s}")
+            yield t_s
+            last_s = t_s
+
+    def _read_header(self, lines: Iterator[str]) -> tuple[str, int]:
+        missing = list(self._columns)
+        for line in itertools.islice(lines, MAX_TITLE_LINES):
+            try:
+                delimiter = csv.Sniffer().sniff(line, ",;\t").delimiter
+            except csv.Error:
+                continue  # a title
+            names = [
+                name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            ]
+            missing = min(missing, [column for column in self._columns if column not in names], key=len)
+            if not missing:
+                if twice := [column for column in self._columns if names.count(column) > 1]:
+                    raise self.error(f"two columns are named {twice[0]}")
+                self._places = {column: names.index(column) for column in self._columns}
+                return delimiter, len(names)
+        raise UserError(f"{self._path}: the header lacks {', '.join(missing)}")
