@@ -1,0 +1,173 @@
+"""What has been learnt of each participant, kept across restarts.
+
+A participant has one folder. Its files are snapshots with one more array, the fingerprint of the rig.
+"""
+
+import os
+import shutil
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from gazeedge.errors import UserError
+from gazeedge.files import whole_file
+from gazeedge.link.commands import check_participant_code
+from gazeedge.records import Snapshot
+from gazeedge.rig import Rig
+from gazeedge.snapshots import (
+    MAX_SNAPSHOT_BYTES,
+    NewerSnapshotError,
+    SnapshotError,
+    decode_snapshot,
+    encode_snapshot,
+)
+
+T = TypeVar("T")
+
+CURRENT = "current.profile"
+PREVIOUS = "previous.profile"
+SAVE_INTERVAL_S = 300.0  # rare, to spare the SD card
+MAX_SET_ASIDE = 8
+_RIG_KEY = "profile.rig"
+
+
+class ProfileStore:
+    """Use it from one thread. `notify` receives messages for the researcher, perhaps on the saving thread."""
+
+    def __init__(self, folder: Path, notify: Callable[[str], None]) -> None:
+        self._root = folder
+        self._notify = notify
+        self._writer = ThreadPoolExecutor(1, "profile")
+        self._saving: Future[bool] | None = None
+        self._next_save_s: float | None = None
+
+    def load(self, code: str, rig: Rig, build: Callable[[Snapshot], T]) -> T | None:
+        """`build` applied to the newest usable copy, or None. It rejects a snapshot by raising ValueError."""
+        self._finish_saving()
+        for name in (CURRENT, PREVIOUS):
+            path = self._folder(code) / name
+            try:
+                return build(_for_rig(decode_snapshot(_read(path)), rig))
+            except FileNotFoundError:
+                continue
+            except NewerSnapshotError as error:
+                self._notify(f"The profile of {code} is left untouched, and new learning is not saved: {error}.")
+                return None
+            except OSError as error:
+                self._notify(f"{path} cannot be read: {error.strerror}.")
+            except ValueError as error:
+                self._set_aside(path, str(error))
+        return None
+
+    def save(self, code: str, rig: Rig, snapshot: Snapshot) -> bool:
+        """Save now, and say whether it worked. A failure is notified, and harms no earlier copy."""
+        self._finish_saving()
+        return self._write(code, rig, snapshot)
+
+    def save_if_due(self, code: str, rig: Rig, take_snapshot: Callable[[], Snapshot], now_s: float) -> None:
+        """For every turn of the frame loop: saves each `SAVE_INTERVAL_S`, and never waits for the disk."""
+        if self._next_save_s is None:
+            self._next_save_s = now_s + SAVE_INTERVAL_S
+        if now_s < self._next_save_s or (self._saving and not self._saving.done()):
+            return
+        self._finish_saving()
+        self._next_save_s = now_s + SAVE_INTERVAL_S
+        copy = {name: np.array(array) for name, array in take_snapshot().items()}
+        self._saving = self._writer.submit(self._write, code, rig, copy)
+
+    def erase(self, code: str) -> bool:
+        """Remove every file of a participant, and say whether there were any. Raises OSError if some remain."""
+        self._finish_saving()
+        folder = self._folder(code)
+        if not folder.exists():
+            return False
+        shutil.rmtree(folder)
+        _flush_folder(self._root)
+        return True
+
+    def close(self) -> None:
+        self._finish_saving()
+        self._writer.shutdown()
+
+    def _folder(self, code: str) -> Path:
+        return self._root / check_participant_code(code)
+
+    def _finish_saving(self) -> None:
+        saving, self._saving = self._saving, None
+        if saving:
+            saving.result()
+
+    def _write(self, code: str, rig: Rig, snapshot: Snapshot) -> bool:
+        folder = self._folder(code)
+        try:
+            data = encode_snapshot(snapshot | {_RIG_KEY: np.frombuffer(rig.fingerprint().encode(), np.uint8)})
+            if self._saved_bytes(folder) != data:
+                self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
+                _replace_current(folder, data)
+        except (OSError, UserError, SnapshotError) as error:
+            self._notify(f"The profile of {code} was not saved: {error}. Tracking goes on.")
+            return False
+        return True
+
+    def _saved_bytes(self, folder: Path) -> bytes | None:
+        """The newest whole copy. Raises `NewerSnapshotError` if it must not be replaced."""
+        for name in (CURRENT, PREVIOUS):
+            try:
+                data = _read(folder / name)
+                decode_snapshot(data)
+            except FileNotFoundError:
+                continue
+            except NewerSnapshotError:
+                raise
+            except SnapshotError as error:
+                self._set_aside(folder / name, str(error))
+            else:
+                return data
+        return None
+
+    def _set_aside(self, path: Path, why: str) -> None:
+        earlier = sorted(path.parent.glob("set-aside-" + "[0-9]" * 6))
+        number = int(earlier[-1].name[-6:]) + 1 if earlier else 1
+        try:
+            outcome = f"It is set aside as {path.rename(path.with_name(f'set-aside-{number:06}')).name}"
+            for oldest in earlier[: 1 - MAX_SET_ASIDE]:
+                oldest.unlink()
+        except OSError as error:
+            outcome = f"Setting it aside failed: {error.strerror}"
+        self._notify(f"{path} cannot be used: {why}. {outcome}.")
+
+
+def _read(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(MAX_SNAPSHOT_BYTES + 1)
+
+
+def _for_rig(snapshot: Snapshot, rig: Rig) -> Snapshot:
+    if snapshot.pop(_RIG_KEY, np.empty(0)).tobytes() != rig.fingerprint().encode():
+        raise ValueError("it was learnt on another rig")
+    return snapshot
+
+
+def _replace_current(folder: Path, data: bytes) -> None:
+    """At every moment, the current copy or else the previous one is whole."""
+    folder.mkdir(mode=0o700, exist_ok=True)
+    for left_by_a_kill in folder.glob(".*.partial-*"):
+        shutil.rmtree(left_by_a_kill)
+    current = folder / CURRENT
+    with whole_file(current) as scratch:
+        scratch.write_bytes(data)
+        if current.exists():
+            current.replace(folder / PREVIOUS)
+    _flush_folder(folder)
+    _flush_folder(folder.parent)
+
+
+def _flush_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
