@@ -1,0 +1,1 @@
+"""Recordings: one versioned SQLite file each. `docs/recordings.md` describes the format."""

@@ -1,0 +1,79 @@
+"""Opening a recording's SQLite file, with its failures put into plain words."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from gazeedge.errors import UserError
+from gazeedge.host.recording.layout import APPLICATION_ID, VERSION
+
+SUFFIX = ".sqlite"
+BUSY_TIMEOUT_S = 10.0
+
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR)
+
+
+class DiskFull(UserError):
+    """Nothing more fits. What was written before is intact."""
+
+
+def journals(path: Path) -> list[Path]:
+    """The files that SQLite keeps beside a recording that is open, or was never closed."""
+    return [path.with_name(path.name + ending) for ending in ("-wal", "-shm", "-journal")]
+
+
+@contextmanager
+def plain_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_OK) & 0xFF  # absent if Python raised it
+        if code == sqlite3.SQLITE_FULL:
+            raise DiskFull(f"{path}: the disk is full; what was recorded so far is safe. Free some space") from error
+        if code == sqlite3.SQLITE_NOTADB:
+            raise UserError(f"{path}: not a gazeedge recording") from error
+        if code in _DAMAGE:
+            raise UserError(f"{path}: the recording is damaged ({error}); restore it from a copy") from error
+        raise UserError(f"{path}: {error}") from error
+    except (msgspec.DecodeError, zlib.error) as error:
+        raise UserError(f"{path}: the recording is damaged ({error}); restore it from a copy") from error
+
+
+def connect(path: Path, *, writable: bool) -> sqlite3.Connection:
+    """Open an existing recording of a known version. Any other file is refused, untouched."""
+    if not path.is_file():
+        raise UserError(f"{path}: {'is not a file' if path.exists() else 'no such recording'}")
+    uri = f"{path.resolve().as_uri()}?mode={'rw' if writable else 'ro'}"
+    with plain_errors(path), ExitStack() as on_failure:
+        connection = sqlite3.connect(uri, BUSY_TIMEOUT_S, uri=True, check_same_thread=False)
+        on_failure.callback(connection.close)
+        if scalar(connection, "PRAGMA application_id") != APPLICATION_ID:
+            raise UserError(f"{path}: not a gazeedge recording")
+        if (version := scalar(connection, "PRAGMA user_version")) > VERSION:
+            raise UserError(f"{path}: is in format {version}, and this gazeedge reads up to {VERSION}; upgrade it")
+        if writable:
+            connection.execute("PRAGMA synchronous = FULL")
+            connection.execute("PRAGMA fullfsync = ON")  # macOS's ordinary fsync stops at the drive's cache
+            connection.execute("PRAGMA secure_delete = ON")
+        on_failure.pop_all()
+    return connection
+
+
+def scalar(connection: sqlite3.Connection, query: str, *parameters: object) -> Any:
+    """The query's first value, or None if it gives no row."""
+    rows = connection.execute(query, parameters).fetchall()
+    return rows[0][0] if rows else None
+
+
+def read_about(connection: sqlite3.Connection, name: str, kind: Any) -> Any:
+    return msgspec.json.decode(scalar(connection, "SELECT json FROM about WHERE name = ?", name) or "null", type=kind)
+
+
+def write_about(connection: sqlite3.Connection, name: str, value: object) -> None:
+    with connection:
+        connection.execute("INSERT OR REPLACE INTO about VALUES (?, ?)", (name, msgspec.json.encode(value).decode()))

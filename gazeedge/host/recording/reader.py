@@ -1,0 +1,130 @@
+"""Reading a recording, without changing it, even while it is being written."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from msgspec import Struct
+
+from gazeedge.host.recording import layout, sample_rows
+from gazeedge.host.recording.database import connect, plain_errors, read_about
+from gazeedge.host.recording.entries import Anchor, Debriefing, Header, StoredSample
+from gazeedge.host.recording.layout import Row, Table
+
+PAGE_ROWS = 512  # read at a time, so that memory stays flat and the writer never waits for long
+MIN_STEP_S = 1e-4
+
+T = TypeVar("T")
+
+
+class Boot(Struct, frozen=True):
+    """The samples from one start of the device's service."""
+
+    number: int
+    id: str
+    first_sequence: int
+    last_sequence: int
+    start_s: float
+    end_s: float
+    start_device_s: float
+
+
+class Recording:
+    """The samples that a recording held when it was opened, and its events.
+
+    Times are seconds since the recording began or, if `header.capture_time`, the capture's own.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._connection = connect(path, writable=False)
+        with plain_errors(path):
+            self.header: Header = read_about(self._connection, "header", Header)
+            self.debriefing: Debriefing | None = read_about(self._connection, "debriefing", Debriefing | None)
+        self.boots = self._read_boots()
+        first = self.boots[0] if self.boots and self.header.capture_time else None
+        self._shift_s = first.start_device_s - first.start_s if first else 0.0
+        self._time_column = "device_s" if self.header.capture_time else "t_s"
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def samples(self) -> Iterator[StoredSample]:
+        """Every sample, in the order of its frame."""
+        for t_s, boot, row in self._sample_rows(sample_rows.SELECTED):
+            yield StoredSample(t_s, boot.id, row[0], sample_rows.from_row(row[2:]))
+
+    def sample_times(self) -> Iterator[float]:
+        return (t_s for t_s, _, _ in self._sample_rows("NULL"))
+
+    @cached_property
+    def sample_count(self) -> int:
+        query = f"SELECT count(*) FROM {sample_rows.TABLE} WHERE boot = ? AND sequence BETWEEN ? AND ?"
+        return sum(self._rows(query, boot.number, boot.first_sequence, boot.last_sequence)[0][0] for boot in self.boots)
+
+    def events(self, table: Table[T]) -> Iterator[T]:
+        """The events of one of `layout`'s tables, by time and then in the order in which they were added."""
+        time = table.times[0]
+        query = f"SELECT rowid, * FROM {table.name} WHERE ({time}, rowid) > (?, ?) ORDER BY {time}, rowid LIMIT ?"
+        after = (-math.inf, 0)
+        while rows := self._rows(query, *after, PAGE_ROWS):
+            with plain_errors(self.path):
+                page = [table.from_row(*table.shifted(row[1:], self._shift_s)) for row in rows]
+            yield from page
+            after = (rows[-1][1], rows[-1][0])
+
+    def utc_s(self, t_s: float) -> float:
+        """The Unix time of a moment, by the last anchor before it."""
+        anchor = self._anchors[max(0, bisect_right(self._anchors, t_s, key=lambda anchor: anchor.t_s) - 1)]
+        return anchor.utc_s + t_s - anchor.t_s
+
+    def stored_end(self) -> tuple[float, Anchor]:
+        """The last moment accounted for, and the last anchor, both on the clock of the file's own tables."""
+        anchor = Anchor(*self._rows("SELECT t_s, utc_s FROM anchors ORDER BY t_s DESC, rowid DESC LIMIT 1")[0])
+        ends = self._rows("SELECT end_s FROM gaps UNION SELECT max(t_s) FROM markers ORDER BY 1 DESC LIMIT 1")
+        return max(anchor.t_s, ends[0][0] or 0.0, *(boot.end_s for boot in self.boots)), anchor
+
+    @cached_property
+    def _anchors(self) -> list[Anchor]:
+        return list(self.events(layout.ANCHORS))
+
+    def _read_boots(self) -> list[Boot]:
+        query = f"SELECT sequence, t_s, device_s FROM {sample_rows.TABLE} WHERE boot = ? ORDER BY sequence {{}} LIMIT 1"
+        boots = []
+        for number, boot_id in self._rows("SELECT number, id FROM boots"):
+            if ends := self._rows(query.format("ASC"), number) + self._rows(query.format("DESC"), number):
+                first, last = ends[0], ends[-1]
+                boots.append(Boot(number, boot_id, first[0], last[0], first[1], last[1], first[2]))
+        return sorted(boots, key=lambda boot: boot.start_s)
+
+    def _sample_rows(self, columns: str) -> Iterator[tuple[float, Boot, Row]]:
+        """Rows of sequence number, time and `columns`.
+
+        A late sample's host time came from a later estimate of the device's clock, and may fall just before its
+        predecessor's. Such a time is moved up, so that times always rise.
+        """
+        query = (
+            f"SELECT sequence, {self._time_column}, {columns} FROM {sample_rows.TABLE}"
+            " WHERE boot = ? AND sequence BETWEEN ? AND ? ORDER BY sequence LIMIT ?"
+        )
+        t_s = -math.inf
+        for boot in self.boots:
+            sequence = boot.first_sequence
+            while rows := self._rows(query, boot.number, sequence, boot.last_sequence, PAGE_ROWS):
+                for row in rows:
+                    t_s = row[1] if row[1] > t_s else t_s + MIN_STEP_S
+                    yield t_s, boot, row
+                sequence = rows[-1][0] + 1
+
+    def _rows(self, query: str, *parameters: object) -> list[Any]:
+        with plain_errors(self.path):
+            return self._connection.execute(query, parameters).fetchall()

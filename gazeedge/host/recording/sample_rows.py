@@ -1,0 +1,132 @@
+"""A sample as one table row.
+
+Times and the smoothed gaze are stored exactly. Every other measurement is stored in thousandths of its unit, as an
+integer that SQLite packs into about three bytes instead of eight. The `samples` view undoes that.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from gazeedge.records import Estimate, EyeFeatures, EyeGaze, Features, HeadPose, Sample, Source, Status
+
+TABLE = "packed_samples"
+
+# A value's position is its stored code.
+_STATUSES = tuple(
+    map(Status, ("learning", "tracking", "no_face", "no_pupil", "no_glints", "untaught", "off_screen")),
+)
+_SOURCES = (None, *map(Source, ("kappa", "appearance", "fused")))
+_CODES: dict[str, tuple[str | None, ...]] = {"status": _STATUSES, "source": _SOURCES}
+
+_EXACT = ("t_s", "device_s", "x_px", "y_px", "radius95_px")
+_WHOLE = ("status", "source", "fixation", "faces", "visitor", "frozen")
+_EYE_FEATURES = (
+    *("pupil_x_px", "pupil_y_px", "glint0_x_px", "glint0_y_px", "glint1_x_px", "glint1_y_px"),
+    *("pupil_diameter_px", "centre_x_px", "centre_y_px"),
+)
+_EYE_GAZE = ("x_px", "y_px", "x_mm", "y_mm", "z_mm", "pupil_mm")
+_THOUSANDTHS = (
+    *(f"{side}_{name}" for side in ("right", "left") for name in _EYE_FEATURES),
+    *(f"{side}_{name}" for side in ("right", "left") for name in _EYE_GAZE),
+    *("head_x_mm", "head_y_mm", "head_z_mm", "yaw_deg", "pitch_deg", "roll_deg"),
+    *("raw_x_px", "raw_y_px", "eye_x_mm", "eye_y_mm", "eye_z_mm"),
+)
+_LARGEST = 1e15  # its thousandths fit SQLite's integers
+_NO_POINT = (None, None)
+
+
+def _decoded(column: str) -> str:
+    if column not in _CODES:
+        return column
+    cases = " ".join(f"WHEN {code} THEN '{value}'" for code, value in enumerate(_CODES[column]) if value)
+    return f"CASE {column} {cases} END AS {column}"
+
+
+_COLUMNS = (
+    *(f"{name} REAL" for name in _EXACT),
+    *(f"{name} INTEGER" for name in _WHOLE),
+    *(f"{name}_e3 INTEGER" for name in _THOUSANDTHS),
+)
+_SCALED = ", ".join(f"{name}_e3 / 1000.0 AS {name}" for name in _THOUSANDTHS)
+
+CREATE_TABLE = (
+    f"CREATE TABLE {TABLE} (boot INTEGER, sequence INTEGER, {', '.join(_COLUMNS)}, PRIMARY KEY (boot, sequence))"
+    " WITHOUT ROWID"
+)
+CREATE_VIEW = (
+    f"CREATE VIEW samples AS SELECT boot, sequence, {', '.join(map(_decoded, _EXACT + _WHOLE))}, {_SCALED} FROM {TABLE}"
+)
+INSERT = f"INSERT OR IGNORE INTO {TABLE} VALUES ((SELECT number FROM boots WHERE id = ?), ?{', ?' * len(_COLUMNS)})"
+SELECTED = f"{', '.join(_EXACT[1:] + _WHOLE)}, {_SCALED}"  # what `from_row` takes
+
+
+def to_row(t_s: float, boot: str, sequence: int, sample: Sample) -> tuple[Any, ...]:
+    """The parameters of `INSERT`."""
+    features, gaze, head = sample.features, sample.gaze, sample.features.head
+    measurements = (
+        *_features_cells(features.right),
+        *_features_cells(features.left),
+        *_gaze_cells(sample.right),
+        *_gaze_cells(sample.left),
+        *((*head.position_mm, head.yaw_deg, head.pitch_deg, head.roll_deg) if head else (None,) * 6),
+        *(sample.raw_px or _NO_POINT),
+        *(sample.eye_mm or (None,) * 3),
+    )
+    return (
+        *(boot, sequence, t_s, features.t_s),
+        *((gaze.x_px, gaze.y_px, gaze.radius95_px) if gaze else (None,) * 3),
+        *(_STATUSES.index(sample.status), _SOURCES.index(sample.source), sample.fixation, features.faces),
+        *(int(sample.visitor), int(sample.frozen)),
+        *[
+            math.floor(value * 1000 + 0.5) if value is not None and -_LARGEST < value < _LARGEST else None
+            for value in measurements
+        ],
+    )
+
+
+def from_row(row: Sequence[Any]) -> Sample:
+    device_s, x_px, y_px, radius95_px, status, source, fixation, faces, visitor, frozen = row[:10]
+    right, left, right_gaze, left_gaze = row[10:19], row[19:28], row[28:34], row[34:40]
+    head, raw_px, eye_mm = row[40:46], row[46:48], row[48:51]
+    pose = HeadPose(head[:3], *head[3:]) if _whole(head) else None  # type: ignore[arg-type]
+    return Sample(
+        Features(device_s, _eye_features(right), _eye_features(left), pose, faces),
+        _STATUSES[status],
+        Estimate(x_px, y_px, radius95_px) if _whole(row[1:4]) else None,
+        _whole(raw_px),
+        _SOURCES[source],
+        _eye_gaze(right_gaze),
+        _eye_gaze(left_gaze),
+        _whole(eye_mm),
+        fixation,
+        bool(visitor),
+        bool(frozen),
+    )
+
+
+def _features_cells(eye: EyeFeatures) -> tuple[float | None, ...]:
+    return (
+        *(eye.pupil_px or _NO_POINT),
+        *(eye.glint0_px or _NO_POINT),
+        *(eye.glint1_px or _NO_POINT),
+        eye.pupil_diameter_px,
+        *(eye.centre_px or _NO_POINT),
+    )
+
+
+def _gaze_cells(eye: EyeGaze | None) -> tuple[float | None, ...]:
+    return (eye.x_px, eye.y_px, *eye.position_mm, eye.pupil_mm) if eye else (None,) * len(_EYE_GAZE)
+
+
+def _eye_features(cells: Sequence[Any]) -> EyeFeatures:
+    return EyeFeatures(_whole(cells[0:2]), _whole(cells[2:4]), _whole(cells[4:6]), cells[6], _whole(cells[7:9]))
+
+
+def _eye_gaze(cells: Sequence[Any]) -> EyeGaze | None:
+    return EyeGaze(cells[0], cells[1], _whole(cells[2:5]), cells[5]) if _whole(cells[:5]) else None
+
+
+def _whole(cells: Sequence[Any]) -> Any:
+    """The cells, or None if any is missing."""
+    return None if None in cells else cells

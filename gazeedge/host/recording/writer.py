@@ -1,0 +1,204 @@
+"""Writing a recording."""
+
+import sqlite3
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Self, TypeVar
+
+import msgspec
+
+from gazeedge.errors import UserError
+from gazeedge.files import whole_file
+from gazeedge.host.recording import layout, sample_rows
+from gazeedge.host.recording.amend import forget_span
+from gazeedge.host.recording.database import DiskFull, connect, journals, plain_errors, write_about
+from gazeedge.host.recording.entries import Anchor, Gap, GapReason, Header, LearningChange, Marker, ValidationPoint
+from gazeedge.host.recording.layout import Row, Table
+from gazeedge.host.recording.reader import Recording
+from gazeedge.records import Click, ClickCheck, Saliency, Sample, Target
+
+FLUSH_INTERVAL_S = 0.5
+MAX_PENDING_ROWS = 4096
+
+T = TypeVar("T")
+_ADD_BOOT = "INSERT OR IGNORE INTO boots (id) VALUES (?)"
+
+
+class CannotResume(UserError):
+    """The recording was made with another rig, study or settings."""
+
+
+class RecordingWriter:
+    """Appends to a recording. Every time given to it is on the caller's steady clock, but for `Sample.t_s`.
+
+    Adding only queues a row. Call `flush` every `FLUSH_INTERVAL_S`, from any thread; a full queue flushes itself.
+    """
+
+    def __init__(self, path: Path, origin_s: float) -> None:
+        """Use `create` or `resume`. `origin_s` is the caller's time at the recording's zero."""
+        self.path = path
+        self._origin_s = origin_s
+        self._pending: list[tuple[str, Row]] = []
+        self._lost: Gap | None = None
+        self._queue_lock = threading.Lock()
+        self._file_lock = threading.Lock()
+        self._connection = connect(path, writable=True)
+        with plain_errors(path):
+            self._connection.execute("PRAGMA journal_mode = WAL")
+
+    @classmethod
+    def create(cls, path: Path, header: Header, now: Anchor) -> Self:
+        """Start a recording whose clock reads zero `now`. An existing file is refused."""
+        _refuse_existing(path)
+        with whole_file(path) as scratch, plain_errors(path):
+            scratch.touch(mode=0o600)
+            with closing(sqlite3.connect(scratch)) as connection:
+                connection.executescript(f"BEGIN; {layout.schema()}; COMMIT")
+                connection.execute(layout.ANCHORS.insert, (0.0, now.utc_s))
+                write_about(connection, "header", header)
+            for orphan in journals(path):  # SQLite would apply a deleted recording's journal to this one
+                orphan.unlink(missing_ok=True)
+        return cls(path, now.t_s)
+
+    @classmethod
+    def resume(cls, path: Path, header: Header, now: Anchor) -> Self:
+        """Go on with a recording, and mark the time since its end as a gap. The caller's clock may have restarted."""
+        with Recording(path) as recording:
+            if _terms(recording.header) != _terms(header):
+                raise CannotResume(f"{path}: was recorded with another rig, study or settings; start a new recording")
+            end_s, anchor = recording.stored_end()
+        now_s = max(end_s, anchor.t_s + now.utc_s - anchor.utc_s)
+        writer = cls(path, now.t_s - now_s)
+        writer.add_anchor(now)
+        writer.add_gap(Gap(end_s + writer._origin_s, now.t_s, GapReason.COMPANION_STOPPED))
+        return writer
+
+    def add_sample(self, t_s: float, boot: str, sequence: int, sample: Sample) -> None:
+        """Samples may come in any order. Of those with one boot and sequence number, the first is kept."""
+        self._queue(sample_rows.INSERT, sample_rows.to_row(t_s - self._origin_s, boot, sequence, sample))
+
+    def add_click(self, click: Click) -> None:
+        self.add(layout.CLICKS, click)
+
+    def add_click_check(self, check: ClickCheck) -> None:
+        self.add(layout.CLICK_CHECKS, check)
+
+    def add_target(self, target: Target) -> None:
+        self.add(layout.TARGETS, target)
+
+    def add_saliency(self, saliency: Saliency) -> None:
+        self.add(layout.SALIENCY, saliency)
+
+    def add_marker(self, marker: Marker) -> None:
+        # A lone surrogate, which JSON allows and SQLite does not, would fail the whole flush.
+        self.add(layout.MARKERS, Marker(marker.t_s, marker.text.encode(errors="replace").decode()))
+
+    def add_gap(self, gap: Gap) -> None:
+        """Adding a gap again with the same start and reason moves its end."""
+        self.add(layout.GAPS, gap)
+
+    def add_learning_change(self, change: LearningChange) -> None:
+        self.add(layout.LEARNING_CHANGES, change)
+
+    def add_validation(self, point: ValidationPoint) -> None:
+        self.add(layout.VALIDATIONS, point)
+
+    def add_learner_state(self, t_s: float, snapshot: bytes) -> None:
+        """Keep what had been learnt by `t_s`, as `gazeedge.snapshots` encodes it."""
+        self.add(layout.LEARNER_STATES, (t_s, snapshot))
+
+    def add_anchor(self, now: Anchor) -> None:
+        """Tie the clock to UTC afresh, after a sleep or a change of date."""
+        self.add(layout.ANCHORS, now)
+
+    def add(self, table: Table[T], event: T) -> None:
+        self._queue(table.insert, table.shifted(table.to_row(event), -self._origin_s))
+
+    def flush(self) -> None:
+        """Put all that was added on the disk.
+
+        A failure raises `DiskFull` or another `UserError` and leaves the writer usable. Its samples and maps are
+        dropped, and become a gap; its other rows wait for the next flush.
+        """
+        with self._file_lock:
+            with self._queue_lock:
+                rows, self._pending = self._pending, []
+            try:
+                with plain_errors(self.path):
+                    self._commit(rows)
+            except UserError as error:
+                self._shed(rows, GapReason.DISK_FULL if isinstance(error, DiskFull) else GapReason.WRITE_FAILED)
+                raise
+            self._lost = None
+
+    def forget(self, start_s: float, end_s: float) -> int:
+        """Remove all that was observed in a span, or arrives for it later. Returns the number of samples removed."""
+        self.flush()
+        with self._file_lock, plain_errors(self.path):
+            return forget_span(self._connection, self.path, start_s - self._origin_s, end_s - self._origin_s)
+
+    def close(self) -> None:
+        """Flush, and fold the journal in so that the recording is one file."""
+        with closing(self._connection):
+            self.flush()
+            with self._file_lock, suppress(sqlite3.OperationalError):  # a reader or a full disk; the journal then stays
+                self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                self._connection.execute("PRAGMA busy_timeout = 0")
+                self._connection.execute("PRAGMA journal_mode = DELETE")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _queue(self, statement: str, row: Row) -> None:
+        with self._queue_lock:
+            self._pending.append((statement, row))
+        if len(self._pending) >= MAX_PENDING_ROWS:
+            self.flush()
+
+    def _commit(self, rows: list[tuple[str, Row]]) -> None:
+        batches = defaultdict(list)
+        for statement, row in rows:
+            batches[statement].append(row)
+        if self._lost:
+            batches[layout.GAPS.insert].append(layout.GAPS.to_row(self._lost))
+        boots = dict.fromkeys(row[:1] for row in batches.get(sample_rows.INSERT, ()))
+        with self._connection:
+            for statement, batch in ({_ADD_BOOT: list(boots)} | batches).items():
+                self._connection.executemany(statement, batch)
+
+    def _shed(self, rows: list[tuple[str, Row]], reason: GapReason) -> None:
+        times_s = [row[2] for statement, row in rows if statement == sample_rows.INSERT]
+        if self._lost:
+            times_s += [self._lost.start_s, self._lost.end_s]
+        if times_s:
+            self._lost = Gap(min(times_s), max(times_s), reason)
+        small = [entry for entry in rows if entry[0] not in (sample_rows.INSERT, layout.SALIENCY.insert)]
+        with self._queue_lock:
+            self._pending[:0] = small[: MAX_PENDING_ROWS // 2]
+
+
+@contextmanager
+def whole_recording(path: Path, header: Header, utc_s: float) -> Iterator[RecordingWriter]:
+    """Write a recording that appears only once it is complete. Times are stored as given; zero is at `utc_s`."""
+    _refuse_existing(path)
+    with whole_file(path) as scratch:
+        with RecordingWriter.create(scratch, header, Anchor(0.0, utc_s)) as writer:
+            yield writer
+        for orphan in journals(path):
+            orphan.unlink(missing_ok=True)
+
+
+def _refuse_existing(path: Path) -> None:
+    if path.exists():
+        raise UserError(f"{path}: already exists, and a recording never replaces a file; choose another name")
+
+
+def _terms(header: Header) -> object:
+    """What must stay the same throughout a recording, in the form in which it is stored."""
+    return msgspec.json.decode(msgspec.json.encode(msgspec.structs.replace(header, software="")))
