@@ -1,0 +1,86 @@
+"""Everything that decides a scenario. Settings travel between processes as msgspec JSON or TOML."""
+
+import math
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from gazeedge.sim.rigs import RIGS, Pair, SimRig, Triple
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+PerMinute = Annotated[float, Meta(ge=0, le=120)]
+Spans = tuple[Pair, ...]  # each from a start up to an end, in seconds; the end may be infinite
+Lights = tuple[bool, bool]
+
+
+class Look(Struct, frozen=True, forbid_unknown_fields=True):
+    """A span in which the person looks at a given screen point, as at a validation target."""
+
+    start_s: float
+    end_s: float
+    x_px: float
+    y_px: float
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    seed: int = 0
+    rig: str | SimRig = "reference"
+
+    # What the person does
+    content: Literal["pictures", "desktop", "film"] = "pictures"
+    picture_s: Annotated[float, Meta(ge=0.5)] = 3.0
+    clicks_per_min: PerMinute | None = None  # None: as is usual for the content
+    unwatched_clicks: Share = 0.2
+    blinks_per_min: PerMinute = 14.0
+    glances_per_min: PerMinute = 1.5  # off the screen
+    looks: tuple[Look, ...] = ()
+
+    # How they sit
+    head_motion: Literal["still", "natural", "wide"] = "natural"
+    distance_mm: Annotated[float, Meta(ge=300, le=2000)] = 600.0
+    head_offset_mm: Pair = (0.0, 0.0)  # right and up from the camera's axis
+    head_angles_deg: Triple = (0.0, 0.0, 0.0)  # yaw, pitch, roll
+    slouch_mm: Annotated[float, Meta(ge=0, le=200)] = 0.0  # sunk and leant back by this after an hour
+
+    # Who they are; None draws from the population
+    kappa_deg: Pair | None = None  # the visual axis, towards the nose and up from the optical axis
+    pupil_mm: Annotated[float, Meta(ge=1.5, le=8)] | None = None
+    face_scale: Annotated[float, Meta(ge=0.6, le=1.3)] = 1.0  # about 0.8 for a small child
+
+    # The image
+    defocus_px: Annotated[float, Meta(ge=0, le=10)] = 0.0  # the blur's standard deviation
+    noise: Annotated[float, Meta(ge=0, le=20)] = 1.0  # times the usual
+    brightness: Annotated[float, Meta(gt=0, le=10)] = 1.0  # times the usual exposure
+    sunlight: Annotated[float, Meta(ge=0, le=5)] = 0.0  # relative to both lights
+    lights_on: Lights = (True, True)
+
+    # Events
+    spectacles_from_s: float | None = None
+    glints_gone_from_s: float | None = None
+    empty_chair: Spans = ()
+    visitor: Spans = ()  # another person has the chair
+    second_face: Spans = ()
+    bump_s: float | None = None
+    bump_deg: Pair = (3.0, 2.0)  # how far the camera turns, to its right and up
+
+    def __post_init__(self) -> None:
+        if isinstance(self.rig, str) and self.rig not in RIGS:
+            raise ValueError(f"there is no rig {self.rig!r}; choose from {', '.join(RIGS)}")
+        for name in ("empty_chair", "visitor", "second_face"):
+            if not all(start_s < end_s for start_s, end_s in getattr(self, name)):
+                raise ValueError(f"each span of {name} must be [start, end] in seconds, with the start first")
+        for name in ("head_offset_mm", "head_angles_deg", "kappa_deg", "bump_deg"):
+            if not all(map(math.isfinite, getattr(self, name) or ())):
+                raise ValueError(f"{name} must hold finite numbers")
+
+
+def during(spans: Spans, times_s: np.ndarray) -> np.ndarray:
+    inside = np.zeros(len(times_s), bool)
+    for start_s, end_s in spans:
+        inside |= (times_s >= start_s) & (times_s < end_s)
+    return inside
+
+
+def since(start_s: float | None, times_s: np.ndarray) -> np.ndarray:
+    return times_s >= (math.inf if start_s is None else start_s)

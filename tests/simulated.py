@@ -1,0 +1,72 @@
+"""The simulator's output as the project's own records, for any test."""
+
+import heapq
+from math import isnan
+
+import msgspec
+import numpy as np
+
+from gazeedge.records import Click, EyeFeatures, Features, HeadPose
+from gazeedge.rig import Rig
+from gazeedge.sim import Scenario, Settings, State, frame_times
+
+PICTURE_PX = (320, 240)
+
+
+class Simulated:
+    """A scenario made from a seed and any of `gazeedge.sim.Settings`. Every stream is lazy and may be endless."""
+
+    def __init__(self, seed=0, **settings):
+        self.scenario = Scenario(Settings(seed=seed, **settings))
+        self.rig_toml = self.scenario.rig.toml()
+        self.rig = msgspec.toml.decode(self.rig_toml, type=Rig)
+
+    def features(self, seconds, rate_hz=30.0, start_s=0.0):
+        for times_s in frame_times(seconds, rate_hz, start_s):
+            yield from _records(self.scenario.features(times_s))
+
+    def clicks(self, seconds, start_s=0.0):
+        for times_s in frame_times(seconds, 1.0, start_s, batch=60):
+            for click in self.scenario.clicks(times_s[0], min(times_s[-1] + 1, start_s + seconds)):
+                yield Click(click.t_s, click.x_px, click.y_px)
+
+    def pictures(self, seconds, start_s=0.0, size_px=PICTURE_PX):
+        """Yields the time at which each picture appears, and its blue, green and red pixels."""
+        for t_s, index in self.scenario.picture_changes(start_s, start_s + seconds):
+            yield t_s, self.scenario.picture(index, size_px)
+
+    def events(self, seconds, rate_hz=30.0, start_s=0.0, saliency_of=None):
+        """`Features`, `Click`s and, given `saliency_of(image, t_s)`, `Saliency` maps, in order of time."""
+        maps = (saliency_of(image, t_s) for t_s, image in self.pictures(seconds, start_s)) if saliency_of else ()
+        streams = maps, self.clicks(seconds, start_s), self.features(seconds, rate_hz, start_s)
+        return heapq.merge(*streams, key=lambda event: event.t_s)
+
+    def errors_deg(self, times_s, points_px):
+        """The angle from each point to the true gaze, for the times that are in a fixation. NaN stays NaN."""
+        truth, rig = self.scenario.truth(times_s), self.scenario.rig
+        found, true = (
+            np.column_stack([rig.screen_to_mm(np.asarray(points, float)), np.zeros(len(points))]) - truth.eye_mm
+            for points in (points_px, truth.gaze_px)
+        )
+        angles = np.arctan2(np.linalg.norm(np.cross(found, true), axis=1), (found * true).sum(axis=1))
+        return np.degrees(angles[truth.state == State.FIXATION])
+
+    def sample_errors_deg(self, samples):
+        """`errors_deg` of the tracker's `Sample`s, with NaN where one has no gaze."""
+        points_px = [(s.gaze.x_px, s.gaze.y_px) if s.gaze else (np.nan, np.nan) for s in samples]
+        return self.errors_deg([sample.t_s for sample in samples], points_px)
+
+
+def _records(seen):
+    right, left = (_eyes(seen, eye) for eye in range(2))
+    heads = [None if isnan(x) else HeadPose((x, y, z), *angles) for x, y, z, *angles in seen.head.tolist()]
+    return map(Features, seen.t_s.tolist(), right, left, heads, seen.faces.tolist())
+
+
+def _eyes(seen, eye):
+    pupils, glints0, glints1, centres = (
+        [None if isnan(point[0]) else point for point in zip(*points[:, eye].T.tolist(), strict=True)]
+        for points in (seen.pupil_px, seen.glint_px[:, :, 0], seen.glint_px[:, :, 1], seen.centre_px)
+    )
+    diameters = [None if isnan(size) else size for size in seen.pupil_diameter_px[:, eye].tolist()]
+    return map(EyeFeatures, pupils, glints0, glints1, diameters, centres)
