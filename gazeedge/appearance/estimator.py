@@ -1,0 +1,33 @@
+"""What the two estimators have in common."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from gazeedge.appearance.look import Look
+from gazeedge.records import Snapshot
+from gazeedge.rig import Point
+
+
+@dataclass(frozen=True, slots=True)
+class Guess:
+    gaze_mm: Point
+    sd_mm: float  # along one axis, as the estimator believes before calibration
+    reliability: float  # 0 to 1: how well the stored samples describe the look
+
+
+class Estimator(Protocol):
+    """Learning is written as generators, which yield whenever they have done one frame's share of work."""
+
+    def arrays(self) -> Snapshot:
+        """The state that is not in the store, as the live arrays."""
+
+    def absorb(self, slot: int, changed: np.ndarray) -> Iterator[None]:
+        """Follows the store's adding a sample, which changed these clusters."""
+
+    def refit(self) -> Iterator[None]:
+        """Catches up with the whole store, which must not change meanwhile."""
+
+    def guess(self, look: Look) -> Guess | None: ...

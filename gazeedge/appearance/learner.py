@@ -1,0 +1,143 @@
+"""From labelled looks to gaze: the store, an estimator and its radius, with learning spread over frames."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from gazeedge.appearance.estimator import Estimator, Guess
+from gazeedge.appearance.kernel import KernelRegression
+from gazeedge.appearance.look import Look
+from gazeedge.appearance.misses import MissRecord
+from gazeedge.appearance.settings import AppearanceSettings
+from gazeedge.appearance.store import Label, SampleStore
+from gazeedge.records import Estimate, Snapshot
+from gazeedge.rig import Rig
+
+VERSION = 1
+MIN_LABELS = 10
+MAX_WAITING = 32  # labels; in a flood the oldest are dropped
+RELAXED_GROWTH = 0.3  # when nobody needs estimates, refit once the store has this share of new labels
+STRANGE = 8.0  # a patch whose reconstruction error is this many times the usual is not of these eyes
+FADE = 0.1  # the weight of the newest label in running means
+
+
+class Learner:
+    def __init__(self, rig: Rig, settings: AppearanceSettings, snapshot: Snapshot | None = None) -> None:
+        self._screen = rig.screen
+        self._settings = settings
+        self.store = SampleStore(rig.screen, settings)
+        self.misses = MissRecord(rig.screen)
+        self._estimator = _estimator(self.store, rig, settings)
+        self._clicks = np.zeros((), np.int64)
+        self._usual_residual = np.zeros(())
+        self._inherited_mm = np.zeros(())  # the radius of recent teachers, whose error no check here can see
+        self._waiting: deque[Label] = deque(maxlen=MAX_WAITING)
+        self._job: Iterator[None] = iter(())
+        self._unfitted = 0
+        if snapshot is not None:
+            self._load(snapshot)
+
+    @property
+    def clicks_learnt(self) -> int:
+        return int(self._clicks)
+
+    def teach(self, label: Label) -> None:
+        """Queues a label for `work`."""
+        self._waiting.append(label)
+
+    def work(self, *, urgent: bool) -> bool:
+        """Does one frame's share of learning. False if there was none to do."""
+        for _ in self._job:
+            return True
+        if self._waiting:
+            self._job = self._absorb_waiting(urgent)
+        elif self._refit_is_due(urgent):
+            self._job = self._refit()
+        else:
+            return False
+        next(self._job, None)
+        return True
+
+    def guess(self, look: Look) -> Guess | None:
+        """The estimator's answer, less sure as the patch leaves the subspace. None if it is far outside."""
+        if self.store.subspace.count < MIN_LABELS:
+            return None
+        strangeness = self.store.subspace.project(look.patch)[1] / (float(self._usual_residual) + 1e-4)
+        guess = self._estimator.guess(look) if strangeness < STRANGE else None
+        return guess and Guess(guess.gaze_mm, guess.sd_mm * math.sqrt(max(1.0, strangeness / 2)), guess.reliability)
+
+    def estimate(self, look: Look) -> Estimate | None:
+        guess = self.guess(look)
+        if guess is None:
+            return None
+        radius_mm = math.hypot(self.misses.radius95_mm(guess.sd_mm), self._inherited_mm)
+        if math.degrees(math.atan2(radius_mm, look.pose[2])) > self._settings.max_radius_deg:
+            return None
+        return Estimate(*self._screen.to_px(*guess.gaze_mm), radius_mm * self._screen.px_per_mm)
+
+    def snapshot(self) -> Snapshot:
+        return {name: array.copy() for name, array in self._arrays().items()}
+
+    def _arrays(self) -> Snapshot:
+        own = {
+            "version": np.array(VERSION),
+            "clicks": self._clicks,
+            "usual_residual": self._usual_residual,
+            "inherited_mm": self._inherited_mm,
+        }
+        return own | self.store.arrays() | self.misses.arrays() | self._estimator.arrays()
+
+    def _load(self, snapshot: Snapshot) -> None:
+        if not np.array_equal(snapshot.get("version", ()), VERSION):
+            raise ValueError(f"the saved appearance model is not of version {VERSION}")
+        for name, array in self._arrays().items():
+            saved = snapshot.get(name)
+            if saved is None or saved.shape != array.shape or saved.dtype != array.dtype:
+                raise ValueError(f"the saved appearance model's {name} is missing, or was made with other settings")
+            if not np.isfinite(saved).all():
+                raise ValueError(f"the saved appearance model's {name} is damaged")
+            array[...] = saved
+        self.store.clusters.refresh(self.store.clusters.in_use())
+        for _ in self._refit():
+            pass
+
+    def _refit_is_due(self, urgent: bool) -> bool:
+        return self._unfitted > (0 if urgent else max(MIN_LABELS, RELAXED_GROWTH * len(self.store.held())))
+
+    def _absorb_waiting(self, urgent: bool) -> Iterator[None]:
+        """Takes in the labels that wait now, then refits: a steady stream of labels cannot put the refit off."""
+        for _ in range(len(self._waiting)):
+            label = self._waiting.popleft()
+            yield from self._estimator.absorb(*self.store.add(label, self._check(label)))
+            self._unfitted += 1
+        if self._refit_is_due(urgent):
+            yield from self._refit()
+
+    def _refit(self) -> Iterator[None]:
+        self._unfitted = 0
+        if self.store.subspace.count >= MIN_LABELS:
+            yield from self._estimator.refit()
+
+    def _check(self, label: Label) -> float:
+        """Scores a label before anything is learnt from it. Returns the chance that it is right."""
+        guess, subspace = self.guess(label.look), self.store.subspace
+        fade = max(FADE, 2 / (int(subspace.count) + 2))
+        self._usual_residual += fade * (subspace.project(label.look.patch)[1] - self._usual_residual)
+        self._inherited_mm += fade * (label.teacher_radius_mm - self._inherited_mm)
+        self._clicks += label.teacher_radius_mm == 0
+        if guess is None:
+            return 1.0
+        miss_mm = math.dist(guess.gaze_mm, label.gaze_mm)
+        trust = self.misses.watched_chance(miss_mm, guess.sd_mm)
+        self.misses.add(miss_mm, guess.sd_mm)
+        return trust
+
+
+def _estimator(store: SampleStore, rig: Rig, settings: AppearanceSettings) -> Estimator:
+    if settings.estimator == "kernel":
+        return KernelRegression(store, rig)
+    from gazeedge.appearance.manifold import ManifoldInterpolation  # SciPy is slow to import
+
+    return ManifoldInterpolation(store, rig.screen, settings)
