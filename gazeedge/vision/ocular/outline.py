@@ -1,0 +1,195 @@
+"""The pupil's outline: an ellipse through the points where the image is midway between pupil and iris.
+
+Rays cross the edge of a guessed ellipse. Those that meet glare or a lid find nothing or are outvoted, and the rest
+move the ellipse. Lengths are in pixels and levels in grey values.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gazeedge.vision.ocular.numerics import add_equation, compass, kernel, quantile, sample, solve
+
+RAYS = 48
+DIRECTIONS = compass(RAYS)
+MIN_RADIUS_PX = 1.8
+MIN_CONTRAST = 2.0
+ROUNDNESS = 0.05  # the expected stretch and shear, as a share of the radius
+EDGE_LEVEL = 0.5
+OFFSET, WIDTH, NORMAL_X, NORMAL_Y = range(4)  # the rows of a table of edges, which has a column for each ray
+
+
+class Ellipse(NamedTuple):
+    """The unit circle under the matrix [[radius + stretch, shear], [shear, radius - stretch]], moved to (x, y)."""
+
+    x: float
+    y: float
+    radius: float
+    stretch: float = 0.0
+    shear: float = 0.0
+
+
+class Outline(NamedTuple):
+    ellipse: Ellipse
+    dark: float  # the pupil's level
+    iris: float
+    edge_width: float  # the contrast over the steepest slope
+    support: float  # the share of rays that found the edge on the ellipse; 0 if there is no fit
+    scatter: float  # of those rays about it
+    dilution: float  # how many times less sure the centre is than with the whole edge in view
+
+
+@kernel
+def trace(image: np.ndarray, guess: Ellipse, reach: float, passes: int) -> Outline:
+    """Fits the edge that lies within `reach` radii of a guess. Each further pass looks closer to the last fit."""
+    edges = np.empty((4, RAYS))
+    outline = Outline(guess, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    for _ in range(passes):
+        ellipse = outline.ellipse
+        margin = max(2.2, 0.3 * ellipse.radius, 0.7 * reach * ellipse.radius)
+        dark, iris = _levels(image, ellipse, margin)
+        if not iris - dark >= MIN_CONTRAST:
+            return Outline(guess, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+        _cast_rays(image, ellipse, dark, iris, margin, max(1.5, reach * ellipse.radius), edges)
+        ellipse, support, scatter, dilution = _fit(ellipse, edges)
+        if not (support > 0.15 and ellipse.radius - math.hypot(ellipse.stretch, ellipse.shear) > MIN_RADIUS_PX):
+            return Outline(guess, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+        outline = Outline(ellipse, dark, iris, quantile(edges[WIDTH], 0.4), support, scatter, dilution)
+        reach *= 0.6
+    return outline
+
+
+@kernel
+def _rim(ellipse: Ellipse, ray: int) -> tuple[float, float, float, float]:
+    """Where a ray crosses the ellipse, relative to its centre, and the outward normal there."""
+    cos, sin = DIRECTIONS[ray, 0], DIRECTIONS[ray, 1]
+    wide, tall = ellipse.radius + ellipse.stretch, ellipse.radius - ellipse.stretch
+    normal_x, normal_y = tall * cos - ellipse.shear * sin, wide * sin - ellipse.shear * cos
+    scale = 1 / math.sqrt(normal_x**2 + normal_y**2)
+    return wide * cos + ellipse.shear * sin, tall * sin + ellipse.shear * cos, normal_x * scale, normal_y * scale
+
+
+@kernel
+def _levels(image: np.ndarray, ellipse: Ellipse, margin: float) -> tuple[float, float]:
+    """The grey of the pupil and of the iris just outside it. Low quantiles pass over glints and lids."""
+    inside, outside = np.empty(RAYS // 2), np.empty(RAYS // 2)
+    for i in range(RAYS // 2):
+        x, y, normal_x, normal_y = _rim(ellipse, 2 * i)
+        depth = 0.25 if i % 3 == 0 else 0.55
+        inside[i] = sample(image, ellipse.x + depth * x, ellipse.y + depth * y)
+        outside[i] = sample(image, ellipse.x + x + margin * normal_x, ellipse.y + y + margin * normal_y)
+    return quantile(inside, 0.35), quantile(outside, 0.45)
+
+
+@kernel
+def _cast_rays(
+    image: np.ndarray, ellipse: Ellipse, dark: float, iris: float, margin: float, reach: float, edges: np.ndarray
+) -> None:
+    """Fills in how far outside the ellipse each ray meets the edge, or NaN, and how wide the edge is there."""
+    step = max(0.7, 0.08 * ellipse.radius)
+    inward, beyond = math.ceil(reach / step), math.ceil(margin / step)
+    profile = np.empty(2 * inward + beyond + 1)
+    spread = 0.08 * ellipse.radius if ellipse.radius > 10 else 0.0  # large pupils average along the edge
+    for ray in range(RAYS):
+        rim_x, rim_y, normal_x, normal_y = _rim(ellipse, ray)
+        for i in range(len(profile)):
+            x = ellipse.x + rim_x + (i - inward) * step * normal_x
+            y = ellipse.y + rim_y + (i - inward) * step * normal_y
+            if spread:
+                dx, dy = -spread * normal_y, spread * normal_x
+                value = (sample(image, x + dx, y + dy) + sample(image, x - dx, y - dy)) / 2
+            else:
+                value = sample(image, x, y)
+            profile[i] = (value - dark) / (iris - dark)
+        position, slope = _crossing(profile, inward, beyond)
+        edges[OFFSET, ray], edges[WIDTH, ray] = (position - inward) * step, step / slope
+        edges[NORMAL_X, ray], edges[NORMAL_Y, ray] = normal_x, normal_y
+
+
+@kernel
+def _crossing(profile: np.ndarray, expected: int, beyond: int) -> tuple[float, float]:
+    """Where a profile that runs from pupil (0) to iris (1) is halfway up, and its slope there; NaN if nowhere."""
+    outer = (profile[expected + beyond] + profile[expected + beyond + 1]) / 2
+    level = EDGE_LEVEL * (max(outer, 0.5) if outer < 1.5 else 1.0)
+    for i in range(len(profile) - beyond - 1):
+        if profile[i] < level <= profile[i + 1]:
+            stays = True
+            for j in range(i + 2, i + beyond + 1):
+                stays &= not (profile[j] < level or profile[j] > 2.0)  # noise falls back, and a glint overshoots
+            if stays:
+                slope = profile[i + 1] - profile[i]
+                return i + (level - profile[i]) / slope, slope
+    return math.nan, math.nan
+
+
+@kernel
+def _vote(edges: np.ndarray, tolerance: float) -> tuple[float, float, float]:
+    """The shift and growth, from any three rays, that most others agree with.
+
+    An edge outside the ellipse counts against it more than one inside, since a lid can only hide pupil.
+    """
+    best, least = (0.0, 0.0, 0.0), math.inf
+    for trial in range(RAYS // 2):
+        gap = RAYS // 3 if trial % 3 == 0 else RAYS // 5
+        a, b, c = 2 * trial, (2 * trial + gap) % RAYS, (2 * trial + RAYS - gap) % RAYS
+        bx, by = edges[NORMAL_X, b] - edges[NORMAL_X, a], edges[NORMAL_Y, b] - edges[NORMAL_Y, a]
+        cx, cy = edges[NORMAL_X, c] - edges[NORMAL_X, a], edges[NORMAL_Y, c] - edges[NORMAL_Y, a]
+        to_b, to_c = edges[OFFSET, b] - edges[OFFSET, a], edges[OFFSET, c] - edges[OFFSET, a]
+        dx, dy = (to_b * cy - to_c * by) / (bx * cy - cx * by), (to_c * bx - to_b * cx) / (bx * cy - cx * by)
+        growth = edges[OFFSET, a] - dx * edges[NORMAL_X, a] - dy * edges[NORMAL_Y, a]
+        if math.isnan(growth):
+            continue
+        cost = 0.0
+        for ray in range(RAYS):
+            miss = (edges[OFFSET, ray] - dx * edges[NORMAL_X, ray] - dy * edges[NORMAL_Y, ray] - growth) / tolerance
+            limit = 1.5 if miss > 0 else 1.0
+            cost += miss * miss if miss * miss < limit else limit
+        if cost < least:
+            best, least = (dx, dy, growth), cost
+    return best
+
+
+@kernel
+def _fit(ellipse: Ellipse, edges: np.ndarray) -> tuple[Ellipse, float, float, float]:
+    """Moves an ellipse onto the edges, with Tukey's weights. Also gives its support, scatter and dilution."""
+    tolerance = max(0.4, 0.06 * ellipse.radius)
+    dx, dy, growth = _vote(edges, tolerance)
+    stretch = shear = support = scatter = 0.0
+    cutoff = 2 * tolerance
+    system = np.empty((5, 6))
+    for _ in range(4):
+        system[:] = 0.0
+        total = squares = support = 0.0
+        for ray in range(RAYS):
+            cos, sin, across, down = DIRECTIONS[ray, 0], DIRECTIONS[ray, 1], edges[NORMAL_X, ray], edges[NORMAL_Y, ray]
+            terms = (across, down, across * cos + down * sin, across * cos - down * sin, across * sin + down * cos)
+            miss = edges[OFFSET, ray] - dx * across - dy * down - growth * terms[2] - stretch * terms[3]
+            miss -= shear * terms[4]
+            if abs(miss) < cutoff:
+                weight = (1 - (miss / cutoff) ** 2) ** 2
+                add_equation(system, terms, edges[OFFSET, ray], weight)
+                total, squares = total + weight, squares + weight * miss**2
+                support += (1 - (miss / (2 * tolerance)) ** 2) / RAYS
+        scatter = math.sqrt(squares / total)
+        pull = 6 * (max(scatter, 0.08) / (ROUNDNESS * ellipse.radius)) ** 2  # neighbouring rays share their errors
+        add_equation(system, (0.0, 0.0, 0.0, 1.0, 0.0), -ellipse.stretch, pull)
+        add_equation(system, (0.0, 0.0, 0.0, 0.0, 1.0), -ellipse.shear, pull)
+        solve(system)
+        dx, dy, growth, stretch, shear = system[0, 5], system[1, 5], system[2, 5], system[3, 5], system[4, 5]
+        cutoff = min(2 * tolerance, max(tolerance, 5 * scatter))
+    moved = Ellipse(
+        ellipse.x + dx, ellipse.y + dy, ellipse.radius + growth, ellipse.stretch + stretch, ellipse.shear + shear
+    )
+    return moved, support, scatter, math.sqrt((system[0, 0] + system[1, 1]) * RAYS / 4)
+
+
+@kernel
+def shade(outline: Outline, x: float, y: float) -> float:
+    """The grey that pupil and iris alone would give a pixel."""
+    ellipse = outline.ellipse
+    dx, dy = x - ellipse.x, y - ellipse.y
+    squared = dx * dx + dy * dy + 1e-9
+    rim = ellipse.radius + (ellipse.stretch * (dx * dx - dy * dy) + 2 * ellipse.shear * dx * dy) / squared
+    rise = min(max(0.5 + (math.sqrt(squared) - rim) / (1.5 * outline.edge_width), 0.0), 1.0)
+    return outline.dark + (outline.iris - outline.dark) * rise * rise * (3 - 2 * rise)
