@@ -50,6 +50,10 @@ class Screen(Struct, frozen=True, forbid_unknown_fields=True):
     def contains(self, x_px: float, y_px: float) -> bool:
         return 0 <= x_px <= self.size_px[0] and 0 <= y_px <= self.size_px[1]
 
+    def outside_mm(self, point_mm: Point) -> float:
+        """How far beyond the nearest edge a point lies; negative on the screen."""
+        return max(abs(point_mm[0]) - self.size_mm[0] / 2, abs(point_mm[1]) - self.size_mm[1] / 2)
+
     def angle_deg(self, eye_mm: Vector, a_px: Point, b_px: Point) -> float:
         """The angle at the eye between two screen points."""
         a, b = (np.subtract((*self.to_mm(*point), 0.0), eye_mm) for point in (a_px, b_px))

@@ -1,0 +1,109 @@
+"""Joining two eyes into one look."""
+
+import math
+from typing import NamedTuple
+
+from gazeedge.eye.axes import Axis
+from gazeedge.eye.look import Levers, Look
+from gazeedge.eye.screen import angles_to_deg, mm_per_deg, rolled, screen_point_mm
+from gazeedge.rig import Point, Rig, Vector
+
+USUAL_SPLIT_DEG = (5.4, 0.0)  # the left eye's κ less the right's: each visual axis lies on the nose's side
+USUAL_SPAN_MM = (62.0, 0.0, 0.0)  # from the left eye to the right
+SPAN_RANGE_MM = (30.0, 95.0)
+AGREEMENT_SD = 6.0  # of one eye's noise
+MIN_AGREEMENT_DEG = 1.2
+
+
+class Pairing(NamedTuple):
+    """How a person's two eyes sit. It needs no evidence, because both look at the same place."""
+
+    split_alpha_deg: float
+    split_beta_deg: float
+    span_mm: float
+
+
+class Joined(NamedTuple):
+    look: Look
+    eyes: int  # how many it rests on
+    quarrel_deg: float  # how far each eye is from the look, if they disagree and neither can be preferred
+    distance_doubt: float
+    offsets_deg: tuple[Point, Point]  # right, left: each eye's κ less the look's
+    pairing: Pairing | None
+
+
+class EyeJoiner:
+    def __init__(self, rig: Rig) -> None:
+        self._levers = Levers(rig)
+        self._span_mm: Vector = USUAL_SPAN_MM
+        self._last_point_mm: Point = (0.0, 0.0)
+
+    def join(
+        self,
+        axes: tuple[Axis | None, Axis | None],
+        roll_deg: float,
+        split_deg: Point | None,
+        right_share: float,
+        noise_deg: float,
+    ) -> Joined | None:
+        """`right_share` is the part of the split's departure from the usual that is put down to the right eye."""
+        right, left = axes
+        present = [axis for axis in axes if axis]
+        if not present:
+            return None
+        pairing = None
+        if right and left:
+            if not SPAN_RANGE_MM[0] < math.dist(right.cornea_mm, left.cornea_mm) < SPAN_RANGE_MM[1]:
+                return None
+            (right_x, right_y, right_z), (left_x, left_y, left_z) = right.cornea_mm, left.cornea_mm
+            self._span_mm = (right_x - left_x, right_y - left_y, right_z - left_z)
+        offsets_deg = _offsets_deg(split_deg or USUAL_SPLIT_DEG, right_share, roll_deg)
+        points_mm = [
+            screen_point_mm(axis.cornea_mm, axis.theta_deg + offset[0], axis.phi_deg + offset[1])
+            for axis, offset in zip(axes, offsets_deg, strict=True)
+            if axis
+        ]
+        (x, y, z), half = present[0].cornea_mm, -0.5 if right else 0.5
+        eye_mm = (x + half * self._span_mm[0], y + half * self._span_mm[1], z + half * self._span_mm[2])
+        quarrel_deg = 0.0
+        if right and left:
+            pairing = _pairing(right, left, _middle(points_mm), roll_deg)
+            if split_deg:
+                points_mm, quarrel_deg = self._settle(points_mm, eye_mm, noise_deg)
+        self._last_point_mm = _middle(points_mm)
+        look = self._levers.look(eye_mm, self._last_point_mm, roll_deg)
+        doubt = max(axis.distance_doubt for axis in present)
+        return Joined(look, len(points_mm), quarrel_deg, doubt, offsets_deg, pairing)
+
+    def _settle(self, points_mm: list[Point], eye_mm: Vector, noise_deg: float) -> tuple[list[Point], float]:
+        """Eyes move together, so if only one has jumped, that one was misread."""
+        scale = mm_per_deg(eye_mm, self._last_point_mm)
+        agreement_deg = max(MIN_AGREEMENT_DEG, AGREEMENT_SD * noise_deg)
+        apart_deg = math.dist(*points_mm) / scale
+        if apart_deg < agreement_deg:
+            return points_mm, 0.0
+        steady = min(points_mm, key=lambda point: math.dist(point, self._last_point_mm))
+        if math.dist(steady, self._last_point_mm) / scale < agreement_deg / 2:
+            return [steady], 0.0
+        return points_mm, apart_deg / 2
+
+
+def _middle(points_mm: list[Point]) -> Point:
+    return (points_mm[0][0] + points_mm[-1][0]) / 2, (points_mm[0][1] + points_mm[-1][1]) / 2
+
+
+def _offsets_deg(split_deg: Point, right_share: float, roll_deg: float) -> tuple[Point, Point]:
+    alpha_deg = -USUAL_SPLIT_DEG[0] / 2 - right_share * (split_deg[0] - USUAL_SPLIT_DEG[0])
+    beta_deg = -right_share * split_deg[1]
+    return rolled((alpha_deg, beta_deg), roll_deg), rolled(
+        (alpha_deg + split_deg[0], beta_deg + split_deg[1]), roll_deg
+    )
+
+
+def _pairing(right: Axis, left: Axis, point_mm: Point, roll_deg: float) -> Pairing:
+    right_deg, left_deg = angles_to_deg(right.cornea_mm, point_mm), angles_to_deg(left.cornea_mm, point_mm)
+    split_deg = (
+        (left_deg[0] - left.theta_deg) - (right_deg[0] - right.theta_deg),
+        (left_deg[1] - left.phi_deg) - (right_deg[1] - right.phi_deg),
+    )
+    return Pairing(*rolled(split_deg, -roll_deg), math.dist(right.cornea_mm, left.cornea_mm))

@@ -1,0 +1,97 @@
+"""The grid over gain, β and α on which κ's posterior lives, and its summary."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from gazeedge.eye.look import Look
+from gazeedge.eye.screen import rolled
+from gazeedge.rig import Point
+
+STEP_DEG = 0.25
+EXTENT_DEG = 10.0
+KAPPA_DEG = np.arange(-EXTENT_DEG, EXTENT_DEG + STEP_DEG / 2, STEP_DEG, dtype=np.float32)
+SIDE = len(KAPPA_DEG)
+GAINS = np.linspace(-0.15, 0.15, 13, dtype=np.float32)
+
+# Evidence is drawn over corrections to one look: κ, and as much again as a gain can add.
+CORRECTION_DEG = np.arange(-14, 14 + STEP_DEG / 2, STEP_DEG, dtype=np.float32)
+
+RADIUS95_SD = math.sqrt(-2 * math.log(0.05))  # of a round Gaussian
+
+
+def blurred(plane: np.ndarray, sd_deg: float) -> np.ndarray:
+    return cv2.GaussianBlur(plane, (0, 0), sd_deg / STEP_DEG, borderType=cv2.BORDER_REPLICATE) if sd_deg else plane
+
+
+def over_kappa(by_correction: np.ndarray, look: Look, gains: np.ndarray) -> np.ndarray:
+    """Read a map over corrections at each gain, β and α."""
+    result = np.empty((len(gains), SIDE, SIDE), np.float32)
+    cos, sin = rolled((1.0, 0.0), look.roll_deg)
+    for plane, gain in zip(result, gains.tolist(), strict=True):
+        corner_deg = look.correction_deg((-EXTENT_DEG, -EXTENT_DEG), gain)
+        column, row = ((value - float(CORRECTION_DEG[0])) / STEP_DEG for value in corner_deg)
+        to_source = np.array([[cos, -sin, column], [sin, cos, row]])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        cv2.warpAffine(by_correction, to_source, (SIDE, SIDE), plane, flags, cv2.BORDER_REPLICATE)
+    return result
+
+
+def prior(gains: np.ndarray, anatomical: bool, one_eyed: bool) -> np.ndarray:
+    """Two eyes' α nearly cancel, so their mean is well known before any evidence. One eye's is not."""
+
+    def gaussian(alpha_sd_deg: float, beta_sd_deg: float) -> np.ndarray:
+        plane = np.exp(-0.5 * np.add.outer((KAPPA_DEG / beta_sd_deg) ** 2, (KAPPA_DEG / alpha_sd_deg) ** 2))
+        return plane / plane.sum()
+
+    plane = np.ones((SIDE, SIDE), np.float32)
+    if anatomical:  # the wide part is for squints and mismeasured rigs
+        plane = 0.93 * gaussian(2.0 if one_eyed else 1.1, 2.3) + 0.07 * gaussian(4.0, 4.0)
+    density = np.exp(-0.5 * (gains / 0.045) ** 2)[:, None, None] * plane
+    return (density / density.sum()).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Belief:
+    """What each frame needs of a posterior."""
+
+    kappa_deg: Point
+    gain: float
+    sd_deg: Point
+    gain_variance: float
+    gain_covariance_deg: Point
+    radius95_deg: float  # of κ alone, from the posterior's real shape
+    plane: np.ndarray  # the posterior over β and α
+
+    def radius95_at_deg(self, look: Look) -> float:
+        """Gaze is surest where the evidence was, and an unsure gain tells more with every degree from there."""
+        theta_deg, phi_deg = look.lever_theta_deg, look.lever_phi_deg
+        variance = self.sd_deg[0] ** 2 + self.sd_deg[1] ** 2 + STEP_DEG**2 / 6
+        from_gain = 2 * (theta_deg * self.gain_covariance_deg[0] + phi_deg * self.gain_covariance_deg[1])
+        from_gain += (theta_deg**2 + phi_deg**2) * self.gain_variance
+        return self.radius95_deg * math.sqrt(max(0.25, 1 + from_gain / variance))
+
+
+def summarise(posterior: np.ndarray, gains: np.ndarray, at_maximum: bool) -> Belief:
+    plane = posterior.sum(axis=0)
+    by_alpha, by_beta = posterior.sum(axis=1), posterior.sum(axis=2)  # each with gain first
+    by_gain = by_alpha.sum(axis=1)
+    gain = float(by_gain @ gains)
+    alpha_deg, beta_deg = float(by_alpha.sum(axis=0) @ KAPPA_DEG), float(by_beta.sum(axis=0) @ KAPPA_DEG)
+    if at_maximum:
+        row, column = divmod(int(plane.argmax()), SIDE)
+        alpha_deg, beta_deg = float(KAPPA_DEG[column]), float(KAPPA_DEG[row])
+    alphas, betas, gains = KAPPA_DEG - alpha_deg, KAPPA_DEG - beta_deg, gains - gain
+    rings = (np.sqrt(np.add.outer(betas**2, alphas**2)) * (4 / STEP_DEG)).astype(np.intp)
+    ring95 = np.searchsorted(np.bincount(rings.ravel(), plane.ravel()).cumsum(), 0.95)
+    return Belief(
+        kappa_deg=(alpha_deg, beta_deg),
+        gain=gain,
+        sd_deg=(math.sqrt(by_alpha.sum(axis=0) @ alphas**2), math.sqrt(by_beta.sum(axis=0) @ betas**2)),
+        gain_variance=float(by_gain @ gains**2),
+        gain_covariance_deg=(float(gains @ by_alpha @ alphas), float(gains @ by_beta @ betas)),
+        radius95_deg=float(ring95 + 1) * STEP_DEG / 4,
+        plane=plane,
+    )
