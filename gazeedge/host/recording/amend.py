@@ -20,7 +20,7 @@ def forget(path: Path, start_utc_s: float, end_utc_s: float) -> int:
     """Remove all that was observed between two Unix times, and return how many samples that was."""
     with closing(connect(path, writable=True)) as connection, plain_errors(path):
         spans = _recording_spans(connection, start_utc_s, end_utc_s)
-        return forget_span(connection, path, spans[0][0], spans[-1][1]) if spans else 0
+        return sum(forget_span(connection, path, start_s, end_s) for start_s, end_s in spans)
 
 
 def forget_span(connection: sqlite3.Connection, path: Path, start_s: float, end_s: float) -> int:
@@ -52,4 +52,8 @@ def _recording_spans(connection: sqlite3.Connection, start_utc_s: float, end_utc
         (max(from_s, start_utc_s - utc_s + t_s), min(until_s, end_utc_s - utc_s + t_s))
         for (t_s, utc_s), from_s, until_s in zip(anchors, edges_s, edges_s[1:], strict=False)
     ]
-    return [(start_s, end_s) for start_s, end_s in spans if start_s <= end_s]
+    joined: list[tuple[float, float]] = []
+    for start_s, end_s in spans:
+        if start_s <= end_s:
+            joined.append((joined.pop()[0] if joined and joined[-1][1] == start_s else start_s, end_s))
+    return joined

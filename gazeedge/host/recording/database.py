@@ -15,6 +15,8 @@ from gazeedge.host.recording.layout import APPLICATION_ID, VERSION
 SUFFIX = ".sqlite"
 BUSY_TIMEOUT_S = 10.0
 
+_SQLITE_MAGIC = b"SQLite format 3\0"
+_JOURNAL_ENDINGS = ("-wal", "-shm", "-journal")
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR)
 
 
@@ -24,7 +26,17 @@ class DiskFull(UserError):
 
 def journals(path: Path) -> list[Path]:
     """The files that SQLite keeps beside a recording that is open, or was never closed."""
-    return [path.with_name(path.name + ending) for ending in ("-wal", "-shm", "-journal")]
+    return [path.with_name(path.name + ending) for ending in _JOURNAL_ENDINGS]
+
+
+def refuse_as_output(path: Path) -> None:
+    """Keep an export or report from replacing a recording or its journal."""
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(_SQLITE_MAGIC)) == _SQLITE_MAGIC or path.name.endswith(_JOURNAL_ENDINGS):
+                raise UserError(
+                    f"{path}: is a recording or another database, and is never replaced; choose another name"
+                )
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from gazeedge.host.recording import layout, sample_rows
 from gazeedge.host.recording.database import connect, plain_errors, read_about
-from gazeedge.host.recording.entries import Anchor, Debriefing, Header, StoredSample
+from gazeedge.host.recording.entries import Anchor, Debriefing, GapReason, Header, StoredSample
 from gazeedge.host.recording.layout import Row, Table
 
 PAGE_ROWS = 512  # read at a time, so that memory stays flat and the writer never waits for long
@@ -63,8 +63,18 @@ class Recording:
         for t_s, boot, row in self._sample_rows(sample_rows.SELECTED):
             yield StoredSample(t_s, boot.id, row[0], sample_rows.from_row(row[2:]))
 
-    def sample_times(self) -> Iterator[float]:
-        return (t_s for t_s, _, _ in self._sample_rows("NULL"))
+    def frame_times(self) -> Iterator[tuple[float, bool]]:
+        """Each sample's time, and whether it is the very frame that the device took after the one before."""
+        expected = None
+        for t_s, boot, row in self._sample_rows("NULL"):
+            yield t_s, (boot.number, row[0]) == expected
+            expected = (boot.number, row[0] + 1)
+
+    def sample_span(self) -> tuple[float, float] | None:
+        """The times of the first and last samples."""
+        if not self.boots:
+            return None
+        return self.boots[0].start_s + self._shift_s, max(boot.end_s for boot in self.boots) + self._shift_s
 
     @cached_property
     def sample_count(self) -> int:
@@ -82,6 +92,10 @@ class Recording:
             yield from page
             after = (rows[-1][1], rows[-1][0])
 
+    @property
+    def created_utc_s(self) -> float:
+        return self._rows("SELECT utc_s FROM anchors ORDER BY rowid LIMIT 1")[0][0]
+
     def utc_s(self, t_s: float) -> float:
         """The Unix time of a moment, by the last anchor before it."""
         anchor = self._anchors[max(0, bisect_right(self._anchors, t_s, key=lambda anchor: anchor.t_s) - 1)]
@@ -90,7 +104,8 @@ class Recording:
     def stored_end(self) -> tuple[float, Anchor]:
         """The last moment accounted for, and the last anchor, both on the clock of the file's own tables."""
         anchor = Anchor(*self._rows("SELECT t_s, utc_s FROM anchors ORDER BY t_s DESC, rowid DESC LIMIT 1")[0])
-        ends = self._rows("SELECT end_s FROM gaps UNION SELECT max(t_s) FROM markers ORDER BY 1 DESC LIMIT 1")
+        query = "SELECT max(end_s) FROM gaps WHERE reason != ? UNION SELECT max(t_s) FROM markers ORDER BY 1 DESC"
+        ends = self._rows(query, GapReason.FORGOTTEN.value)
         return max(anchor.t_s, ends[0][0] or 0.0, *(boot.end_s for boot in self.boots)), anchor
 
     @cached_property

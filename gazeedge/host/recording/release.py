@@ -1,7 +1,9 @@
 """The one door through which recorded data leaves: exports, reports and recomputing all open recordings here."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 from gazeedge.errors import UserError
@@ -37,3 +39,32 @@ def find_recordings(path: Path) -> list[Path]:
     if not found:
         raise UserError(f"{path}: holds no recordings (*{SUFFIX})")
     return found
+
+
+def find_released(path: Path) -> tuple[list[Path], list[Withheld]]:
+    """The recordings at `path` that may be used, and why the others may not. Raises if there is none to use."""
+    released, withheld = [], []
+    for file in find_recordings(path):
+        try:
+            with open_released(file):
+                released.append(file)
+        except Withheld as refusal:
+            withheld.append(refusal)
+    if not released:
+        raise withheld[0]
+    return released, withheld
+
+
+def by_participant(paths: list[Path]) -> dict[str | None, list[Path]]:
+    """Each participant's recordings, oldest first. Those made without a study come under None."""
+    starts = defaultdict(list)
+    for path in paths:
+        with open_released(path) as recording:
+            study = recording.header.study
+            starts[study and study.participant].append((recording.created_utc_s, path))
+    for found in starts.values():
+        found.sort()
+        for (start_s, path), (next_start_s, next_path) in pairwise(found):
+            if start_s == next_start_s:
+                raise UserError(f"{path} and {next_path} are versions of one recording; move one out of the folder")
+    return {code: [path for _, path in starts[code]] for code in sorted(starts, key=lambda code: code or "")}

@@ -1,0 +1,1 @@
+"""Recordings as CSV and BIDS, streamed so that a month needs no more memory than an hour."""
