@@ -9,6 +9,7 @@ import numpy as np
 from gazeedge.records import Click, EyeFeatures, Features, HeadPose
 from gazeedge.rig import Rig
 from gazeedge.sim import Scenario, Settings, State, frame_times
+from gazeedge.sim.render import Renderer
 
 PICTURE_PX = (320, 240)
 
@@ -24,6 +25,12 @@ class Simulated:
     def features(self, seconds, rate_hz=30.0, start_s=0.0):
         for times_s in frame_times(seconds, rate_hz, start_s):
             yield from _records(self.scenario.features(times_s))
+
+    def frames(self, seconds, rate_hz=30.0, start_s=0.0):
+        renderer = Renderer(self.scenario)
+        for times_s in frame_times(seconds, rate_hz, start_s):
+            for t_s in times_s.tolist():
+                yield t_s, renderer.frame(t_s)
 
     def clicks(self, seconds, start_s=0.0):
         for times_s in frame_times(seconds, 1.0, start_s, batch=60):

@@ -30,7 +30,7 @@ def with_faults(exact: Observed, settings: Settings) -> Observed:
     severity = _severity(settings)
     faults = severity * np.where(since(settings.spectacles_from_s, exact.t_s), SPECTACLE_FAULTS, 1).reshape(-1, 1, 1, 1)
     sd_px = np.where(luck > 1 - SPIKE_CHANCE * faults, SPIKE_SD_PX, FEATURE_SD_PX * severity)
-    points_px = np.concatenate([exact.pupil_px[:, :, None], exact.glint_px], axis=2)
+    points_px = exact.points_px()
     points_px += np.where(luck < DROPOUT_CHANCE * faults, np.nan, sd_px * point_errors.reshape(count, 2, 3, 2))
     no_pupil = np.isnan(points_px[:, :, 0, 0])
     points_px[no_pupil] = np.nan

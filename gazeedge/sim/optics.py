@@ -41,6 +41,14 @@ def _path_derivatives(radius_mm: float, distance_mm: float, angle: float) -> tup
 
 
 @njit(cache=True)
+def glint_point(cornea: Vec, radius_mm: float, axis: Vec, camera: Vec, light: Vec) -> Vec:
+    """Where the cornea reflects a light to the camera, or NaN if that would be beyond its edge."""
+    glint = surface_point(cornea, radius_mm, camera, light, 1.0)
+    on_cornea = dot(minus(glint, cornea), axis) > math.sqrt(radius_mm**2 - LIMBUS_RADIUS_MM**2)
+    return glint if on_cornea else (math.nan, math.nan, math.nan)
+
+
+@njit(cache=True)
 def _turn(vector: Vec, start: Vec, end: Vec) -> Vec:
     """`vector` after the shortest rotation from direction `start` to `end`."""
     axis = cross(start, end)
@@ -87,7 +95,6 @@ def seen_points(
                     cornea, radius_mm, camera, edge, CORNEA_INDEX
                 )
             for light in range(len(lights_mm)):
-                glint = surface_point(cornea, radius_mm, camera, vec(lights_mm[light]), 1.0)
-                if dot(minus(glint, cornea), axis) > math.sqrt(radius_mm**2 - LIMBUS_RADIUS_MM**2):
-                    found[4 + light, 0], found[4 + light, 1], found[4 + light, 2] = glint
+                glint = glint_point(cornea, radius_mm, axis, camera, vec(lights_mm[light]))
+                found[4 + light, 0], found[4 + light, 1], found[4 + light, 2] = glint
     return points

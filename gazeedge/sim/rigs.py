@@ -3,8 +3,9 @@
 Millimetres have their origin mid-screen: x to the viewer's right, y up, z towards the viewer.
 """
 
+import json
+
 import numpy as np
-import tomli_w
 from msgspec import Struct
 from scipy.spatial.transform import Rotation
 
@@ -35,7 +36,7 @@ class SimRig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def toml(self) -> str:
         """The text of a capture's `rig.toml`."""
-        camera = {
+        camera: dict[str, object] = {
             "size_px": self.image_px,
             "focal_px": self.focal_px,
             "position_mm": self.camera_mm,
@@ -45,14 +46,20 @@ class SimRig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             camera["distortion"] = self.distortion
         if self.roll_deg:
             camera["roll_deg"] = self.roll_deg
-        tables = tomli_w.dumps({"screen": {"size_px": self.screen_px, "size_mm": self.screen_mm}, "camera": camera})
-        return tables + "".join(f"\n[[light]]\n{tomli_w.dumps({'position_mm': light})}" for light in self.lights_mm)
+        screen = _table("[screen]", size_px=self.screen_px, size_mm=self.screen_mm)
+        lights = [_table("[[light]]", position_mm=light_mm) for light_mm in self.lights_mm]
+        return "\n".join([screen, _table("[camera]", **camera), *lights])
 
     def screen_to_px(self, points_mm: np.ndarray) -> np.ndarray:
         return (points_mm / self.screen_mm * (1, -1) + 0.5) * self.screen_px
 
     def screen_to_mm(self, points_px: np.ndarray) -> np.ndarray:
         return (points_px / self.screen_px - 0.5) * (1, -1) * self.screen_mm
+
+
+def _table(header: str, **numbers: object) -> str:
+    """A TOML table with each list on one line, as people write them."""
+    return f"{header}\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in numbers.items())
 
 
 class Camera:
@@ -81,6 +88,12 @@ class Camera:
         for _ in range(8 if any(self._distortion) else 0):
             ideal = ideal + seen - self._distort(ideal)
         return ideal @ self.axes[:, :2].T + self.axes[:, 2]
+
+    def depth_mm(self, points_mm: np.ndarray) -> np.ndarray:
+        return (points_mm - self.position_mm) @ self.axes[:, 2]
+
+    def px_per_mm(self, point_mm: np.ndarray) -> float:
+        return self.focal_px / float(self.depth_mm(point_mm))
 
     def sees(self, points_px: np.ndarray) -> np.ndarray:
         return (np.abs(points_px - self._centre_px) <= self._centre_px).all(axis=-1)

@@ -16,7 +16,7 @@ from gazeedge.sim.head import HeadMotion, head_axes
 from gazeedge.sim.optics import CORNEA_OFFSET_MM, aim_eyes, seen_points
 from gazeedge.sim.people import Person, draw_person
 from gazeedge.sim.rigs import RIGS, Camera
-from gazeedge.sim.settings import Lights, Settings, during, since
+from gazeedge.sim.settings import Settings, during, since
 from gazeedge.sim.truth import Observed, State, Truth
 
 PUPIL_SWING = 0.07  # the diameter's standard deviation, as a share of it
@@ -40,7 +40,8 @@ class Scenario:
         self.settings = settings = msgspec.convert(msgspec.to_builtins(settings, enc_hook=_plain), Settings)
         self.rig = RIGS[settings.rig] if isinstance(settings.rig, str) else settings.rig
         self.people = _first_person(settings), draw_person(generator(settings.seed, "visitor"))
-        self._cameras = Camera(self.rig), Camera(self.rig, settings.bump_deg)
+        self.onlooker = draw_person(generator(settings.seed, "onlooker"))
+        self.cameras = Camera(self.rig), Camera(self.rig, settings.bump_deg)  # before and after the bump
         self._behaviour = Behaviour(settings, self.rig)
         self._heads = [HeadMotion(settings, self.rig, who) for who in ("first", "visitor")]
         self._pupil = Wander(generator(settings.seed, "pupil"), 1, (2.7, 9.0, 41.0))
@@ -79,14 +80,14 @@ class Scenario:
 
     def exact_features(self, truth: Truth) -> Observed:
         """What a faultless detector would report."""
-        points_px = self.eye_points_px(truth, self.settings.lights_on)
+        points_px = self._eye_points_px(truth)
         ahead = -head_axes(truth.head_deg)[:, None, :, 2]
         corners_mm = truth.cornea_mm - CORNEA_OFFSET_MM * truth.optical_axis + CORNERS_AHEAD_MM * ahead
         centre_px = self._project(truth.t_s, corners_mm)
         to_camera = self.rig.camera_mm - truth.eye_mm
         facing = (ahead[:, 0] * to_camera).sum(axis=1) / np.linalg.norm(to_camera, axis=1)
         present = (truth.state != State.ABSENT) & (facing > math.cos(math.radians(MAX_FACE_TURN_DEG)))
-        in_view = self._cameras[0].sees(centre_px) & present[:, None]
+        in_view = self.cameras[0].sees(centre_px) & present[:, None]
         centre_px[~in_view] = np.nan
         points_px[~in_view | (truth.lids_shut > PUPIL_HIDDEN_SHUT)[:, None]] = np.nan
         found = in_view.any(axis=1)
@@ -100,17 +101,17 @@ class Scenario:
             faces=found.astype(int) + during(self.settings.second_face, truth.t_s),
         )
 
-    def eye_points_px(self, truth: Truth, lights_on: Lights) -> np.ndarray:
+    def _eye_points_px(self, truth: Truth) -> np.ndarray:
         """Shaped (N, 2, 6, 2): the ends of each pupil's two axes, then its glints, as if there were no lids."""
         sizes_mm = np.column_stack([self._sizes_mm[truth.person, :2], truth.pupil_mm])
         lights_mm = np.array(self.rig.lights_mm, float).reshape(-1, 3)
-        points_mm = seen_points(truth.cornea_mm, truth.optical_axis, sizes_mm, self._cameras[0].position_mm, lights_mm)
-        shining = ~since(self.settings.glints_gone_from_s, truth.t_s)[:, None] & lights_on
+        points_mm = seen_points(truth.cornea_mm, truth.optical_axis, sizes_mm, self.cameras[0].position_mm, lights_mm)
+        shining = ~since(self.settings.glints_gone_from_s, truth.t_s)[:, None] & self.settings.lights_on
         points_mm[:, :, 4:] += np.where(shining, 0, np.nan)[:, None, :, None]
         return self._project(truth.t_s, points_mm)
 
     def camera(self, t_s: float) -> Camera:
-        return self._cameras[int(since(self.settings.bump_s, np.asarray(t_s)))]
+        return self.cameras[int(since(self.settings.bump_s, np.asarray(t_s)))]
 
     def clicks(self, from_s: float, to_s: float) -> list[SimClick]:
         """The clicks from `from_s` up to but not including `to_s`, in order. An empty chair makes none."""
@@ -134,10 +135,10 @@ class Scenario:
         return pictures.paint(self.settings.seed, index, size_px or self.rig.screen_px)
 
     def _project(self, t_s: np.ndarray, points_mm: np.ndarray) -> np.ndarray:
-        points_px = self._cameras[0].project(points_mm)
+        points_px = self.cameras[0].project(points_mm)
         bumped = since(self.settings.bump_s, t_s)
         if bumped.any():
-            points_px[bumped] = self._cameras[1].project(points_mm[bumped])
+            points_px[bumped] = self.cameras[1].project(points_mm[bumped])
         return points_px
 
 

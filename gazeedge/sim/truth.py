@@ -42,3 +42,7 @@ class Observed:
     centre_px: np.ndarray  # (N, 2, 2), midway between the eye's corners
     head: np.ndarray  # (N, 6): position in millimetres; yaw, pitch and roll in degrees
     faces: np.ndarray
+
+    def points_px(self) -> np.ndarray:
+        """A new array shaped (N, 2, 3, 2): each eye's pupil and two glints."""
+        return np.concatenate([self.pupil_px[:, :, None], self.glint_px], axis=2)

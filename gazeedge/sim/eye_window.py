@@ -1,0 +1,95 @@
+"""Drawing a traced eye into a frame, and finding its glints."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from gazeedge.sim.eyes import HALF_WIDTH_MM, LID_CENTRE_MM, LID_RADIUS_MM, EyeShape, lid_heights_mm, trace_eye
+from gazeedge.sim.lighting import SUN_MM, Lighting
+from gazeedge.sim.optics import CORNEA_OFFSET_MM, glint_point
+from gazeedge.sim.people import SIDES
+from gazeedge.sim.raster import shade
+from gazeedge.sim.rigs import Camera
+from gazeedge.sim.sitters import Sitter
+
+EDGE_PX = 2.4  # the width over which an edge fades in best focus
+SUN_GLINT_SD_MM = 0.35
+
+
+@dataclass(frozen=True, slots=True)
+class Spot:
+    """A specular reflection, before the lens blurs it."""
+
+    point_mm: np.ndarray
+    sd_mm: float
+    light: float  # grey levels, summed over a square millimetre's worth of pixels
+
+
+def draw_eye(
+    frame: np.ndarray, camera: Camera, lighting: Lighting, sitter: Sitter, eye: int, defocus_px: float
+) -> list[Spot]:
+    """Draw over the skin already in `frame`. Returns the glints that the lids leave showing."""
+    centre_mm = sitter.person.eye_centres_mm()[eye]
+    lids_mm = sitter.to_world(centre_mm + LID_CENTRE_MM)
+    lids_px, px_per_mm = camera.project(lids_mm), camera.px_per_mm(lids_mm)
+    reach_px = LID_RADIUS_MM * px_per_mm + 2 * defocus_px
+    left, top = np.clip(lids_px - reach_px, 0, camera.size_px).astype(int)
+    right, bottom = np.clip(lids_px + reach_px + 1, 0, camera.size_px).astype(int)
+    window = frame[top:bottom, left:right]
+    if not window.size:
+        return []
+
+    shape, viewpoint_mm = _shape(sitter, eye), sitter.to_head(camera.position_mm) - centre_mm
+    front_mm = sitter.to_world(centre_mm + 10 * sitter.optical_axes[eye])
+    rays = _window_rays(camera, camera.project(front_mm), (left, top)) @ sitter.axes
+    layers = np.empty((*window.shape, 3), np.float32)
+    trace_eye(shape, tuple(viewpoint_mm), rays, EDGE_PX / px_per_mm, layers)
+    skin, ball, opening = cv2.split(layers)
+    if defocus_px:
+        skin, ball = (cv2.GaussianBlur(layer, (0, 0), defocus_px) for layer in (skin, ball))
+    light = float(shade(front_mm[None], -sitter.axes.T[2:].copy(), lighting.lamps, lighting.ambient)[0])
+    window[:] = cv2.convertScaleAbs(window * skin + ball * light)
+
+    glints = []
+    for spot in _glints(camera, lighting, sitter, eye):
+        x, y = np.rint(camera.project(spot.point_mm)).astype(int) - (left, top)
+        if 0 <= y < opening.shape[0] and 0 <= x < opening.shape[1]:
+            glints.append(Spot(spot.point_mm, spot.sd_mm, spot.light * float(opening[y, x])))
+    return glints
+
+
+def _shape(sitter: Sitter, eye: int) -> EyeShape:
+    person, axis = sitter.person, sitter.optical_axes[eye]
+    return EyeShape(
+        tuple(axis),
+        SIDES[eye],
+        person.cornea_radius_mm,
+        person.pupil_depth_mm,
+        float(sitter.pupil_mm),
+        person.iris_albedo,
+        HALF_WIDTH_MM * math.sqrt(person.face_scale),  # eyes grow less than faces do
+        *lid_heights_mm(axis[1], sitter.lids_shut),
+    )
+
+
+def _window_rays(camera: Camera, exact_px: np.ndarray, corner_px: tuple[int, int]) -> np.ndarray:
+    """The corner's ray and its change per column and row, taking distortion as linear around `exact_px`."""
+    exact, *neighbours = camera.rays(exact_px + np.array([(0, 0), (1, 0), (0, 1)]))
+    steps = neighbours - exact
+    return np.vstack([exact + (corner_px - exact_px) @ steps, steps])
+
+
+def _glints(camera: Camera, lighting: Lighting, sitter: Sitter, eye: int) -> list[Spot]:
+    person, axis = sitter.person, sitter.axes @ sitter.optical_axes[eye]
+    cornea = tuple(sitter.to_world(person.eye_centres_mm()[eye]) + CORNEA_OFFSET_MM * axis)
+    sources = [(tuple(led_mm), 0.0, lighting.glint) for led_mm in lighting.leds_mm if sitter.glints]
+    if lighting.sun_glint:
+        sources.append((SUN_MM, SUN_GLINT_SD_MM, lighting.sun_glint))
+    spots = []
+    for source, sd_mm, light in sources:
+        point = glint_point(cornea, person.cornea_radius_mm, tuple(axis), tuple(camera.position_mm), source)
+        if not math.isnan(point[0]):
+            spots.append(Spot(np.array(point), sd_mm, light))
+    return spots

@@ -1,0 +1,133 @@
+"""Ray tracing one eye: lids and lashes, the sclera, and the iris and pupil as refracted by the cornea.
+
+Everything is in the head's axes, from the eye's centre of rotation.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from gazeedge.sim.optics import CORNEA_INDEX, CORNEA_OFFSET_MM, LIMBUS_RADIUS_MM
+from gazeedge.sim.vectors import Vec, along, cross, dot, minus, unit, vec
+
+LID_RADIUS_MM = 19.0
+LID_CENTRE_MM = (0.0, 0.0, 5.8)  # so that the lids just clear the cornea
+HALF_WIDTH_MM = 14.0  # from the middle of the opening to a corner
+SCLERA_ALBEDO = 0.74
+PUPIL_ALBEDO = 0.035
+
+
+class EyeShape(NamedTuple):
+    axis: Vec  # optical
+    side: float  # 1 for the right eye, −1 for the left
+    cornea_radius_mm: float
+    pupil_depth_mm: float
+    pupil_mm: float
+    iris_albedo: float
+    half_width_mm: float
+    upper_lid_mm: float  # the height of its edge, mid-way along
+    lower_lid_mm: float
+
+
+def lid_heights_mm(rise: float, shut: float) -> tuple[float, float]:
+    """The upper and lower lids' edges. Both follow `rise`, the sine of the eye's elevation in the head."""
+    upper_mm, lower_mm = 4.9 + 9.5 * rise, -5.7 + 5.5 * rise
+    return upper_mm + shut * (lower_mm + 0.5 - upper_mm), lower_mm + 0.8 * shut
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def trace_eye(eye: EyeShape, camera: Vec, rays: np.ndarray, edge_mm: float, layers: np.ndarray) -> None:
+    """Fill `layers` (rows, columns, 3) with the share of the skin left showing, the eyeball's albedo, and its share.
+
+    `rays` holds the top left pixel's ray and its change per column and per row. Edges fade over `edge_mm`.
+    """
+    first, per_column, per_row = vec(rays[0]), vec(rays[1]), vec(rays[2])
+    for row in range(layers.shape[0]):
+        for column in range(layers.shape[1]):
+            ray = unit(along(along(first, per_column, column), per_row, row))
+            skin, ball, opening = 1.0, 0.0, 0.0
+            distance = _to_sphere(camera, ray, LID_CENTRE_MM, LID_RADIUS_MM)
+            if distance > 0:
+                x, y, _ = along(camera, ray, distance)
+                skin, inside_mm = _lids(eye, x * eye.side / eye.half_width_mm, y)
+                opening = _fade(inside_mm, edge_mm)
+                if opening > 0:
+                    ball = _eyeball(eye, camera, ray, edge_mm) * (0.72 + 0.28 * _fade(inside_mm - 0.5, 1.6))
+            layers[row, column, 0] = skin * (1 - opening)
+            layers[row, column, 1] = ball * opening
+            layers[row, column, 2] = opening
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _lids(eye: EyeShape, outward: float, y_mm: float) -> tuple[float, float]:
+    """The lids' shading, and how far a point is inside their opening. `outward` is ±1 at the corners."""
+    arch = 1 - outward * outward
+    y_mm -= 0.7 * outward - 0.8 * (1 - arch)
+    above_mm = y_mm - eye.upper_lid_mm * max(arch, 0.0) * (1 - 0.18 * outward + 0.2 * outward * outward)
+    below_mm = eye.lower_lid_mm * max(arch, 0.0) * (1 + 0.15 * outward) - y_mm
+    ends = _fade(arch + 0.12, 0.25)
+    dark = 0.3 * _line(below_mm, 0.9) + 0.62 * _line(above_mm - 0.2, 1.2)
+    if 0 < above_mm < 2.6:
+        lashes = max(math.sin(outward * (46 - 3.5 * above_mm)), 0.0)
+        dark += 0.3 * lashes * (1 - above_mm / 2.6)
+    crease_mm = y_mm - 1.5 - (6.0 + 0.3 * eye.upper_lid_mm) * arch
+    dark += 0.2 * _line(crease_mm, 1.3) + 0.06 * _line(below_mm - 3.2, 1.8)
+    return 1 - ends * min(dark, 0.8), min(-above_mm, -below_mm, 6 * arch)
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _eyeball(eye: EyeShape, camera: Vec, ray: Vec, edge_mm: float) -> float:
+    cornea = along((0.0, 0.0, 0.0), eye.axis, CORNEA_OFFSET_MM)
+    distance = _to_sphere(camera, ray, cornea, eye.cornea_radius_mm)
+    if distance < 0:
+        return SCLERA_ALBEDO
+    entry = along(camera, ray, distance)
+    normal = unit(minus(entry, cornea))
+    limbus_angle = math.asin(LIMBUS_RADIUS_MM / eye.cornea_radius_mm)
+    inside_limbus_mm = (limbus_angle - math.acos(min(dot(normal, eye.axis), 1.0))) * eye.cornea_radius_mm
+    clear = _fade(inside_limbus_mm, edge_mm + 0.7)
+    if clear == 0:
+        return SCLERA_ALBEDO
+    bent = refract(ray, normal, CORNEA_INDEX)
+    to_pupil = minus(along(cornea, eye.axis, eye.pupil_depth_mm), entry)
+    offset = minus(along((0.0, 0.0, 0.0), bent, dot(to_pupil, eye.axis) / dot(bent, eye.axis)), to_pupil)
+    return SCLERA_ALBEDO + clear * (_iris(eye, offset, edge_mm) - SCLERA_ALBEDO)
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _iris(eye: EyeShape, offset_mm: Vec, edge_mm: float) -> float:
+    radius_mm = math.sqrt(dot(offset_mm, offset_mm))
+    angle = math.atan2(cross(offset_mm, eye.axis)[1], offset_mm[1])
+    fibres = 0.05 * math.sin(17 * angle + 2 * math.sin(5 * angle)) * min(abs(radius_mm - eye.pupil_mm / 2), 1.0)
+    iris = eye.iris_albedo * (1 + fibres - 0.2 * _fade(radius_mm - 5.0, 2.0))
+    return PUPIL_ALBEDO + (iris - PUPIL_ALBEDO) * _fade(radius_mm - eye.pupil_mm / 2, edge_mm)
+
+
+@njit(cache=True, fastmath=True)
+def refract(ray: Vec, normal: Vec, index: float) -> Vec:
+    """A unit ray's direction after passing from air into a medium, by Snell's law."""
+    cosine = -dot(ray, normal)
+    return unit(along(ray, normal, cosine - math.sqrt(index**2 - 1 + cosine**2)))
+
+
+@njit(cache=True, fastmath=True)
+def _to_sphere(start: Vec, ray: Vec, centre: Vec, radius_mm: float) -> float:
+    """The distance along a unit ray to a sphere, or −1 if it misses."""
+    to_centre = minus(centre, start)
+    nearest = dot(to_centre, ray)
+    half_chord2 = radius_mm**2 - dot(to_centre, to_centre) + nearest**2
+    return nearest - math.sqrt(half_chord2) if half_chord2 > 0 else -1.0
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _fade(inside: float, width: float) -> float:
+    """A smooth step from 0 to 1 across `width`, symmetric about zero so that it moves no edge."""
+    share = min(max(0.5 + inside / width, 0.0), 1.0)
+    return share * share * (3 - 2 * share)
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _line(distance: float, reach: float) -> float:
+    return max(1 - (distance / reach) ** 2, 0.0) ** 2
