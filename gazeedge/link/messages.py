@@ -36,6 +36,7 @@ class GapReason(StrEnum):
     PAUSED = "paused"
     CAMERA = "camera"  # it stalled or failed
     SELF_TEST = "self_test"
+    HOST_CLOCK = "host_clock"  # it was set back, so these samples would lie before ones already recorded
 
 
 class Hello(Struct, frozen=True):
@@ -137,7 +138,7 @@ class Fill(_Message, frozen=True):
 
 class Filled(_Message, frozen=True):
     oldest_seq: Count
-    entries: Annotated[tuple[bytes, ...], Meta(max_length=MAX_FILL_ENTRIES)]  # each an encoded Entry
+    entries: Annotated[tuple[Entry, ...], Meta(max_length=MAX_FILL_ENTRIES)]
 
 
 class Request(_Message, frozen=True):

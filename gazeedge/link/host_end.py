@@ -1,0 +1,153 @@
+"""The host's side of the protocol. It has no socket, clock or thread; every `now_s` is host time."""
+
+import math
+import secrets
+
+from gazeedge.link import messages as wire
+from gazeedge.link.channel import GOODBYE, Address, Channel, Packet
+from gazeedge.link.clock import ClockMap
+from gazeedge.link.commands import Erase, Forget, WantGaze, check_participant_code
+from gazeedge.link.credentials import Credentials
+from gazeedge.link.events import Connected, Disconnected, Event, Place
+from gazeedge.link.outbox import Errand, Outbox
+from gazeedge.link.sequencer import Sequencer
+
+FAST_PROBE_INTERVAL_S = 0.02
+PROBE_INTERVAL_S = 0.25
+_TIMEOUTS = ("Idle timeout", "Handshake timeout")
+NO_ANSWER = "no answer: the device is off, out of reach, or has another pairing code"
+
+
+class HostEnd:
+    """One participant's link to one device, across any number of connections and of the device's restarts."""
+
+    def __init__(
+        self, secret: bytes, participant: str | None = None, resume: Place | None = None, want_gaze: bool = True
+    ) -> None:
+        self._credentials = Credentials(secret)
+        self._participant = None if participant is None else check_participant_code(participant)
+        self._want_gaze = want_gaze
+        self._identity = secrets.token_hex(8)
+        self._events: list[Event] = []
+        self._sequencer = Sequencer(self._events.append, resume)
+        self._outbox = Outbox()
+        self._channel: Channel | None = None
+        self._last_boot: str | None = None
+        self._down_because: str | None = None
+        self._logged_in = self._filling = False
+        self._next_probe_s = self._echoed_s = -math.inf
+        self.connected = False
+
+    @property
+    def needs_connection(self) -> bool:
+        return self._channel is None
+
+    @property
+    def clock(self) -> ClockMap:
+        return self._sequencer.clock
+
+    @property
+    def wake_s(self) -> float:
+        """When `transmit` is next due, if nothing happens before."""
+        if self._channel is None:
+            return math.inf
+        return min(self._channel.wake_s, self._next_probe_s if self.connected else math.inf)
+
+    def has_everything_up_to(self, host_s: float) -> bool:
+        """Whether all that the device had published by then has been handed over."""
+        return self._echoed_s >= host_s and self._sequencer.caught_up
+
+    def take_events(self) -> list[Event]:
+        events = self._events.copy()
+        self._events.clear()
+        return events
+
+    def submit(self, errand: Errand) -> None:
+        match errand.command:
+            case WantGaze(on):
+                self._want_gaze = on
+            case Forget(start_s, end_s) if not errand.on_device_clock:
+                self._sequencer.forget(start_s, end_s)
+            case Erase(self._participant):
+                self._want_gaze = False
+                self._sequencer.forget(-math.inf, errand.given_host_s)
+        self._outbox.add(errand)
+
+    def withdraw(self, errand: Errand) -> None:
+        self._outbox.withdraw(errand)
+
+    def connect(self, address: Address, now_s: float) -> None:
+        self._channel = Channel.to_device(self._credentials, address, now_s)
+
+    def disconnect(self, reason: str) -> None:
+        self._channel = None
+        self.connected = self._logged_in = self._filling = False
+        self.clock.distrust()
+        if reason != self._down_because:
+            self._down_because = reason
+            self._events.append(Disconnected(reason))
+
+    def say_goodbye(self, now_s: float) -> list[Packet]:
+        """The packet that tells the device not to go on tracking for this host."""
+        if self._channel is None:
+            return []
+        self._channel.close(GOODBYE)
+        return self.transmit(now_s)
+
+    def receive(self, data: bytes, address: Address, now_s: float) -> None:
+        if channel := self._channel:
+            for message in channel.receive(data, address, now_s):
+                if isinstance(message, wire.Welcome):
+                    self._welcome(message)
+                elif self.connected:
+                    self._handle(channel, message, now_s)
+            self._sequencer.release()
+
+    def transmit(self, now_s: float) -> list[Packet]:
+        channel = self._channel
+        if channel is None:
+            return []
+        if self.connected:
+            self._speak(channel, now_s)
+        elif channel.secured and not self._logged_in:  # the proof goes only to a device that has proved itself
+            proof = self._credentials.login_proof
+            channel.send(wire.Login(wire.PROTOCOL_VERSION, proof, self._identity, self._participant, self._want_gaze))
+            self._logged_in = True
+        packets = channel.transmit(now_s)
+        if channel.closed_because is not None:
+            self.disconnect(NO_ANSWER if channel.closed_because in _TIMEOUTS else channel.closed_because)
+        return packets
+
+    def _speak(self, channel: Channel, now_s: float) -> None:
+        if now_s >= self._next_probe_s:
+            channel.send_datagram(wire.encode(wire.Probe(now_s)))
+            self._next_probe_s = now_s + (PROBE_INTERVAL_S if self.clock.settled else FAST_PROBE_INTERVAL_S)
+        for request in self._outbox.take_requests(self.clock, now_s):
+            channel.send(request)
+        if not self._filling and (seqs := self._sequencer.missing()):
+            channel.send(wire.Fill(seqs))
+            self._filling = True
+
+    def _welcome(self, welcome: wire.Welcome) -> None:
+        self._sequencer.welcome(welcome)
+        if not self.connected:
+            self._outbox.reconnected(same_boot=self._last_boot in (None, welcome.boot))
+        self.connected, self._last_boot, self._down_because = True, welcome.boot, None
+        self._events.append(Connected(welcome.boot, welcome.hello))
+
+    def _handle(self, channel: Channel, message: wire.Message, now_s: float) -> None:
+        match message:
+            case wire.Entry():
+                self._sequencer.add_live(message)
+            case wire.Echo():
+                self.clock.add(message.host_s, message.device_s, now_s)
+                self._sequencer.expect(message.next_seq)
+                self._echoed_s = max(self._echoed_s, message.host_s)
+            case wire.Filled():
+                self._filling = False
+                self._sequencer.add_filled(message.oldest_seq, message.entries)
+            case wire.Report(status):
+                self._events.append(status)
+            case wire.Reply():
+                if more := self._outbox.add_reply(message):
+                    channel.send(more)

@@ -1,0 +1,127 @@
+"""The host's commands, from being given until they are answered."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from gazeedge.link.clock import ClockMap
+from gazeedge.link.commands import Answer, Command, Forget, Freeze, SetSaliency, Teaching, retimed
+from gazeedge.link.messages import MAX_UNANSWERED, More, Reply, Request
+
+MAX_WAITING = 1024
+TEACHING_LIFETIME_S = 10.0  # the tracker keeps no older gaze to match it with
+
+
+@dataclass(eq=False)
+class Errand:
+    command: Command
+    given_host_s: float
+    on_device_clock: bool = False
+    on_answer: Callable[[Answer], None] | None = None
+    text: str = ""
+    payload: bytearray = field(default_factory=bytearray)
+
+    def refuse(self, why: str) -> None:
+        self.finish(Answer(why, refused=True))
+
+    def finish(self, answer: Answer) -> None:
+        if self.on_answer:
+            self.on_answer(answer)
+
+
+class Outbox:
+    def __init__(self) -> None:
+        self._waiting: deque[Errand] = deque()
+        self._sent: dict[int, Errand] = {}
+        self._to_resend: deque[int] = deque()
+        self._standing: dict[type, Errand] = {}  # the latest of each kind that a restarted device must be told
+        self._next_number = 0
+
+    def add(self, errand: Errand) -> None:
+        self._drop_stale(errand.given_host_s)
+        if len(self._waiting) >= MAX_WAITING:
+            expendable = next((each for each in self._waiting if isinstance(each.command, Teaching)), errand)
+            expendable.refuse("too many commands are waiting for the device")
+            if expendable is errand:
+                return
+            self._waiting.remove(expendable)
+        self._waiting.append(errand)
+
+    def withdraw(self, errand: Errand) -> None:
+        """Take back a command that has not been sent."""
+        if errand in self._waiting:
+            self._waiting.remove(errand)
+
+    def reconnected(self, *, same_boot: bool) -> None:
+        """The same boot recognises a resent request. A new one cannot, so it is never sent old teaching."""
+        for errand in self._sent.values():
+            errand.payload.clear()
+        if same_boot:
+            self._to_resend = deque(self._sent)
+            return
+        unanswered, self._sent, self._to_resend = list(self._sent.values()), {}, deque()
+        for errand in reversed(unanswered):
+            if isinstance(errand.command, Teaching) or errand.on_device_clock:
+                errand.refuse("the device restarted")
+            else:
+                self._waiting.appendleft(errand)
+        self._refuse_waiting(lambda errand: errand.on_device_clock, "the device restarted")
+        self._waiting.extendleft(
+            Errand(errand.command, errand.given_host_s)
+            for errand in self._standing.values()
+            if not errand.on_device_clock
+        )
+
+    def take_requests(self, clock: ClockMap, now_s: float) -> list[Request]:
+        """What can be sent now, in order. Nothing passes a command that is waiting for the clock."""
+        self._drop_stale(now_s)
+        requests = []
+        while self._to_resend and _can_send(self._sent[self._to_resend[0]], clock):
+            requests.append(self._request(self._to_resend.popleft(), clock))
+        while not self._to_resend and self._waiting and len(self._sent) < MAX_UNANSWERED:
+            if not _can_send(self._waiting[0], clock):
+                break
+            errand = self._sent[self._next_number] = self._waiting.popleft()
+            if isinstance(errand.command, Freeze | SetSaliency):
+                self._standing[type(errand.command)] = errand
+            requests.append(self._request(self._next_number, clock))
+            self._next_number += 1
+        return requests
+
+    def add_reply(self, reply: Reply) -> More | None:
+        """Finish the errand, or return the request for more of its payload."""
+        errand = self._sent.get(reply.number)
+        if errand is None:
+            return None
+        if reply.number in self._to_resend:
+            self._to_resend.remove(reply.number)
+        errand.text = reply.text or errand.text
+        errand.payload += reply.chunk
+        if len(errand.payload) < reply.payload_bytes:
+            return More(reply.number, len(errand.payload))
+        del self._sent[reply.number]
+        errand.finish(Answer(errand.text, b"" if reply.refused else bytes(errand.payload), reply.refused))
+        return None
+
+    def _request(self, number: int, clock: ClockMap) -> Request:
+        errand = self._sent[number]
+        return Request(number, errand.command if errand.on_device_clock else retimed(errand.command, clock.to_device_s))
+
+    def _drop_stale(self, now_s: float) -> None:
+        """The latest saliency is never stale: it is what the screen still shows."""
+        latest = next((each for each in reversed(self._waiting) if isinstance(each.command, SetSaliency)), None)
+
+        def is_stale(errand: Errand) -> bool:
+            old = now_s > errand.given_host_s + TEACHING_LIFETIME_S
+            return old and isinstance(errand.command, Teaching) and errand is not latest
+
+        self._refuse_waiting(is_stale, "the device could not be reached in time")
+
+    def _refuse_waiting(self, chosen: Callable[[Errand], bool], why: str) -> None:
+        for errand in list(filter(chosen, self._waiting)):
+            self._waiting.remove(errand)
+            errand.refuse(why)
+
+
+def _can_send(errand: Errand, clock: ClockMap) -> bool:
+    return clock.ready or errand.on_device_clock or not isinstance(errand.command, Teaching | Forget)

@@ -1,0 +1,123 @@
+"""The two transports, over loopback UDP."""
+
+import asyncio
+import stat
+import threading
+import time
+from contextlib import asynccontextmanager, contextmanager
+
+import pytest
+from click.testing import CliRunner
+
+from gazeedge.cli import main
+from gazeedge.errors import UserError
+from gazeedge.link.commands import AddClick, Answer, CheckLights, TakeSnapshot
+from gazeedge.link.device import DeviceLink
+from gazeedge.link.events import Connected, Disconnected, Gap, Live, Recorded
+from gazeedge.link.host import HostLink, RefusedError
+from gazeedge.link.messages import GapReason, Gazed
+from gazeedge.link.pairing import Pairing, load_pairing, new_secret, pairing_code
+from gazeedge.records import Click
+from tests.link.world import HELLO, SECRET, sample_at
+
+SNAPSHOT = bytes(range(256)) * 1000
+ANSWERS = {TakeSnapshot: Answer(payload=SNAPSHOT), CheckLights: Answer("this rig has no lights", refused=True)}
+
+
+@contextmanager
+def running_device(port=0):
+    """Yields the link, and the list of commands that its frame loop has carried out."""
+    commands, stop = [], threading.Event()
+
+    def frame_loop():
+        while not stop.wait(1 / 60):
+            wanted = link.gaze_wanted
+            for order in link.take_orders():
+                commands.append(order.command)
+                link.answer(order, ANSWERS.get(type(order.command), Answer()))
+            if wanted:
+                link.publish(Gazed(sample_at(time.monotonic())), None)
+
+    with DeviceLink(SECRET, HELLO, address="127.0.0.1", port=port) as link:
+        thread = threading.Thread(target=frame_loop)
+        thread.start()
+        try:
+            yield link, commands
+        finally:
+            stop.set()
+            thread.join()
+
+
+@asynccontextmanager
+async def running_host(port, address="127.0.0.1"):
+    events = []
+    host = HostLink(Pairing(SECRET, address, port), events.append)
+    async with asyncio.timeout(60), asyncio.TaskGroup() as tasks:
+        running = tasks.create_task(host.run())
+        yield host, lambda kind: [event for event in events if isinstance(event, kind)]
+        running.cancel()
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+def test_gaze_clicks_and_answers_cross_real_sockets():
+    async def scenario(device, commands):
+        async with running_host(device.port, "localhost") as (host, seen):
+            before_s, click_host_s, after_s = time.monotonic(), host.clock(), time.monotonic()
+            await host.ask(AddClick(Click(click_host_s, 3, 4)))
+            assert before_s - 0.05 < commands[0].click.t_s < after_s + 0.05
+            assert (await host.ask(TakeSnapshot())).payload == SNAPSHOT
+            with pytest.raises(RefusedError, match="no lights"):
+                await host.ask(CheckLights())
+            await until(lambda: len(seen(Live)) > 20)
+            await host.finish(30)
+            await until(lambda: not device.gaze_wanted)
+        assert [each.place.seq for each in seen(Recorded)] == list(range(len(seen(Recorded))))
+        assert len(seen(Recorded)) > 20
+        assert not seen(Gap)
+
+    with running_device() as (device, commands):
+        asyncio.run(scenario(device, commands))
+
+
+def test_the_host_finds_a_restarted_device_and_says_goodbye_when_cancelled():
+    async def scenario():
+        with running_device() as (first, _):
+            port = first.port
+        async with running_host(port) as (_, seen):
+            with running_device(port):
+                await until(lambda: seen(Recorded))
+            await until(lambda: seen(Disconnected))
+            with running_device(port):
+                await until(lambda: seen(Gap))
+        assert [gap.reason for gap in seen(Gap)] == [GapReason.DEVICE_RESTARTED]
+        assert len({each.boot for each in seen(Connected)}) == 2
+
+        with running_device() as (device, _):
+            async with running_host(device.port) as (_, seen):
+                await until(lambda: seen(Live))
+            await until(lambda: not device.gaze_wanted)
+
+    asyncio.run(scenario())
+
+
+def test_a_port_in_use_is_explained():
+    with running_device() as (device, _), pytest.raises(UserError, match="already running"):
+        DeviceLink(SECRET, HELLO, address="127.0.0.1", port=device.port)
+
+
+def test_pair_stores_a_code_that_the_device_accepts_and_keeps_it_when_the_next_is_not(tmp_path):
+    path = tmp_path / "config" / "pairing.toml"
+    with running_device() as (device, commands):
+        right, wrong = (Pairing(secret, "127.0.0.1", device.port) for secret in (SECRET, new_secret()))
+        paired = CliRunner().invoke(main, ["pair", "--file", path, "--wait", "60"], input=pairing_code(right))
+        refused = CliRunner().invoke(main, ["pair", pairing_code(wrong), "--file", path, "--wait", "0.3"])
+        assert not device.gaze_wanted
+    assert (paired.exit_code, refused.exit_code, commands) == (0, 1, [])
+    assert "another pairing code" in refused.output
+    assert load_pairing(path) == right
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
