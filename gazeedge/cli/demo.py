@@ -1,0 +1,25 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gazeedge.cli._companion import service_options
+
+
+@click.command()
+@click.option("--capture", type=click.Path(path_type=Path), help="Play this capture instead of the simulator.")
+@click.option("--seconds", type=click.FloatRange(0, min_open=True), help="Stop this long after the first frame.")
+@click.option("--no-browser", is_flag=True, help="Do not open the live page.")
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Keep a recording in this new file.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Which simulated person.")
+@service_options
+def command(
+    capture: Path | None, seconds: float | None, no_browser: bool, out: Path | None, seed: int, **options: Any
+) -> None:
+    """Run the device's service and the companion on this computer, with no hardware."""
+    from gazeedge.host.demo.run import Demo, Plan
+    from gazeedge.host.services import Options
+    from gazeedge.threads import use_one_thread
+
+    use_one_thread()
+    Demo(Plan(capture, seed, seconds, out, not no_browser, Options(**options)), click.echo).run()

@@ -1,0 +1,1 @@
+"""Clicks and saliency from the real desktop."""

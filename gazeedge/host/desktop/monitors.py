@@ -1,0 +1,72 @@
+"""Which monitor is tracked, and where a desktop point lies on it."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from gazeedge.errors import UserError
+from gazeedge.rig import Point, Screen
+
+MAX_ASPECT_MISMATCH = 0.03
+
+
+class Monitor(Struct, frozen=True):
+    """A rectangle in the units that the system gives for the pointer: pixels, or points on macOS."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+    name: str = ""  # the same wherever the monitor is moved and whatever its resolution; empty if unknown
+    primary: bool = False
+
+    def to_screen_px(self, x: float, y: float, screen: Screen) -> Point | None:
+        """The point in the rig's pixels, or None if it is on another monitor."""
+        across, down = (x - self.left) / self.width, (y - self.top) / self.height
+        if 0 <= across < 1 and 0 <= down < 1:
+            return across * screen.size_px[0], down * screen.size_px[1]
+        return None
+
+    def __str__(self) -> str:
+        return f"{self.name or 'monitor'} ({self.width}×{self.height})"
+
+
+class TrackedMonitor:
+    """Chooses a monitor once, then follows that same one as the layout changes."""
+
+    def __init__(self, wanted: str | None = None) -> None:
+        self._wanted = wanted  # a name, or a number from 1
+        self._chosen: Monitor | None = None
+        self._count = 0
+
+    def find(self, monitors: Sequence[Monitor], screen: Screen) -> Monitor:
+        monitor = self._follow(self._chosen, monitors) if self._chosen else self._choose(monitors, screen)
+        if monitor is None:
+            present = ", ".join(f"{number}: {each}" for number, each in enumerate(monitors, 1)) or "none"
+            raise UserError(
+                f"The tracked monitor is not connected. Plug it in, or choose one with --monitor. Connected: {present}."
+            )
+        if abs(monitor.width / monitor.height * screen.size_px[1] / screen.size_px[0] - 1) > MAX_ASPECT_MISMATCH:
+            raise UserError(
+                f"{monitor} has another shape than the rig's screen ({screen.size_px[0]}×{screen.size_px[1]}), so its "
+                "picture may not fill the panel. Restore the resolution, or choose another monitor with --monitor."
+            )
+        self._chosen, self._count = monitor, len(monitors)
+        return monitor
+
+    def _choose(self, monitors: Sequence[Monitor], screen: Screen) -> Monitor | None:
+        if self._wanted is not None:
+            return next((each for n, each in enumerate(monitors, 1) if self._wanted in (str(n), each.name)), None)
+        return max(monitors, key=lambda each: ((each.width, each.height) == screen.size_px, each.primary), default=None)
+
+    def _follow(self, last: Monitor, monitors: Sequence[Monitor]) -> Monitor | None:
+        namesakes = [each for each in monitors if each.name == last.name]
+        if last.name and len(namesakes) == 1:
+            return namesakes[0]
+        # With no name to go by, the size tells them apart; failing that, only an unchanged count lets position do so.
+        alike = [each for each in namesakes if (each.width, each.height) == (last.width, last.height)]
+        if len(alike) == 1:
+            return alike[0]
+        if len(monitors) != self._count:
+            return None
+        return min(namesakes, key=lambda each: abs(each.left - last.left) + abs(each.top - last.top), default=None)

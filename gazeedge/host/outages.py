@@ -1,0 +1,40 @@
+"""Marking in the recording why there are no samples, while it lasts, so that even a killed companion explains it."""
+
+from collections.abc import Callable
+
+from gazeedge.host.recording.entries import Gap, GapReason
+from gazeedge.link import events, messages
+
+REFRESH_S = 1.0
+ASLEEP_S = 30.0  # a running companion never goes this long between ticks
+
+_LINK_REASONS = {
+    messages.GapReason.OVERFLOW: GapReason.LINK_LOST,
+    messages.GapReason.DEVICE_RESTARTED: GapReason.DEVICE_RESTARTED,
+    messages.GapReason.NOT_WANTED: GapReason.COMPANION_STOPPED,
+    messages.GapReason.FORGOTTEN: GapReason.FORGOTTEN,
+    messages.GapReason.ERASED: GapReason.FORGOTTEN,
+    messages.GapReason.PAUSED: GapReason.PAUSED,
+    messages.GapReason.CAMERA: GapReason.CAMERA_FAILED,
+}
+
+
+class Outages:
+    def __init__(self, add_gap: Callable[[Gap], None], now_s: float) -> None:
+        self._add_gap = add_gap
+        self._updated_s = self._since_s = self._written_s = now_s
+        self._reason: GapReason | None = None
+
+    def update(self, reason: GapReason | None, now_s: float) -> None:
+        """Say what keeps samples away now, if anything. Call it about once a second, and on every change."""
+        if now_s - self._updated_s > ASLEEP_S:
+            self._add_gap(Gap(self._updated_s, now_s, GapReason.HOST_ASLEEP))
+        if self._reason and (reason != self._reason or now_s - self._written_s >= REFRESH_S):
+            self._add_gap(Gap(self._since_s, now_s, self._reason))
+            self._written_s = now_s
+        if reason != self._reason:
+            self._reason, self._since_s = reason, now_s
+        self._updated_s = now_s
+
+    def add_reported(self, gap: events.Gap) -> None:
+        self._add_gap(Gap(gap.start_host_s, gap.end_host_s, _LINK_REASONS.get(gap.reason, GapReason.NO_FRAMES)))

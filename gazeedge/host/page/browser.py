@@ -1,0 +1,24 @@
+"""Opening a page in the user's browser without showing its token to other users."""
+
+import html
+import tempfile
+import threading
+import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+LAUNCH_S = 20.0  # long enough for a cold browser to read the file
+
+
+@contextmanager
+def opening(url: str) -> Iterator[None]:
+    """Anyone can read a command line, so the browser is given a private file that redirects. Stay for `LAUNCH_S`.
+
+    The file is in the home folder because a confined browser, such as Ubuntu's, reads no hidden or temporary one.
+    """
+    with tempfile.TemporaryDirectory(prefix="gazeedge-page-", dir=Path.home()) as folder:
+        launcher = Path(folder) / "open.html"
+        launcher.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(url)}">', encoding="utf-8")
+        threading.Thread(target=webbrowser.open, args=(launcher.as_uri(),), daemon=True).start()  # it may block
+        yield

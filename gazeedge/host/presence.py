@@ -1,0 +1,81 @@
+"""One companion for each user, and how that user's other programs find it."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock, Timeout
+from msgspec import Struct
+from platformdirs import user_state_path
+
+from gazeedge.errors import UserError
+from gazeedge.files import read_toml, whole_file
+
+LOOPBACK = "127.0.0.1"
+CLAIM_TIMEOUT_S = 0.5  # `find_companion` may hold the lock for an instant
+
+
+class AlreadyRunning(UserError):
+    """This user has a companion already."""
+
+
+class NotRunning(UserError):
+    """This user has no companion."""
+
+
+class Address(Struct, frozen=True):
+    port: int
+    token: str
+    version: int = 1
+
+    def url(self, page: str = "") -> str:
+        return f"http://{LOOPBACK}:{self.port}/{page}#{self.token}"
+
+
+def state_folder() -> Path:
+    return user_state_path("gazeedge", appauthor=False)
+
+
+def state_file(suffix: str) -> Path:
+    """Named for this computer, as a home folder may be shared by several."""
+    return state_folder() / f"companion-{platform.node()}.{suffix}"
+
+
+@contextmanager
+def sole_companion() -> Iterator[None]:
+    """Be this user's companion. The system frees the lock however the process ends."""
+    state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        held = FileLock(state_file("lock")).acquire(CLAIM_TIMEOUT_S)
+    except Timeout as error:
+        raise AlreadyRunning(
+            "a companion or demo is already running for this user; stop it first, or see it with `gazeedge page`"
+        ) from error
+    with held:
+        state_file("toml").unlink(missing_ok=True)
+        try:
+            yield
+        finally:
+            state_file("toml").unlink(missing_ok=True)
+            with suppress(OSError):  # Windows removes the lock itself; the folder may hold other things
+                state_file("lock").unlink()
+                state_folder().rmdir()
+
+
+def announce(address: Address) -> None:
+    """Call it inside `sole_companion`."""
+    with whole_file(state_file("toml")) as scratch:
+        scratch.touch(mode=0o600)
+        scratch.write_bytes(msgspec.toml.encode(address))
+
+
+def find_companion() -> Address:
+    """A killed companion's address is never given out, since anyone may have taken its port."""
+    if state_file("toml").exists():
+        try:
+            FileLock(state_file("lock")).acquire(blocking=False).lock.release()
+        except Timeout:
+            return read_toml(state_file("toml"), Address)
+    raise NotRunning("no companion is running for this user; start `gazeedge host` or `gazeedge demo`")

@@ -1,0 +1,84 @@
+"""Running a companion with its page and optional services, in the same way for `gazeedge host` and the demo."""
+
+import asyncio
+import signal
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import AsyncExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import Struct
+
+from gazeedge.errors import UserError
+from gazeedge.host.companion import Companion
+from gazeedge.host.page.browser import LAUNCH_S, opening
+from gazeedge.host.page.server import PageServer
+from gazeedge.host.presence import Address
+
+
+class Options(Struct, frozen=True):
+    """What both commands take. Each field is an option in `gazeedge.cli._companion`."""
+
+    page_port: int = 0
+
+
+@dataclass(frozen=True)
+class Running:
+    """What a service is given. It lives until the companion has stopped."""
+
+    companion: Companion
+    server: PageServer
+    address: Address
+    stack: AsyncExitStack
+    tasks: asyncio.TaskGroup
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run `work` until it ends or the companion does. Its failure stops the companion."""
+        self.stack.callback(self.tasks.create_task(work).cancel)
+
+    def open_in_browser(self, page: str = "") -> None:
+        self.spawn(_open_in_browser(self.address.url(page)))
+
+
+async def start_services(running: Running, options: Options) -> None:
+    """Start the optional services that `options` asks for, before the link is made."""
+
+
+async def serve(companion: Companion, options: Options, on_start: Callable[[Running], None]) -> None:
+    """Run until the companion stops by itself, or on Ctrl-C or SIGTERM."""
+    server = PageServer(companion)
+    try:
+        with stopping_on_signals(companion.stop):
+            async with asyncio.TaskGroup() as tasks, AsyncExitStack() as stack:
+                address = await stack.enter_async_context(server.serving(options.page_port))
+                running = Running(companion, server, address, stack, tasks)
+                await start_services(running, options)
+                on_start(running)
+                await companion.run()
+    except ExceptionGroup as group:
+        plain, others = group.split((UserError, OSError))
+        if others or not plain:
+            raise
+        raise _first(plain.exceptions) from None
+
+
+@contextmanager
+def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
+    """Unlike the event loop's own signal handlers, these work on Windows too."""
+    loop = asyncio.get_running_loop()
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
+    before = {number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop)) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _first(errors: Sequence[Exception]) -> Exception:
+    return _first(errors[0].exceptions) if isinstance(errors[0], ExceptionGroup) else errors[0]
+
+
+async def _open_in_browser(url: str) -> None:
+    with opening(url):
+        await asyncio.sleep(LAUNCH_S)
