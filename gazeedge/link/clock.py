@@ -10,7 +10,7 @@ PROBE_CAPACITY = 256
 QUICK_ROUND_TRIP_S = 0.004
 QUICK_PROBES = 4  # enough if one of them was quick
 SLOW_PROBES = 48  # enough on any link
-DRIFT_SPAN_S = 20.0  # a shorter record says more about jitter than about drift
+DRIFT_PENALTY_S = 5.0  # probes closer together than this say more about jitter than about drift
 CONTRADICTION_S = 0.001
 _DRIFTS = np.linspace(-200e-6, 200e-6, 41)
 
@@ -80,12 +80,10 @@ class ClockMap:
 
     def _fit(self) -> bool:
         host_s, low_s, high_s = np.array(self._probes).T
-        since_s = host_s - host_s[-1]
-        drifts = _DRIFTS if -since_s[0] >= DRIFT_SPAN_S else np.zeros(1)
-        tilt_s = np.outer(drifts, since_s)
+        tilt_s = np.outer(_DRIFTS, host_s - host_s[-1])
         floor_s, ceiling_s = (low_s - tilt_s).max(axis=1), (high_s - tilt_s).min(axis=1)
-        best = np.argmax(ceiling_s - floor_s)
+        best = np.argmax(ceiling_s - floor_s - DRIFT_PENALTY_S * np.abs(_DRIFTS))
         room_s = float(ceiling_s[best] - floor_s[best])
-        self._at_host_s, self._drift = float(host_s[-1]), float(drifts[best])
+        self._at_host_s, self._drift = float(host_s[-1]), float(_DRIFTS[best])
         self._offset_s, self.error_s = float(floor_s[best]) + room_s / 2, abs(room_s) / 2
         return room_s >= -CONTRADICTION_S

@@ -106,6 +106,8 @@ class TakeSnapshot(_Command, frozen=True):
 class TakeEyeView(_Command, frozen=True):
     """The answer's payload is one JPEG from the camera. No picture leaves the device in any other way."""
 
+    full: bool = False  # the whole frame at full size with nothing drawn on it, for calibrating the lens
+
 
 class SelectParticipant(Struct, frozen=True):
     """The link's own order to the device, ahead of a host's gaze or teaching. None is a guest, who has no profile."""

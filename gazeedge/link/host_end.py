@@ -6,14 +6,15 @@ import secrets
 from gazeedge.link import messages as wire
 from gazeedge.link.channel import GOODBYE, Address, Channel, Packet
 from gazeedge.link.clock import ClockMap
-from gazeedge.link.commands import Erase, Forget, WantGaze, check_participant_code
+from gazeedge.link.commands import Erase, Forget, Pause, WantGaze, check_participant_code
 from gazeedge.link.credentials import Credentials
 from gazeedge.link.events import Connected, Disconnected, Event, Place
 from gazeedge.link.outbox import Errand, Outbox
-from gazeedge.link.sequencer import Sequencer
+from gazeedge.link.sequencer import Sequencer, Span
 
 FAST_PROBE_INTERVAL_S = 0.02
 PROBE_INTERVAL_S = 0.25
+LATE_PAUSE_S = 1.0
 _TIMEOUTS = ("Idle timeout", "Handshake timeout")
 NO_ANSWER = "no answer: the device is off, out of reach, or has another pairing code"
 
@@ -32,6 +33,7 @@ class HostEnd:
         self._sequencer = Sequencer(self._events.append, resume)
         self._outbox = Outbox()
         self._channel: Channel | None = None
+        self._pausing: Span | None = None  # from asking for a pause until the device has paused
         self._last_boot: str | None = None
         self._down_because: str | None = None
         self._logged_in = self._filling = False
@@ -67,10 +69,13 @@ class HostEnd:
             case WantGaze(on):
                 self._want_gaze = on
             case Forget(start_s, end_s) if not errand.on_device_clock:
-                self._sequencer.forget(start_s, end_s)
+                self._sequencer.withhold(Span(start_s, end_s, wire.GapReason.FORGOTTEN))
             case Erase(self._participant):
                 self._want_gaze = False
-                self._sequencer.forget(-math.inf, errand.given_host_s)
+                self._sequencer.withhold(Span(-math.inf, errand.given_host_s, wire.GapReason.ERASED))
+            case Pause(on=True) if self._pausing is None:
+                self._pausing = Span(errand.given_host_s, math.inf, wire.GapReason.PAUSED)
+                self._sequencer.withhold(self._pausing)
         self._outbox.add(errand)
 
     def withdraw(self, errand: Errand) -> None:
@@ -82,6 +87,7 @@ class HostEnd:
     def disconnect(self, reason: str) -> None:
         self._channel = None
         self.connected = self._logged_in = self._filling = False
+        self._next_probe_s = -math.inf
         self.clock.distrust()
         if reason != self._down_because:
             self._down_because = reason
@@ -107,6 +113,7 @@ class HostEnd:
         channel = self._channel
         if channel is None:
             return []
+        self._end_pausing(now_s)
         if self.connected:
             self._speak(channel, now_s)
         elif channel.secured and not self._logged_in:  # the proof goes only to a device that has proved itself
@@ -117,6 +124,14 @@ class HostEnd:
         if channel.closed_because is not None:
             self.disconnect(NO_ANSWER if channel.closed_because in _TIMEOUTS else channel.closed_because)
         return packets
+
+    def _end_pausing(self, now_s: float) -> None:
+        """A device that was out of reach went on tracking after the pause was asked for. None of that is kept."""
+        span = self._pausing
+        if span and not self._outbox.holds(Pause(True)):
+            span.end_host_s, self._pausing = now_s, None
+            if now_s - span.start_host_s > LATE_PAUSE_S:
+                self._outbox.add(Errand(Forget(span.start_host_s, now_s), now_s))
 
     def _speak(self, channel: Channel, now_s: float) -> None:
         if now_s >= self._next_probe_s:

@@ -47,6 +47,10 @@ class Outbox:
             self._waiting.remove(expendable)
         self._waiting.append(errand)
 
+    def holds(self, command: Command) -> bool:
+        """Whether such a command is still unanswered."""
+        return any(errand.command == command for errand in (*self._waiting, *self._sent.values()))
+
     def withdraw(self, errand: Errand) -> None:
         """Take back a command that has not been sent."""
         if errand in self._waiting:
