@@ -46,6 +46,12 @@ class AxisSolver:
         self._share_distance(features.t_s)
         return self._axis(features.right, right_glints, right), self._axis(features.left, left_glints, left)
 
+    def warm_up(self) -> None:
+        """Call every kernel once, with the types that real eyes give."""
+        glint, light_mm = self._ray((0.0, 0.0)), self._lights_mm[0]
+        optics.glint_distance(glint, glint, light_mm, light_mm)
+        optics.optical_axis(glint, optics.cornea_centre(glint, light_mm, 600.0))
+
     def _ray(self, point_px: Point) -> Vector:
         return optics.ray((float(point_px[0]), float(point_px[1])), self._lens, self._rotation)
 

@@ -1,6 +1,7 @@
 """Causal fixation detection, and smoothing that starts afresh at every saccade."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gazeedge.eye.look import Look
@@ -32,13 +33,13 @@ def _towards(mean: Look, look: Look, share: float) -> Look:
 class FixationFinder:
     """Works on the screen, not on angles: while the head moves, the eyes turn to stay on their target."""
 
-    def __init__(self) -> None:
+    def __init__(self, numbers: Iterator[int]) -> None:
         self.current: Fixation | None = None
         self.noise_deg = 0.3  # one eye's, in one frame, along one axis
         self._smoothed: Look | None = None
         self._smoothed_eye_frames = 0.0
         self._last_point_mm: Point = (0.0, 0.0)
-        self._count = 0
+        self._numbers = numbers
 
     @property
     def smoothed_noise_deg(self) -> float:
@@ -66,8 +67,7 @@ class FixationFinder:
         fixation.eye_frames += eyes
         fixation.look = _towards(fixation.look, look, eyes / fixation.eye_frames)
         if fixation.number is None and t_s - fixation.start_s >= CONFIRMED_AFTER_S:
-            self._count += 1
-            fixation.number = self._count
+            fixation.number = next(self._numbers)
 
     def _learn_noise(self, step_deg: float, eyes: int) -> None:
         """Seek the 40th percentile of the steps between frames, which saccades hardly move."""

@@ -1,18 +1,15 @@
 """One person's posterior over κ and gain."""
 
 import math
-from typing import Literal
 
 import numpy as np
 
 from gazeedge.eye.look import Look
 from gazeedge.kappa import grid
 from gazeedge.kappa.channel import BLIND_TRUST, Channel, Trust
-from gazeedge.kappa.settings import KappaSettings
+from gazeedge.kappa.settings import Evidence, KappaSettings
 from gazeedge.records import KappaView, Snapshot
 from gazeedge.state import checked
-
-Evidence = Literal["clicks", "saliency", "centre", "targets"]
 
 TRUST: dict[Evidence, Trust] = {
     "clicks": Trust(bias_deg=0.15, gain_bias=0.0, misleading=1e-6, memory=100),
@@ -50,10 +47,11 @@ class KappaLearner:
         self.doubt_deg = 0.0  # how far off gaze would be if it had, while that is in question
         self._prior_odds = ODDS_AFTER_A_BREAK
         self._unrefreshed = 0
-        self.assume_one_eye(False)
+        self._prior = grid.prior(self._gains, settings.anatomical_prior, one_eyed=False)
+        self._settle(self._prior_odds)
 
-    def assume_one_eye(self, one_eyed: bool) -> None:
-        self._prior = grid.prior(self._gains, self._settings.anatomical_prior, one_eyed)
+    def assume_one_eye(self) -> None:
+        self._prior = grid.prior(self._gains, self._settings.anatomical_prior, one_eyed=True)
         self._settle(self._prior_odds)
 
     def learn(self, kind: Evidence, log_likelihood: np.ndarray, look: Look, weight: float = 1.0) -> None:

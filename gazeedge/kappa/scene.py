@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazeedge.kappa import likelihoods
-from gazeedge.kappa.learner import Evidence
+from gazeedge.kappa.settings import Evidence
 from gazeedge.records import Saliency
 
 SETTLING_S = 0.3  # after a change, the eyes are still where the last picture left them

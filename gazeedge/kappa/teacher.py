@@ -10,9 +10,9 @@ from gazeedge.eye.fixations import MIN_FIXATION_S, Fixation
 from gazeedge.eye.look import Look
 from gazeedge.eye.screen import mm_per_deg
 from gazeedge.kappa import likelihoods
-from gazeedge.kappa.learner import Evidence, KappaLearner
+from gazeedge.kappa.learner import KappaLearner
 from gazeedge.kappa.scene import Scenes
-from gazeedge.kappa.settings import KappaSettings
+from gazeedge.kappa.settings import Evidence, KappaSettings
 from gazeedge.records import Click, Target
 from gazeedge.rig import Screen
 
@@ -37,9 +37,7 @@ class Teacher:
         self._open: Fixation | None = None
 
     def add(self, mark: Click | Target) -> None:
-        kind = "clicks" if isinstance(mark, Click) else "targets"
-        if kind in self._evidence and self._screen.contains(mark.x_px, mark.y_px):
-            self._marks.append(mark)
+        self._marks.append(mark)
 
     def watch(self, t_s: float, fixation: Fixation, look: Look) -> None:
         """Note a frame that may be learnt from."""

@@ -1,0 +1,73 @@
+"""`gazeedge replay`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from gazeedge.kappa.saliency import SaliencyMethod
+    from gazeedge.settings import Method
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("folder", metavar="CAPTURE", type=click.Path(path_type=Path))
+@click.option("-o", "--output", type=FILE, default="gaze.csv", show_default=True, help="The gaze file to write.")
+@click.option("--method", type=click.Choice(["fused", "kappa", "appearance"]), help="[default: fused]")
+@click.option("--timing", type=FILE, help="Write the CPU time per frame as JSON.")
+@click.option("--record", type=FILE, help="Also write a recording, for export, report and recompute.")
+@click.option("--plot", type=FILE, help="Draw gaze on the stimuli, and κ converging (.png, .svg or .pdf).")
+@click.option("--settings", "settings_file", type=FILE, help="A TOML file of tracker settings.")
+@click.option("--published", is_flag=True, help="Learn κ as Chen & Ji did, from graph-based saliency.")
+@click.option("--saliency", type=click.Choice(["objects", "gbvs"]), help="[default: objects]")
+def command(
+    folder: Path,
+    output: Path,
+    method: "Method | None",
+    timing: Path | None,
+    record: Path | None,
+    plot: Path | None,
+    settings_file: Path | None,
+    published: bool,
+    saliency: "SaliencyMethod | None",
+) -> None:
+    """Track gaze through a capture, from a cold start."""
+    from msgspec.structs import replace
+    from tqdm import tqdm
+
+    from gazeedge.capture import open_capture
+    from gazeedge.files import read_toml
+    from gazeedge.host import replay_outputs as outputs
+    from gazeedge.kappa.settings import PUBLISHED
+    from gazeedge.replay import replay, tracker_for
+    from gazeedge.settings import TrackerSettings
+    from gazeedge.threads import use_one_thread
+
+    settings = read_toml(settings_file, TrackerSettings) if settings_file else TrackerSettings()
+    settings = replace(settings, method=method or settings.method, kappa=PUBLISHED if published else settings.kappa)
+    capture = open_capture(folder)
+    outputs.check_paths(capture, [path for path in (output, timing, record, plot) if path])
+    tracker = tracker_for(capture, settings)
+    use_one_thread()
+    with ExitStack() as stack:
+        writers = [stack.enter_context(outputs.gaze_file(output))]
+        if timing:
+            writers.append(stack.enter_context(outputs.timing_file(timing)))
+        if record:
+            writers.append(stack.enter_context(outputs.recording(record, capture, settings, tracker)))
+        if plot:
+            from gazeedge.host.replay_plot import picture
+
+            writers.append(stack.enter_context(picture(plot, capture, tracker)))
+        steps = replay(capture, tracker, saliency or ("gbvs" if published else "objects"))
+        with_gaze = 0
+        for step in stack.enter_context(tqdm(steps, total=capture.frame_count, unit=" frames", disable=None)):
+            with_gaze += step.sample.gaze is not None
+            for write in writers:
+                write(step)
+    click.echo(f"{output}: gaze in {with_gaze} of {capture.frame_count} frames", err=True)
+    if (error_deg := tracker.diagnostics().click_error_deg) is not None:
+        click.echo(f"Median error on recent clicks, each scored before it taught: {error_deg:.2f}°", err=True)

@@ -1,0 +1,115 @@
+"""The enrolled profile, one visitor's, and which of them is in view."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazeedge.appearance.gaze import AppearanceGaze
+from gazeedge.kappa.learner import KappaLearner
+from gazeedge.records import Snapshot
+from gazeedge.rig import Point, Rig
+from gazeedge.settings import TrackerSettings
+from gazeedge.signature import Signature
+from gazeedge.state import checked, nested, part
+
+PROBATION_WINDOWS = 3  # after a break, only these may show that the eyes are another's
+RESUME_WINDOWS = 3
+ESTABLISHED_WINDOWS = 12  # anyone seen for less, about ten seconds, was only passing
+LOOKALIKE_MISFIT = 0.4  # a long mean of the pairing is surer than one window
+CONVERGED_RADIUS_DEG = 1.5
+
+
+@dataclass
+class Profile:
+    kappa: KappaLearner
+    signature: Signature
+    appearance: AppearanceGaze
+    right_share: float = 0.5  # see EyeJoiner; 0 or 1 holds the one eye that κ was first learnt from
+
+    def __post_init__(self) -> None:
+        if self.right_share != 0.5:
+            self.kappa.assume_one_eye()
+
+    def snapshot(self) -> Snapshot:
+        return {
+            **nested("kappa", self.kappa.snapshot()),
+            **nested("signature", self.signature.snapshot()),
+            **nested("appearance", self.appearance.snapshot()),
+            "right_share": np.array(self.right_share),
+        }
+
+
+class People:
+    def __init__(self, rig: Rig, settings: TrackerSettings, snapshot: Snapshot | None) -> None:
+        self._rig, self._settings = rig, settings
+        self.enrolled = self.active = self._profile(snapshot)
+        self.camera_moves = 0
+        self._visitor: Profile | None = None
+        self._probation = PROBATION_WINDOWS
+        self._fitting_windows = 0
+        signature = self.enrolled.signature
+        self.split_deg: Point | None = _split_deg(signature.mean) if signature.windows else None
+
+    @property
+    def visiting(self) -> bool:
+        return self.active is not self.enrolled
+
+    def note_break(self, learn: bool) -> None:
+        self._probation = PROBATION_WINDOWS
+        if learn:
+            self.active.kappa.note_break()
+            self.active.signature.settle()
+
+    def note_one_eye(self, right: bool) -> None:
+        """κ is being learnt for one eye, before the two have ever been seen together."""
+        if self.active.right_share == 0.5:
+            self.active.right_share = 0.0 if right else 1.0
+            self.active.kappa.assume_one_eye()
+
+    def see(self, pairing: np.ndarray, learn: bool) -> None:
+        """Take one window's pairing, and change profile if it calls for that."""
+        self.split_deg = _split_deg(pairing)
+        misfit, visitor = self.enrolled.signature.misfit(pairing), self._visitor
+        visitor_misfit = visitor.signature.misfit(pairing) if visitor else np.inf
+        fits = misfit <= 1 and not (visitor and _established(visitor) and visitor_misfit < misfit)
+        self._fitting_windows = self._fitting_windows + 1 if fits else 0
+        if fits and (self._probation or self._fitting_windows >= RESUME_WINDOWS):
+            self.active = self.enrolled
+        elif self._probation and visitor and visitor_misfit <= 1:
+            self.active = visitor
+        elif self._probation and learn and not _established(self.enrolled):
+            self.active = self.enrolled = self._profile()
+        elif self._probation:
+            self.active = self._visitor = self._profile()
+        self._probation = max(0, self._probation - 1)
+        if learn or self.visiting:
+            self.active.signature.add(pairing)
+
+    def follow_change(self) -> None:
+        """κ no longer holds. Either the camera was moved, or these are other eyes that sit much alike."""
+        profile = self.active
+        was_converged = profile.kappa.settled_belief.radius95_deg < CONVERGED_RADIUS_DEG
+        kappa, signature = profile.kappa.split_off_recent(), profile.signature.split_off_recent()
+        if signature.windows and _established(profile) and profile.signature.misfit(signature.mean) > LOOKALIKE_MISFIT:
+            appearance = AppearanceGaze(self._rig, self._settings.appearance)
+            self.active = self._visitor = Profile(kappa, signature, appearance, profile.right_share)
+        else:
+            profile.kappa = kappa
+            profile.signature.absorb(signature)
+            self.camera_moves += was_converged
+
+    def _profile(self, snapshot: Snapshot | None = None) -> Profile:
+        return Profile(
+            KappaLearner(self._settings.kappa, part("kappa", snapshot)),
+            Signature(part("signature", snapshot)),
+            AppearanceGaze(self._rig, self._settings.appearance, part("appearance", snapshot)),
+            0.5 if snapshot is None else float(checked(snapshot, "right_share", ())),
+        )
+
+
+def _established(profile: Profile) -> bool:
+    return profile.signature.windows >= ESTABLISHED_WINDOWS
+
+
+def _split_deg(pairing: np.ndarray) -> Point:
+    return float(pairing[0]), float(pairing[1])

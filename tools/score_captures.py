@@ -1,0 +1,72 @@
+"""Replay a folder of captures with default settings, and score each group against its limits.
+
+usage: python tools/score_captures.py DATA_FOLDER [GROUP ...]
+
+DATA_FOLDER holds `captures/`, and has the scorer, `score.py`, beside it.
+"""
+
+import runpy
+import statistics
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from gazeedge.capture import open_capture
+from gazeedge.host.replay_outputs import gaze_file
+from gazeedge.replay import replay, tracker_for
+from gazeedge.settings import TrackerSettings
+from gazeedge.threads import use_one_thread
+
+
+class Limit(NamedTuple):
+    figure: str
+    bound: float  # the least for `covered`, otherwise the most
+    from_s: float = 0.0
+    to_s: float = 1e9
+
+    def holds(self, value: float) -> bool:
+        return value >= self.bound if self.figure == "covered" else value <= self.bound
+
+
+HONEST = [Limit("lost", 0.05), Limit("covered", 0.88)]
+GROUPS = {
+    "pictures-*": [Limit("error_deg", 0.9, 10, 30), Limit("error_deg", 0.6, 60), Limit("radius_deg", 1.6, 60), *HONEST],
+    "desktop-*": [Limit("error_deg", 0.5, 60), Limit("radius_deg", 1.6, 60), *HONEST],
+    "movie-*": [Limit("error_deg", 2.0, 120), Limit("radius_deg", 5.0, 120), *HONEST],
+    "swap-*": [Limit("error_deg", 1.0, 103), Limit("phantom", 0.0), *HONEST],
+    "video-pictures": [Limit("error_deg", 0.7, 30), Limit("lost", 0.03), Limit("covered", 0.88)],
+    "video-desktop-glasses": [Limit("error_deg", 0.9, 30), Limit("lost", 0.10), Limit("covered", 0.88)],
+    "webcam-clicks": [Limit("median_deg", 2.0, 800), Limit("lost", 0.05, 800), Limit("covered", 0.85, 800)],
+}
+
+
+def measure(data: Path, group: str) -> Iterator[tuple[Limit, list[float]]]:
+    """Each of the group's limits, with every capture's figure."""
+    score = runpy.run_path(str(data.parent / "score.py"))["score"]
+    folders = sorted((data / "captures").glob(group))
+    with tempfile.TemporaryDirectory() as scratch:
+        for folder in folders:
+            capture = open_capture(folder)
+            tracker = tracker_for(capture, TrackerSettings())
+            use_one_thread()
+            with gaze_file(Path(scratch, folder.name)) as write:
+                for step in replay(capture, tracker):
+                    write(step)
+        for limit in GROUPS[group]:
+            scores = (score(folder, Path(scratch, folder.name), limit.from_s, limit.to_s) for folder in folders)
+            yield limit, [figures[limit.figure] for figures in scores]
+
+
+def main(data: str, *groups: str) -> None:
+    for group in groups or GROUPS:
+        for limit, values in measure(Path(data).resolve(), group):
+            mean = statistics.mean(values)
+            span = f"{limit.from_s:g}–{limit.to_s:g} s" if limit.to_s < 1e9 else f"from {limit.from_s:g} s"
+            verdict = "ok" if limit.holds(mean) else "MISSED"
+            print(f"{group:22} {limit.figure:11} {span:11} {mean:6.3f}  limit {limit.bound:<5} {verdict:7} {values}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:]) if sys.argv[1:] else sys.exit(__doc__)
