@@ -1,7 +1,6 @@
 """The simulator's output as the project's own records, for any test."""
 
 import heapq
-from math import isnan
 
 import msgspec
 import numpy as np
@@ -66,14 +65,25 @@ class Simulated:
 
 def _records(seen):
     right, left = (_eyes(seen, eye) for eye in range(2))
-    heads = [None if isnan(x) else HeadPose((x, y, z), *angles) for x, y, z, *angles in seen.head.tolist()]
-    return map(Features, seen.t_s.tolist(), right, left, heads, seen.faces.tolist())
+    heads = list(map(HeadPose, _tuples(seen.head[:, :3]), *seen.head[:, 3:].T.tolist()))
+    return map(Features, seen.t_s.tolist(), right, left, _found(heads, seen.head[:, 0]), seen.faces.tolist())
 
 
 def _eyes(seen, eye):
     pupils, glints0, glints1, centres = (
-        [None if isnan(point[0]) else point for point in zip(*points[:, eye].T.tolist(), strict=True)]
+        _found(_tuples(points[:, eye]), points[:, eye, 0])
         for points in (seen.pupil_px, seen.glint_px[:, :, 0], seen.glint_px[:, :, 1], seen.centre_px)
     )
-    diameters = [None if isnan(size) else size for size in seen.pupil_diameter_px[:, eye].tolist()]
-    return map(EyeFeatures, pupils, glints0, glints1, diameters, centres)
+    diameters = seen.pupil_diameter_px[:, eye]
+    return map(EyeFeatures, pupils, glints0, glints1, _found(diameters.tolist(), diameters), centres)
+
+
+def _tuples(rows):
+    return list(zip(*rows.T.tolist(), strict=True))
+
+
+def _found(items, values):
+    """`items`, with None wherever `values` is NaN."""
+    for index in np.flatnonzero(np.isnan(values)).tolist():
+        items[index] = None
+    return items

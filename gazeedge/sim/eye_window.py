@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from gazeedge.sim.eyes import HALF_WIDTH_MM, LID_CENTRE_MM, LID_RADIUS_MM, EyeShape, lid_heights_mm, trace_eye
+from gazeedge.sim.camera import Camera
+from gazeedge.sim.eyes import HALF_WIDTH_MM, OUTLINE_MM, EyeShape, lid_heights_mm, trace_eye
 from gazeedge.sim.lighting import SUN_MM, Lighting
 from gazeedge.sim.optics import CORNEA_OFFSET_MM, glint_point
 from gazeedge.sim.people import SIDES
-from gazeedge.sim.raster import shade
-from gazeedge.sim.rigs import Camera
 from gazeedge.sim.sitters import Sitter
 
 EDGE_PX = 2.4  # the width over which an edge fades in best focus
@@ -32,11 +31,9 @@ def draw_eye(
 ) -> list[Spot]:
     """Draw over the skin already in `frame`. Returns the glints that the lids leave showing."""
     centre_mm = sitter.person.eye_centres_mm()[eye]
-    lids_mm = sitter.to_world(centre_mm + LID_CENTRE_MM)
-    lids_px, px_per_mm = camera.project(lids_mm), camera.px_per_mm(lids_mm)
-    reach_px = LID_RADIUS_MM * px_per_mm + 2 * defocus_px
-    left, top = np.clip(lids_px - reach_px, 0, camera.size_px).astype(int)
-    right, bottom = np.clip(lids_px + reach_px + 1, 0, camera.size_px).astype(int)
+    outline_px = camera.view(centre_mm + OUTLINE_MM, sitter.axes, sitter.eye_mm)[:, :2]
+    left, top = np.maximum(outline_px.min(axis=0) - 2 * defocus_px, 0).astype(int).tolist()
+    right, bottom = np.maximum(outline_px.max(axis=0) + 2 * defocus_px + 2, 0).astype(int).tolist()
     window = frame[top:bottom, left:right]
     if not window.size:
         return []
@@ -44,17 +41,18 @@ def draw_eye(
     shape, viewpoint_mm = _shape(sitter, eye), sitter.to_head(camera.position_mm) - centre_mm
     front_mm = sitter.to_world(centre_mm + 10 * sitter.optical_axes[eye])
     rays = _window_rays(camera, camera.project(front_mm), (left, top)) @ sitter.axes
-    layers = np.empty((*window.shape, 3), np.float32)
-    trace_eye(shape, tuple(viewpoint_mm), rays, EDGE_PX / px_per_mm, layers)
-    skin, ball, opening = cv2.split(layers)
+    layers = np.empty((3, *window.shape), np.float32)
+    trace_eye(shape, tuple(viewpoint_mm), rays, EDGE_PX / camera.px_per_mm(front_mm), layers)
+    skin, ball, opening = layers
     if defocus_px:
         skin, ball = (cv2.GaussianBlur(layer, (0, 0), defocus_px) for layer in (skin, ball))
-    light = float(shade(front_mm[None], -sitter.axes.T[2:].copy(), lighting.lamps, lighting.ambient)[0])
+    light = lighting.on_surface(front_mm, -sitter.axes[:, 2])
     window[:] = cv2.convertScaleAbs(window * skin + ball * light)
 
     glints = []
     for spot in _glints(camera, lighting, sitter, eye):
-        x, y = np.rint(camera.project(spot.point_mm)).astype(int) - (left, top)
+        x_px, y_px = camera.project(spot.point_mm).tolist()
+        x, y = round(x_px) - left, round(y_px) - top
         if 0 <= y < opening.shape[0] and 0 <= x < opening.shape[1]:
             glints.append(Spot(spot.point_mm, spot.sd_mm, spot.light * float(opening[y, x])))
     return glints
@@ -63,7 +61,7 @@ def draw_eye(
 def _shape(sitter: Sitter, eye: int) -> EyeShape:
     person, axis = sitter.person, sitter.optical_axes[eye]
     return EyeShape(
-        tuple(axis),
+        tuple(axis.tolist()),
         SIDES[eye],
         person.cornea_radius_mm,
         person.pupil_depth_mm,

@@ -10,13 +10,20 @@ import numpy as np
 from numba import njit
 
 from gazeedge.sim.optics import CORNEA_INDEX, CORNEA_OFFSET_MM, LIMBUS_RADIUS_MM
-from gazeedge.sim.vectors import Vec, along, cross, dot, minus, unit, vec
+from gazeedge.sim.vectors import Vec, along, dot, minus, unit, vec
 
 LID_RADIUS_MM = 19.0
 LID_CENTRE_MM = (0.0, 0.0, 5.8)  # so that the lids just clear the cornea
 HALF_WIDTH_MM = 14.0  # from the middle of the opening to a corner
+# Points on the lids that enclose everything drawn.
+OUTLINE_MM = np.array(
+    [
+        (x, y, LID_CENTRE_MM[2] - math.sqrt(LID_RADIUS_MM**2 - x * x - y * y))
+        for x, y in ((-17, 0), (17, 0), (0, 12.5), (0, -12.5), (-10, 9), (10, 9), (-10, -9), (10, -9))
+    ]
+)
 SCLERA_ALBEDO = 0.74
-PUPIL_ALBEDO = 0.035
+PUPIL_ALBEDO = 0.025
 
 
 class EyeShape(NamedTuple):
@@ -39,13 +46,13 @@ def lid_heights_mm(rise: float, shut: float) -> tuple[float, float]:
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def trace_eye(eye: EyeShape, camera: Vec, rays: np.ndarray, edge_mm: float, layers: np.ndarray) -> None:
-    """Fill `layers` (rows, columns, 3) with the share of the skin left showing, the eyeball's albedo, and its share.
+    """Fill `layers` (3, rows, columns) with the share of the skin left showing, the eyeball's albedo, and its share.
 
     `rays` holds the top left pixel's ray and its change per column and per row. Edges fade over `edge_mm`.
     """
     first, per_column, per_row = vec(rays[0]), vec(rays[1]), vec(rays[2])
-    for row in range(layers.shape[0]):
-        for column in range(layers.shape[1]):
+    for row in range(layers.shape[1]):
+        for column in range(layers.shape[2]):
             ray = unit(along(along(first, per_column, column), per_row, row))
             skin, ball, opening = 1.0, 0.0, 0.0
             distance = _to_sphere(camera, ray, LID_CENTRE_MM, LID_RADIUS_MM)
@@ -55,9 +62,9 @@ def trace_eye(eye: EyeShape, camera: Vec, rays: np.ndarray, edge_mm: float, laye
                 opening = _fade(inside_mm, edge_mm)
                 if opening > 0:
                     ball = _eyeball(eye, camera, ray, edge_mm) * (0.72 + 0.28 * _fade(inside_mm - 0.5, 1.6))
-            layers[row, column, 0] = skin * (1 - opening)
-            layers[row, column, 1] = ball * opening
-            layers[row, column, 2] = opening
+            layers[0, row, column] = skin * (1 - opening)
+            layers[1, row, column] = ball * opening
+            layers[2, row, column] = opening
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -70,8 +77,8 @@ def _lids(eye: EyeShape, outward: float, y_mm: float) -> tuple[float, float]:
     ends = _fade(arch + 0.12, 0.25)
     dark = 0.3 * _line(below_mm, 0.9) + 0.62 * _line(above_mm - 0.2, 1.2)
     if 0 < above_mm < 2.6:
-        lashes = max(math.sin(outward * (46 - 3.5 * above_mm)), 0.0)
-        dark += 0.3 * lashes * (1 - above_mm / 2.6)
+        lashes = max(_ripple(outward * (9 - 0.7 * above_mm)), 0.0)
+        dark += 0.22 * lashes * (1 - above_mm / 2.6)
     crease_mm = y_mm - 1.5 - (6.0 + 0.3 * eye.upper_lid_mm) * arch
     dark += 0.2 * _line(crease_mm, 1.3) + 0.06 * _line(below_mm - 3.2, 1.8)
     return 1 - ends * min(dark, 0.8), min(-above_mm, -below_mm, 6 * arch)
@@ -84,13 +91,12 @@ def _eyeball(eye: EyeShape, camera: Vec, ray: Vec, edge_mm: float) -> float:
     if distance < 0:
         return SCLERA_ALBEDO
     entry = along(camera, ray, distance)
-    normal = unit(minus(entry, cornea))
-    limbus_angle = math.asin(LIMBUS_RADIUS_MM / eye.cornea_radius_mm)
-    inside_limbus_mm = (limbus_angle - math.acos(min(dot(normal, eye.axis), 1.0))) * eye.cornea_radius_mm
-    clear = _fade(inside_limbus_mm, edge_mm + 0.7)
+    limbus_height_mm = math.sqrt(eye.cornea_radius_mm**2 - LIMBUS_RADIUS_MM**2)
+    above_limbus_mm = dot(minus(entry, cornea), eye.axis) - limbus_height_mm
+    clear = _fade(above_limbus_mm * eye.cornea_radius_mm / LIMBUS_RADIUS_MM, edge_mm + 0.7)
     if clear == 0:
         return SCLERA_ALBEDO
-    bent = refract(ray, normal, CORNEA_INDEX)
+    bent = refract(ray, unit(minus(entry, cornea)), CORNEA_INDEX)
     to_pupil = minus(along(cornea, eye.axis, eye.pupil_depth_mm), entry)
     offset = minus(along((0.0, 0.0, 0.0), bent, dot(to_pupil, eye.axis) / dot(bent, eye.axis)), to_pupil)
     return SCLERA_ALBEDO + clear * (_iris(eye, offset, edge_mm) - SCLERA_ALBEDO)
@@ -99,8 +105,8 @@ def _eyeball(eye: EyeShape, camera: Vec, ray: Vec, edge_mm: float) -> float:
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _iris(eye: EyeShape, offset_mm: Vec, edge_mm: float) -> float:
     radius_mm = math.sqrt(dot(offset_mm, offset_mm))
-    angle = math.atan2(cross(offset_mm, eye.axis)[1], offset_mm[1])
-    fibres = 0.05 * math.sin(17 * angle + 2 * math.sin(5 * angle)) * min(abs(radius_mm - eye.pupil_mm / 2), 1.0)
+    bearing = offset_mm[0] / (abs(offset_mm[0]) + abs(offset_mm[1]) + 1e-9)
+    fibres = 0.05 * _ripple(5 * bearing + 0.4 * _ripple(1.7 * bearing)) * min(abs(radius_mm - eye.pupil_mm / 2), 1.0)
     iris = eye.iris_albedo * (1 + fibres - 0.2 * _fade(radius_mm - 5.0, 2.0))
     return PUPIL_ALBEDO + (iris - PUPIL_ALBEDO) * _fade(radius_mm - eye.pupil_mm / 2, edge_mm)
 
@@ -131,3 +137,9 @@ def _fade(inside: float, width: float) -> float:
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _line(distance: float, reach: float) -> float:
     return max(1 - (distance / reach) ** 2, 0.0) ** 2
+
+
+@njit(cache=True, fastmath=True)
+def _ripple(cycles: float) -> float:
+    """A triangular wave between −1 and 1."""
+    return 4 * abs(cycles - math.floor(cycles) - 0.5) - 1

@@ -80,9 +80,9 @@ class Mesh:
 
 def head_meshes(person: Person) -> list[Mesh]:
     """The head and its ears."""
-    heights = np.concatenate([np.arange(-119, -88, 2.5), np.arange(-88, 32, 1.3), np.linspace(33, 113, 24)])
-    spread = np.linspace(-1, 1, 101)
-    x, y, ahead = _rings(HEAD_RINGS, heights, 1.15 * spread + (np.pi - 1.15) * spread**7, squareness=0.7)
+    heights = np.concatenate([np.arange(-119, -88, 2.5), np.arange(-87.5, 30, 1.5), np.linspace(31, 113, 18)])
+    spread = np.linspace(-1, 1, 81)
+    x, y, ahead = _rings(HEAD_RINGS, heights, 1.05 * spread + (2.4 - 1.05) * spread**7, squareness=0.7)
     front = np.clip((ahead + 45) / 25, 0, 1)
     nose_mm, nose_width_mm = _profile(NOSE, y)
     ahead += front * (nose_mm * np.exp(-0.5 * np.abs(x / nose_width_mm * 1.15) ** 2.4) + _blobs(BUMPS, x, y))
@@ -94,7 +94,7 @@ def body_mesh(person: Person) -> Mesh:
     """The neck and shoulders, which follow the head's position but not its turns."""
     heights = np.concatenate([np.linspace(-420, -220, 6), np.linspace(-205, -40, 34)])
     x, y, ahead = _rings(BODY_RINGS, heights, np.linspace(-2.2, 2.2, 41), squareness=1.0)
-    shirt = _step(-183 + 0.006 * np.minimum(x * x, 70**2) - y, 6)
+    shirt = _step(-183 + 0.006 * np.minimum(x * x, 70**2) - y, 14)
     under_chin = 1 - 0.3 * _step(y + 125, 60)
     return _mesh(person, x, y, ahead, person.skin_albedo * 0.72 * under_chin * (1 - 0.6 * shirt))
 
@@ -102,9 +102,9 @@ def body_mesh(person: Person) -> Mesh:
 def _ear(person: Person, side: int) -> Mesh:
     radius, angle = np.meshgrid(np.linspace(0.02, 1, 7), side * np.linspace(0, 2 * np.pi, 21), indexing="ij")
     back, up = radius * np.cos(angle), radius * np.sin(angle)
-    x = side * (71 + 8 * back + 3 * up + 4 * radius**2)
+    x = side * (74 + 8 * back + 3 * up + 4 * radius**2)
     albedo = person.skin_albedo * (0.45 + 0.45 * radius**2)
-    return _mesh(person, x, -14 + 28 * up, -72 - 12 * back - 4 * up, albedo)
+    return _mesh(person, x, -14 + 28 * up, -64 - 12 * back - 4 * up, albedo)
 
 
 def _rings(rings: tuple, heights: np.ndarray, angles: np.ndarray, squareness: float) -> tuple[np.ndarray, ...]:

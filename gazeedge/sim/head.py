@@ -1,7 +1,6 @@
 """Where the head is and how it is turned."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from gazeedge.sim.chance import Wander, generator
 from gazeedge.sim.rigs import SimRig
@@ -27,8 +26,3 @@ class HeadMotion:
         """Rows of the point midway between the eyes, then yaw, pitch and roll."""
         slouched = np.clip(times_s / SLOUCH_S, 0, 1)[:, None]
         return self._rest + self._sway * self._wander.at(times_s) + self._slouch * slouched
-
-
-def head_axes(angles_deg: np.ndarray) -> np.ndarray:
-    """Matrices from the head's axes to the screen's: right-handed turns about y, then x, then z."""
-    return Rotation.from_euler("YXZ", angles_deg, degrees=True).as_matrix()

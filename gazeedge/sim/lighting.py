@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gazeedge.sim.raster import shade
 from gazeedge.sim.rigs import SimRig
 from gazeedge.sim.settings import Lights, Settings
 
@@ -26,7 +27,10 @@ class Lighting:
 
     @property
     def background(self) -> int:
-        return min(round(6 + WALL_ALBEDO * self.ambient), 255)
+        return min(round(WALL_ALBEDO * self.ambient), 255)
+
+    def on_surface(self, point_mm: np.ndarray, normal: np.ndarray) -> float:
+        return float(shade(np.array([point_mm]), np.array([normal]), self.lamps, self.ambient)[0])
 
 
 def light_scene(rig: SimRig, settings: Settings, lights_on: Lights) -> Lighting:

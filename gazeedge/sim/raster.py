@@ -5,10 +5,12 @@ import math
 import numpy as np
 from numba import njit
 
-from gazeedge.sim.vectors import dot, minus, unit, vec
+from gazeedge.sim.vectors import dot, minus, vec
+
+SCATTER = 0.15  # skin carries some light past the edge of its lit side
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=True, error_model="numpy")
 def shade(points_mm: np.ndarray, normals: np.ndarray, lamps: np.ndarray, ambient: float) -> np.ndarray:
     """The light on each of a list of matt points. A lamp is a position and its light at one millimetre."""
     light = np.full(len(points_mm), ambient)
@@ -16,23 +18,22 @@ def shade(points_mm: np.ndarray, normals: np.ndarray, lamps: np.ndarray, ambient
         position, power = vec(lamp), lamp[3]
         for index in range(len(points_mm)):
             to_lamp = minus(position, (points_mm[index, 0], points_mm[index, 1], points_mm[index, 2]))
-            facing = dot(unit(to_lamp), (normals[index, 0], normals[index, 1], normals[index, 2]))
-            light[index] += (
-                power * max(0.85 * facing + 0.15, 0.0) / dot(to_lamp, to_lamp)
-            )  # skin scatters past the edge
+            nearness = 1 / math.sqrt(dot(to_lamp, to_lamp))
+            facing = nearness * dot(to_lamp, (normals[index, 0], normals[index, 1], normals[index, 2]))
+            light[index] += power * nearness**2 * max(facing + SCATTER * (1 - facing), 0.0)
     return light
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
-def draw_grid(image: np.ndarray, depth_mm: np.ndarray, grid: np.ndarray) -> None:
-    """Draw the front faces of a grid of vertices (x, y, depth, grey) where they are nearer than `depth_mm`."""
+def draw_grid(image: np.ndarray, depth_mm: np.ndarray, grid: np.ndarray, greys: np.ndarray) -> None:
+    """Draw the front faces of a grid of vertices (x, y, depth) where they are nearer than `depth_mm`."""
     height, width = image.shape
     for row in range(grid.shape[0] - 1):
         for column in range(grid.shape[1] - 1):
             for half in range(2):
-                ax, ay, a_depth, a_grey = _vertex(grid, row, column)
-                bx, by, b_depth, b_grey = _vertex(grid, row + 1, column + half)
-                cx, cy, c_depth, c_grey = _vertex(grid, row + 1 - half, column + 1)
+                ax, ay, a_depth, a_grey = _vertex(grid, greys, row, column)
+                bx, by, b_depth, b_grey = _vertex(grid, greys, row + 1, column + half)
+                cx, cy, c_depth, c_grey = _vertex(grid, greys, row + 1 - half, column + 1)
                 area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
                 if area > -1e-9:
                     continue
@@ -48,8 +49,8 @@ def draw_grid(image: np.ndarray, depth_mm: np.ndarray, grid: np.ndarray) -> None
 
 
 @njit(cache=True, inline="always")
-def _vertex(grid: np.ndarray, row: int, column: int) -> tuple[float, float, float, float]:
-    return grid[row, column, 0], grid[row, column, 1], grid[row, column, 2], grid[row, column, 3]
+def _vertex(grid: np.ndarray, greys: np.ndarray, row: int, column: int) -> tuple[float, float, float, float]:
+    return grid[row, column, 0], grid[row, column, 1], grid[row, column, 2], greys[row, column]
 
 
 @njit(cache=True)

@@ -1,4 +1,4 @@
-"""Simulated rigs and their camera model.
+"""Simulated rigs.
 
 Millimetres have their origin mid-screen: x to the viewer's right, y up, z towards the viewer.
 """
@@ -7,7 +7,6 @@ import json
 
 import numpy as np
 from msgspec import Struct
-from scipy.spatial.transform import Rotation
 
 Pair = tuple[float, float]
 Triple = tuple[float, float, float]
@@ -60,53 +59,6 @@ class SimRig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 def _table(header: str, **numbers: object) -> str:
     """A TOML table with each list on one line, as people write them."""
     return f"{header}\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in numbers.items())
-
-
-class Camera:
-    """A pinhole with lens distortion, turned from where the rig says it points by `knock_deg` (right, up)."""
-
-    def __init__(self, rig: SimRig, knock_deg: Pair = (0.0, 0.0)) -> None:
-        self.position_mm = np.array(rig.camera_mm, float)
-        self.focal_px = rig.focal_px
-        self.size_px = rig.image_px
-        self._centre_px = (np.array(rig.image_px) - 1) / 2
-        self._distortion = rig.distortion
-        x, y, z = np.subtract(rig.looks_at_mm, rig.camera_mm)
-        pan_deg, tilt_deg = np.degrees([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))])
-        turns_deg = (pan_deg - knock_deg[0], -tilt_deg - knock_deg[1], 180 + rig.roll_deg)
-        self.axes = Rotation.from_euler("YXZ", turns_deg, degrees=True).as_matrix()  # columns: right, down, forward
-
-    def project(self, points_mm: np.ndarray) -> np.ndarray:
-        """Image pixels of points shaped (..., 3)."""
-        local = (points_mm.reshape(-1, 3) - self.position_mm) @ self.axes
-        ideal = local[:, :2] / local[:, 2:]
-        return (self._distort(ideal) * self.focal_px + self._centre_px).reshape(*points_mm.shape[:-1], 2)
-
-    def rays(self, points_px: np.ndarray) -> np.ndarray:
-        """Directions, one millimetre deep, that are seen at pixels shaped (N, 2)."""
-        ideal = seen = (points_px - self._centre_px) / self.focal_px
-        for _ in range(8 if any(self._distortion) else 0):
-            ideal = ideal + seen - self._distort(ideal)
-        return ideal @ self.axes[:, :2].T + self.axes[:, 2]
-
-    def depth_mm(self, points_mm: np.ndarray) -> np.ndarray:
-        return (points_mm - self.position_mm) @ self.axes[:, 2]
-
-    def px_per_mm(self, point_mm: np.ndarray) -> float:
-        return self.focal_px / float(self.depth_mm(point_mm))
-
-    def sees(self, points_px: np.ndarray) -> np.ndarray:
-        return (np.abs(points_px - self._centre_px) <= self._centre_px).all(axis=-1)
-
-    def _distort(self, ideal: np.ndarray) -> np.ndarray:
-        if not any(self._distortion):
-            return ideal
-        k1, k2, p1, p2 = self._distortion
-        x, y = ideal.T
-        r2 = x * x + y * y
-        held = np.minimum(r2, 1.0)  # far outside the image the polynomial would fold points back into it
-        scale = 1 + held * (k1 + k2 * held) + 2 * (p1 * y + p2 * x)
-        return np.column_stack([x * scale + p2 * r2, y * scale + p1 * r2])
 
 
 RIGS = {

@@ -10,14 +10,16 @@ from numpy.typing import ArrayLike
 
 from gazeedge.sim import pictures
 from gazeedge.sim.behaviour import Behaviour, SimClick
+from gazeedge.sim.camera import Camera
 from gazeedge.sim.chance import Wander, generator
 from gazeedge.sim.detector import with_faults
-from gazeedge.sim.head import HeadMotion, head_axes
+from gazeedge.sim.head import HeadMotion
 from gazeedge.sim.optics import CORNEA_OFFSET_MM, aim_eyes, seen_points
 from gazeedge.sim.people import Person, draw_person
-from gazeedge.sim.rigs import RIGS, Camera
+from gazeedge.sim.rigs import RIGS
 from gazeedge.sim.settings import Settings, during, since
 from gazeedge.sim.truth import Observed, State, Truth
+from gazeedge.sim.vectors import rotations
 
 PUPIL_SWING = 0.07  # the diameter's standard deviation, as a share of it
 PUPIL_HIDDEN_SHUT = 0.35  # lids shut by more than this hide the pupil
@@ -56,8 +58,10 @@ class Scenario:
         gaze_px, state, lids_shut = self._behaviour.gaze(t_s)
         state[during(self.settings.empty_chair, t_s)] = State.ABSENT
         pose = self._heads[0].at(t_s)
-        pose[visiting] = self._heads[1].at(t_s[visiting])
-        to_screen = head_axes(pose[:, 3:]).transpose(0, 2, 1)
+        if visiting.any():
+            pose[visiting] = self._heads[1].at(t_s[visiting])
+        head_deg = pose[:, 3:].copy()
+        to_screen = rotations(head_deg).transpose(0, 2, 1)
         centres_mm = pose[:, None, :3] + self._eye_centres_mm[person] @ to_screen
         targets_mm = np.column_stack([self.rig.screen_to_mm(gaze_px), np.zeros(len(t_s))])
         axes = aim_eyes(centres_mm, -to_screen[:, 2].copy(), self._rest_axes[person] @ to_screen, targets_mm)
@@ -67,7 +71,7 @@ class Scenario:
             person=person,
             gaze_px=gaze_px,
             eye_mm=pose[:, :3],
-            head_deg=pose[:, 3:],
+            head_deg=head_deg,
             cornea_mm=centres_mm + CORNEA_OFFSET_MM * axes,
             optical_axis=axes,
             pupil_mm=self._sizes_mm[person, 2] * (1 + PUPIL_SWING * self._pupil.at(t_s)[:, 0]),
@@ -81,7 +85,7 @@ class Scenario:
     def exact_features(self, truth: Truth) -> Observed:
         """What a faultless detector would report."""
         points_px = self._eye_points_px(truth)
-        ahead = -head_axes(truth.head_deg)[:, None, :, 2]
+        ahead = -rotations(truth.head_deg)[:, None, :, 2]
         corners_mm = truth.cornea_mm - CORNEA_OFFSET_MM * truth.optical_axis + CORNERS_AHEAD_MM * ahead
         centre_px = self._project(truth.t_s, corners_mm)
         to_camera = self.rig.camera_mm - truth.eye_mm

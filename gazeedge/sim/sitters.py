@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazeedge.sim.head import head_axes
 from gazeedge.sim.optics import aim_eyes
 from gazeedge.sim.people import Person
 from gazeedge.sim.scenario import Scenario
 from gazeedge.sim.settings import during, since
 from gazeedge.sim.truth import State, Truth
+from gazeedge.sim.vectors import rotations
 
 ONLOOKER_IN_IMAGE = (0.13, 0.4)  # shares of its width and height
 ONLOOKER_FURTHER = 1.45  # times as far away as the chair
@@ -40,7 +40,7 @@ def in_view(scenario: Scenario, t_s: float) -> list[Sitter]:
 
 
 def _seated(scenario: Scenario, truth: Truth) -> Sitter:
-    axes = head_axes(truth.head_deg[0])
+    axes = rotations(truth.head_deg)[0]
     return Sitter(
         person=scenario.people[truth.person[0]],
         eye_mm=truth.eye_mm[0],
@@ -59,7 +59,7 @@ def _onlooker(scenario: Scenario, truth: Truth) -> Sitter:
     ray = camera.rays(np.multiply([ONLOOKER_IN_IMAGE], camera.size_px))[0]
     sway = np.sin(truth.t_s[0] * np.array([0.7, 0.45, 0.3]))
     eye_mm = camera.position_mm + ray * scenario.settings.distance_mm * ONLOOKER_FURTHER + 5 * sway
-    axes = head_axes(np.array([10.0, -8.0, 0.0]) + 2 * sway)
+    axes = rotations(np.array([[10.0, -8.0, 0.0]]) + 2 * sway)[0]
     ahead, target_mm = np.array([[0.0, 0.0, -1.0]]), -eye_mm @ axes
     optical_axes = aim_eyes(person.eye_centres_mm()[None], ahead, person.optical_axes()[None], target_mm[None])[0]
     return Sitter(person, eye_mm, axes, optical_axes, person.pupil_mm)

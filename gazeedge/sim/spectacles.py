@@ -4,21 +4,21 @@ from itertools import product
 
 import numpy as np
 
+from gazeedge.sim.camera import Camera
 from gazeedge.sim.eye_window import Spot
 from gazeedge.sim.lighting import Lighting
 from gazeedge.sim.optics import surface_point
 from gazeedge.sim.people import SIDES, Person
-from gazeedge.sim.rigs import Camera
 from gazeedge.sim.sitters import Sitter
 
-RIM_WIDTH_MM = 2.4
+RIM_WIDTH_MM = 1.8
 REFLECTION_SD_MM = 0.45
 REFLECTION_GLINTS = 10.0  # times as much light as a glint
 LENS_HALF_MM = np.array([26.0, 19.0])
 SQUARENESS = 3.3  # the exponent of the superellipse that outlines a lens
 LENS_AHEAD_MM = 27.0  # from the eye's centre of rotation
 LENS_NORMAL = np.array([0.0, -0.17, -0.985])  # the top leans forward by ten degrees
-ARM_MM = np.array([(0, 0, 0), (11, 0, 4), (14, 0, 40)])  # from the hinge
+ARM_MM = np.array([(0, 0, 0), (8, 0, 4), (13, 0, 40)])  # from the hinge
 SURFACE_RADII_MM = (87.0, 60.0)
 
 

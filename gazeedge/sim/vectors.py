@@ -37,3 +37,18 @@ def minus(a: Vec, b: Vec) -> Vec:
 def unit(a: Vec) -> Vec:
     scale = 1 / math.sqrt(dot(a, a) + 1e-30)
     return a[0] * scale, a[1] * scale, a[2] * scale
+
+
+@njit(cache=True)
+def rotations(angles_deg: np.ndarray) -> np.ndarray:
+    """A matrix for each row of yaw, pitch and roll: right-handed turns about y, then the turned x, then z."""
+    matrices = np.empty((len(angles_deg), 3, 3))
+    for index in range(len(angles_deg)):
+        yaw, pitch, roll = along((0.0, 0.0, 0.0), vec(angles_deg[index]), math.pi / 180)
+        z = math.sin(yaw) * math.cos(pitch), -math.sin(pitch), math.cos(yaw) * math.cos(pitch)
+        level = math.cos(yaw), 0.0, -math.sin(yaw)
+        x = along(along((0.0, 0.0, 0.0), level, math.cos(roll)), cross(z, level), math.sin(roll))
+        y = cross(z, x)
+        for row in range(3):
+            matrices[index, row, 0], matrices[index, row, 1], matrices[index, row, 2] = x[row], y[row], z[row]
+    return matrices
