@@ -1,0 +1,95 @@
+"""Staying with one face, and spending at most one network run on any frame."""
+
+import math
+
+import numpy as np
+
+from gazeedge.rig import Camera
+from gazeedge.vision.face import Face
+from gazeedge.vision.lookout import ChangeWatch, Lookout
+from gazeedge.vision.networks import Networks
+from gazeedge.vision.region import Region
+from gazeedge.vision.seating import Seating
+
+_GAP_S = 0.5  # between frames; after one, nothing known is trusted
+_MAX_ROUGH_RUNS = 3  # in a row; some views never settle
+_COMPANY_PERIOD_S = 2.0
+_JUST_LOST_S, _JUST_LOST_PERIOD_S = 1.0, 0.2
+_CHANGING_PERIOD_S = 0.4
+_STILL_PERIOD_S = 4.0
+
+
+class Attention:
+    def __init__(self, camera: Camera, networks: Networks) -> None:
+        self._networks = networks
+        self._lookout, self._watch, self._seating = Lookout(camera, networks), ChangeWatch(), Seating(camera)
+        self._face: Face | None = None
+        self._last_s = -math.inf
+        self._rough_runs = 0
+
+    @property
+    def faces(self) -> int:
+        """How many are in view."""
+        return (self._face is not None) + len(self._seating.bystanders)
+
+    def update(self, t_s: float, frame: np.ndarray, mesh_period_s: float, has_glints: bool) -> Face | None:
+        """The followed face in this frame. At least one frame with none comes between two people's faces."""
+        if t_s < self._last_s:
+            self._lookout.abandon()
+        after_gap, self._last_s = not 0 <= t_s - self._last_s < _GAP_S, t_s
+        face = self._face
+        if face is None:
+            self._search(t_s, frame)
+        elif not face.follow(frame) or after_gap or (face.is_rough and self._rough_runs < _MAX_ROUGH_RUNS):
+            self._renew(t_s, frame, face.region())
+        elif self._lookout.is_looking or t_s - self._lookout.started_s >= _COMPANY_PERIOD_S:
+            self._look_for_company(t_s, frame, face.region(), has_glints)
+        elif t_s - face.mesh_t_s >= mesh_period_s:
+            self._renew(t_s, frame, face.region())
+        return self._face
+
+    def _renew(self, t_s: float, frame: np.ndarray, region: Region) -> None:
+        mesh = self._networks.mesh(frame, region)
+        if mesh is None or self._seating.is_bystander(mesh.region(), region):
+            self._seating.vacate(t_s, region)
+            self._let_go()
+        else:
+            self._face = Face(t_s, frame, mesh, region)
+            self._rough_runs = self._rough_runs + 1 if self._face.is_rough else 0
+
+    def _let_go(self) -> None:
+        self._face, self._rough_runs = None, 0
+        self._lookout.abandon()
+
+    def _look_for_company(self, t_s: float, frame: np.ndarray, followed: Region, has_glints: bool) -> None:
+        if self._lookout.is_looking:
+            self._lookout.check_next(frame, followed)
+        else:
+            self._lookout.start(t_s, frame, followed)
+        others = [find.region for find in self._lookout.finds]
+        if not self._lookout.is_looking and self._seating.should_yield(t_s, followed, others, has_glints):
+            self._let_go()
+
+    def _search(self, t_s: float, frame: np.ndarray) -> None:
+        if self._lookout.is_looking:
+            self._lookout.check_next(frame, None)
+        elif self._is_search_due(t_s, frame):
+            self._watch.remember(frame)
+            self._lookout.start(t_s, frame, None)
+        else:
+            return
+        if not self._lookout.is_looking:
+            self._take_a_find(t_s, frame)
+
+    def _is_search_due(self, t_s: float, frame: np.ndarray) -> bool:
+        waited_s = t_s - self._lookout.started_s
+        if t_s - self._seating.vacated_s < _JUST_LOST_S:
+            return waited_s >= _JUST_LOST_PERIOD_S
+        if self._lookout.has_more_views or self._seating.bystanders:
+            return waited_s >= _CHANGING_PERIOD_S
+        return waited_s >= _STILL_PERIOD_S or (waited_s >= _CHANGING_PERIOD_S and self._watch.has_changed(t_s, frame))
+
+    def _take_a_find(self, t_s: float, frame: np.ndarray) -> None:
+        finds = {find.region: find for find in self._lookout.finds}
+        if chosen := self._seating.choose(t_s, list(finds)):
+            self._face = Face(t_s, frame, finds[chosen].mesh, finds[chosen].looked_in)

@@ -1,0 +1,105 @@
+"""Looking over the whole view for faces: when to look, and a look spread over several frames."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from gazeedge.rig import Camera
+from gazeedge.vision.mesh import Mesh
+from gazeedge.vision.networks import Detection, Networks
+from gazeedge.vision.region import Region
+
+FACE_REGION_MM = 270.0  # the side of an adult's Mesh.region
+
+_MIN_COMPANY_SCORE = 0.5
+_GLANCE_PERIOD_S = 0.1
+_GLANCE_CELLS = (16, 12)
+
+
+@dataclass(frozen=True, slots=True)
+class Find:
+    mesh: Mesh
+    looked_in: Region
+    region: Region
+
+
+class Lookout:
+    """A look runs the detector on one frame, and then the mesh on one candidate a frame."""
+
+    def __init__(self, camera: Camera, networks: Networks) -> None:
+        self._networks = networks
+        self._views = _views(camera)
+        self._views_left: list[Region] = []
+        self._candidates: list[Detection] = []
+        self.finds: list[Find] = []
+        self.started_s = -math.inf
+
+    @property
+    def is_looking(self) -> bool:
+        return bool(self._candidates)
+
+    @property
+    def has_more_views(self) -> bool:
+        """Whether a search has yet to try some part of the frame."""
+        return bool(self._views_left)
+
+    def start(self, t_s: float, frame: np.ndarray, followed: Region | None) -> None:
+        """Begin a look for any face, or for those besides the followed one."""
+        self.started_s, self.finds = t_s, []
+        if followed is None:
+            view, *self._views_left = self._views_left or self._views
+            self._candidates = self._networks.detect(frame, view)
+        else:
+            self._candidates = [
+                candidate
+                for candidate in self._networks.detect(frame, self._views[-1])
+                if candidate.score > _MIN_COMPANY_SCORE and not candidate.region.overlaps(followed)
+            ]
+
+    def check_next(self, frame: np.ndarray, followed: Region | None) -> None:
+        """Add the next candidate to `finds` if it is a face, and a new one."""
+        candidate = self._candidates.pop(0)
+        mesh = self._networks.mesh(frame, candidate.region)
+        if mesh is None or not candidate.is_borne_out(mesh):
+            return
+        region = mesh.region()
+        if not any(known and region.overlaps(known) for known in (followed, *(find.region for find in self.finds))):
+            self.finds.append(Find(mesh, candidate.region, region))
+            self._candidates = [other for other in self._candidates if other.score > _MIN_COMPANY_SCORE]
+
+    def abandon(self) -> None:
+        self._candidates, self.finds, self._views_left, self.started_s = [], [], [], -math.inf
+
+
+class ChangeWatch:
+    """Tells whether an empty scene has changed, from a few thousand of its pixels."""
+
+    def __init__(self) -> None:
+        self._remembered = np.zeros(_GLANCE_CELLS[::-1], np.float32)
+        self._glanced_s = -math.inf
+
+    def remember(self, frame: np.ndarray) -> None:
+        self._remembered = _glance(frame)
+
+    def has_changed(self, t_s: float, frame: np.ndarray) -> bool:
+        if 0 <= t_s - self._glanced_s < _GLANCE_PERIOD_S:
+            return False
+        self._glanced_s = t_s
+        changed = np.abs(_glance(frame) - self._remembered) > 3 + 0.15 * self._remembered
+        return np.count_nonzero(changed) >= 2
+
+
+def _glance(frame: np.ndarray) -> np.ndarray:
+    sparse = cv2.resize(frame, (4 * _GLANCE_CELLS[0], 4 * _GLANCE_CELLS[1]), interpolation=cv2.INTER_NEAREST)
+    return cv2.resize(sparse, _GLANCE_CELLS, interpolation=cv2.INTER_AREA).astype(np.float32)
+
+
+def _views(camera: Camera) -> list[Region]:
+    """Where to look, the whole frame last. The detector misses a face that fills its view, or is a speck in it."""
+    face_px = FACE_REGION_MM * camera.focal_px / math.dist(camera.position_mm, camera.looks_at_mm)
+    (width, height), upright_rad = camera.size_px, -math.radians(camera.roll_deg)
+    longest = max(width, height)
+    whole = Region(((width - 1) / 2, (height - 1) / 2), min(max(longest, 1.3 * face_px), 1.5 * longest), upright_rad)
+    return [Region(camera.centre_px, 2.5 * face_px, upright_rad), whole] if longest > 3.5 * face_px else [whole]

@@ -1,0 +1,95 @@
+"""From frames to what they show of one person's head and eyes."""
+
+import math
+
+import numpy as np
+
+from gazeedge.records import EyeFeatures, Features, HeadPose
+from gazeedge.rig import Point, Rig
+from gazeedge.vision.attention import Attention
+from gazeedge.vision.face import Face
+from gazeedge.vision.networks import Networks, open_networks
+from gazeedge.vision.ocular.follower import EyeFollower, expected_glint_gap_px, warm_up
+from gazeedge.vision.pose import PoseSolver
+from gazeedge.vision.sight import FaceView, Sight
+
+# Glint gaze needs the mesh only to place the eye windows. Gaze from appearance needs fresh corners and irises.
+_MESH_PERIOD_S, _NO_GLINTS_MESH_PERIOD_S, _NO_LIGHTS_MESH_PERIOD_S = 1.0, 0.2, 0.05
+_LONGEST_BLINK_S = 0.5
+
+
+class Vision:
+    """Its answers depend only on the frames and times given so far. It keeps no reference to a frame."""
+
+    def __init__(self, rig: Rig, networks: Networks) -> None:
+        self._rig, self._networks, self._pose = rig, networks, PoseSolver(rig.camera)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget every frame so far."""
+        self._attention = Attention(self._rig.camera, self._networks)
+        self._eyes = (EyeFollower(), EyeFollower())
+        self._face: Face | None = None
+        self._glint_gap_px: Point | None = None
+        self._pupil_seen_s = [-math.inf, -math.inf]
+        self._glint_seen_s = -math.inf
+
+    def warm_up(self) -> None:
+        """Load the compiled kernels, so that the first frames do not wait for them."""
+        warm_up()
+
+    def see(self, t_s: float, frame: np.ndarray) -> Sight:
+        """`frame` is grey, of the rig's size."""
+        face = self.find_face(t_s, frame)
+        if face is None:
+            return Sight(Features(t_s, faces=self._attention.faces), None)
+        head = self.find_head(face)
+        right, left = self.find_eyes(t_s, frame, face, head)
+        view = FaceView(face.corners_px, face.mesh.points_px, face.mesh_t_s, self._eyes_open(t_s, face))
+        return Sight(Features(t_s, right, left, head, self._attention.faces), view)
+
+    def find_face(self, t_s: float, frame: np.ndarray) -> Face | None:
+        """The first stage of `see`, and the only one that runs networks."""
+        has_glints = t_s - self._glint_seen_s < _LONGEST_BLINK_S
+        lit_period_s = _MESH_PERIOD_S if has_glints else _NO_GLINTS_MESH_PERIOD_S
+        period_s = lit_period_s if self._rig.lights else _NO_LIGHTS_MESH_PERIOD_S
+        face = self._attention.update(t_s, frame, period_s, has_glints)
+        if face is None and self._face is not None:
+            self._face = None
+            for eye in self._eyes:
+                eye.reset()
+        return face
+
+    def find_head(self, face: Face) -> HeadPose:
+        """The second stage of `see`."""
+        return self._pose.solve(face.keys_px)
+
+    def find_eyes(self, t_s: float, frame: np.ndarray, face: Face, head: HeadPose) -> list[EyeFeatures]:
+        """The last stage of `see`: the right eye, then the left."""
+        if face is not self._face:
+            self._face, self._glint_gap_px = face, expected_glint_gap_px(self._rig, head.position_mm)
+        px_per_mm = self._rig.camera.focal_px / math.dist(head.position_mm, self._rig.camera.position_mm)
+        eyes = []
+        for side, ((x0, y0), (x1, y1)) in enumerate(face.corners_px.tolist()):
+            eye = self._eyes[side].follow(frame, t_s, ((x0 + x1) / 2, (y0 + y1) / 2), px_per_mm, self._glint_gap_px)
+            if eye.pupil_px:
+                self._pupil_seen_s[side] = t_s
+            if eye.glint0_px and eye.glint1_px:
+                self._glint_seen_s = t_s
+            eyes.append(eye)
+        return eyes
+
+    def _eyes_open(self, t_s: float, face: Face) -> tuple[bool, bool]:
+        """A pupil that has vanished since the mesh last ran means a blink. With no lights the mesh is the judge."""
+        if not self._rig.lights:
+            return face.lids_apart
+        right, left = (
+            seen_s == t_s or (apart and seen_s < face.mesh_t_s - _LONGEST_BLINK_S)
+            for seen_s, apart in zip(self._pupil_seen_s, face.lids_apart, strict=True)
+        )
+        return right, left
+
+
+def open_vision(rig: Rig) -> Vision:
+    """Fetches the face models if this is their first use."""
+    return Vision(rig, open_networks())
