@@ -1,0 +1,166 @@
+"""The `gazeedge-device` command. Each subcommand imports only what it needs."""
+
+import logging
+import math
+import os
+import signal
+import socket
+import threading
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from gazeedge import __version__
+from gazeedge.commands import PlainErrors
+
+DEFAULT_STATE = Path("/var/lib/gazeedge")
+
+_config_option = click.option(
+    "--config",
+    "config_path",
+    type=click.Path(dir_okay=False, path_type=Path),
+    envvar="GAZEEDGE_CONFIG",
+    show_envvar=True,
+    help="The device.toml. Without it, the defaults hold.",
+)
+_state_option = click.option(
+    "--state",
+    "state_path",
+    type=click.Path(file_okay=False, path_type=Path),
+    envvar="STATE_DIRECTORY",
+    show_envvar=True,
+    help=f"The folder for the secret, the rig and profiles.  [default: {DEFAULT_STATE}]",
+)
+
+
+@click.group(cls=PlainErrors)
+@click.version_option(__version__)
+def main() -> None:
+    """The eye tracker's service, on the Raspberry Pi."""
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # our matrices are too small to share out
+        os.environ.setdefault(variable, "1")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("firmware_py").setLevel(logging.INFO)
+
+
+@main.command()
+@_config_option
+@_state_option
+@click.option("--address", help="Listen only on this address.")
+@click.option("--port", type=click.IntRange(0, 65535), help="The UDP port; 0 takes a free one.")
+@click.option("--capture", type=click.Path(path_type=Path), help="Play this capture instead of the camera.")
+@click.option("--simulate", is_flag=True, help="Play a simulated person instead of the camera.")
+@click.option("--seed", type=click.IntRange(0), help="Which simulated person.  [default: 0]")
+@click.option("--scenario", type=click.Path(dir_okay=False, path_type=Path), help="The simulator's settings, as TOML.")
+@click.option("--rate", type=click.FloatRange(1, 240), default=30.0, show_default=True, help="The simulator's, in Hz.")
+@click.option("--seconds", type=click.FloatRange(0, min_open=True), help="Play only this long from the first frame.")
+@click.option("--set-up", is_flag=True, help="Play with the state folder's rig, or none, to rehearse set-up.")
+@click.option("--until-stdin-closes", is_flag=True, hidden=True, help="For a parent that might be killed.")
+def run(
+    config_path: Path | None,
+    state_path: Path | None,
+    address: str | None,
+    port: int | None,
+    capture: Path | None,
+    simulate: bool,
+    seed: int | None,
+    scenario: Path | None,
+    rate: float,
+    seconds: float | None,
+    set_up: bool,
+    until_stdin_closes: bool,
+) -> None:
+    """Track gaze for a paired host, until stopped."""
+    if capture and simulate:
+        raise click.UsageError("give --capture or --simulate, not both")
+    if not simulate and (scenario or seed is not None):
+        raise click.UsageError("--seed and --scenario need --simulate")
+    if not (capture or simulate) and (seconds or set_up):
+        raise click.UsageError("--seconds and --set-up need --capture or --simulate")
+    if (capture or simulate) and not state_path:
+        raise click.UsageError("give --state a folder of its own, so that played gaze cannot reach real profiles")
+
+    if until_stdin_closes:
+        threading.Thread(target=_terminate_when_stdin_closes, daemon=True).start()
+
+    from msgspec.structs import replace
+
+    from firmware_py.config import LinkConfig, read_config
+    from firmware_py.launch import serve
+    from firmware_py.panel import Panel, open_panel
+    from firmware_py.sources import playback
+    from firmware_py.sources.cameras import open_camera
+    from firmware_py.state import StateFolder
+
+    config = read_config(config_path)
+    link = LinkConfig(config.link.address if address is None else address, config.link.port if port is None else port)
+    config, state = replace(config, link=link), StateFolder(state_path or DEFAULT_STATE)
+    if capture or simulate:
+        with closing(Panel()) as panel:
+            if capture:
+                played = playback.play_capture(capture, seconds or math.inf)
+            else:
+                played = playback.play_simulator(scenario, seed, rate, lambda: panel.lit, seconds or math.inf)
+            serve(config, state, played, panel, None if set_up else played.rig)
+    else:
+        with open_panel(config.lights) as panel, closing(open_camera(config.camera)) as camera:
+            serve(config, state, camera, panel)
+
+
+def _terminate_when_stdin_closes() -> None:
+    while os.read(0, 4096):
+        pass
+    signal.raise_signal(signal.SIGTERM)
+
+
+@main.command()
+@_config_option
+@_state_option
+@click.option("--address", help="The name or address by which the host reaches this device.  [default: NAME.local]")
+@click.option("--port", type=click.IntRange(1, 65535), help="The UDP port, if it is not the configured one.")
+@click.option("--renew", is_flag=True, help="Make a new secret, which unpairs every host once the service restarts.")
+def pair(config_path: Path | None, state_path: Path | None, address: str | None, port: int | None, renew: bool) -> None:
+    """Print the code that pairs a host with this device. Whoever has it can receive gaze."""
+    from firmware_py.config import read_config
+    from firmware_py.state import StateFolder
+    from gazeedge.link.pairing import DEFAULT_PORT, Pairing, pairing_code
+
+    link = read_config(config_path).link
+    listening = "" if link.address in ("0.0.0.0", "::") else link.address
+    address = address or listening or f"{socket.gethostname().partition('.')[0]}.local"
+    secret = StateFolder(state_path or DEFAULT_STATE).secret(renew)
+    click.echo(pairing_code(Pairing(secret, address, port or link.port or DEFAULT_PORT)))
+    click.echo("On the host, run: gazeedge pair CODE", err=True)
+    if renew:
+        click.echo("The old code works until you run: sudo systemctl restart gazeedge-device", err=True)
+
+
+@main.command()
+@_config_option
+def prepare(config_path: Path | None) -> None:
+    """Fetch the models and compile the kernels, so that the service starts quickly."""
+    from firmware_py import kernels
+    from firmware_py.config import read_config
+
+    settings = read_config(config_path).tracker
+    click.echo("Preparing models and kernels. The first time takes minutes on a Pi.", err=True)
+    kernels.prepare(settings)
+    click.echo("Ready.", err=True)
+
+
+@main.command()
+@_config_option
+@_state_option
+def doctor(config_path: Path | None, state_path: Path | None) -> None:
+    """Check the camera, LEDs, models and board. Stop the service first, and sit in front of the camera."""
+    from firmware_py.config import read_config
+    from firmware_py.doctor import Grade, examine
+    from firmware_py.state import StateFolder
+
+    colours = {Grade.OK: "green", Grade.UNKNOWN: "yellow", Grade.FAILED: "red"}
+    failed = False
+    for finding in examine(read_config(config_path), StateFolder(state_path or DEFAULT_STATE)):
+        click.echo(f"{click.style(f'{finding.grade:<8}', colours[finding.grade])}{finding.subject:<16}{finding.text}")
+        failed |= finding.grade is Grade.FAILED
+    raise SystemExit(failed)

@@ -1,0 +1,83 @@
+"""Putting the service together, and taking it apart in a safe order."""
+
+import gc
+import logging
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from firmware_py import kernels
+from firmware_py.config import DeviceConfig
+from firmware_py.health import HealthMonitor
+from firmware_py.learner import Learner
+from firmware_py.lit_camera import LitCamera
+from firmware_py.notices import Notices
+from firmware_py.notify import Notifier
+from firmware_py.panel import Panel
+from firmware_py.reporter import Reporter
+from firmware_py.service import Service, check_fit, hello
+from firmware_py.sources.source import Source
+from firmware_py.state import StateFolder
+from gazeedge.errors import UserError
+from gazeedge.link.device import DeviceLink
+from gazeedge.rig import Rig
+from gazeedge.threads import use_one_thread
+from gazeedge.vision.pipeline import open_vision
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def assembled(
+    config: DeviceConfig, state: StateFolder, source: Source, panel: Panel, rig: Rig | None, notifier: Notifier
+) -> Iterator[tuple[Service, int]]:
+    """A service whose first frame will cost no more than any other, and its port. With no `rig`, the stored one."""
+    notices = Notices()
+    with ExitStack() as stack:
+        learner = Learner(config.tracker, state, notices, open_vision if source.has_pixels else lambda _: None)
+        stack.callback(learner.close)
+        if rig := rig or _stored_rig(state, source, learner):
+            learner.set_rig(rig)
+            learner.warm_up()
+        else:
+            kernels.prepare(config.tracker)
+
+        link = DeviceLink(state.secret(), hello(learner, source), address=config.link.address, port=config.link.port)
+        service = Service(
+            link=stack.enter_context(link),
+            camera=LitCamera(source, panel, config.lights.nearest_mm),
+            panel=panel,
+            led_pins=() if source.kind == "capture" else config.lights.pins,
+            learner=learner,
+            state=state,
+            notices=notices,
+            reporter=Reporter(learner, notices, stack.enter_context(closing(HealthMonitor()))),
+            notifier=notifier,
+        )
+        yield service, link.port
+
+
+def _stored_rig(state: StateFolder, source: Source, learner: Learner) -> Rig | None:
+    """A bad one is no reason to exit: set-up can mend it, but only if the service runs."""
+    try:
+        if rig := state.rig():
+            check_fit(rig, source, learner.settings)
+    except UserError as error:
+        learner.why_no_rig = f"The stored rig cannot be used: {error}. Run set-up on the host again."
+        log.warning("%s", learner.why_no_rig)
+        return None
+    return rig
+
+
+def serve(config: DeviceConfig, state: StateFolder, source: Source, panel: Panel, rig: Rig | None = None) -> None:
+    """Run as the process's main job, until a signal or the end of the source."""
+    use_one_thread()
+    notifier = Notifier(os.environ)
+    with assembled(config, state, source, panel, rig, notifier) as (service, port):
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: service.stop())
+        gc.freeze()  # a full collection would otherwise walk every imported module, and take several frames
+        print(f"listening on {config.link.address or '*'}:{port}", flush=True)
+        notifier.ready()
+        service.run()

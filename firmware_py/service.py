@@ -1,0 +1,245 @@
+"""The frame loop: camera to tracker to link, and the host's orders in between."""
+
+import math
+import time
+
+import msgspec
+
+from firmware_py import eyeview
+from firmware_py.learner import Learner
+from firmware_py.lit_camera import TOO_CLOSE, LitCamera
+from firmware_py.notices import Notices
+from firmware_py.notify import Notifier
+from firmware_py.panel import Panel
+from firmware_py.reporter import PAUSED_BY_BUTTON, PAUSED_BY_HOST, PAUSED_EARLIER, Reporter
+from firmware_py.selftest import self_test
+from firmware_py.sources.source import CameraError, Frame, Source
+from firmware_py.state import StateFolder
+from gazeedge import __version__
+from gazeedge.errors import UserError
+from gazeedge.link import commands
+from gazeedge.link.commands import Answer
+from gazeedge.link.device import DeviceLink, Order
+from gazeedge.link.messages import Break, End, GapReason, Gazed, Hello, Item, Scored
+from gazeedge.records import Features
+from gazeedge.rig import Rig
+from gazeedge.settings import TrackerSettings
+from gazeedge.snapshots import SnapshotError, encode_snapshot
+from gazeedge.tracker import Tracker
+
+VIEW_LINGER_S = 2.0  # the camera stays on between one request for the eye view and the next
+_IDLE_WAIT_S = 0.1
+_LAST_WORDS_S = 0.3  # for the link to deliver why the service is about to exit
+
+
+def hello(learner: Learner, source: Source) -> Hello:
+    return Hello(learner.rig, msgspec.json.encode(learner.settings).decode(), __version__, source.kind, source.zero_s)
+
+
+def check_fit(rig: Rig, source: Source, settings: TrackerSettings) -> None:
+    if rig.camera.size_px != source.size_px:
+        raise UserError(
+            f"the rig's camera.size_px is {list(rig.camera.size_px)}, but the camera gives {list(source.size_px)}; "
+            "correct it, with the focal length for that size"
+        )
+    Tracker(rig, settings)  # refuses a method that the rig cannot serve
+
+
+class Service:
+    def __init__(
+        self,
+        *,
+        link: DeviceLink,
+        camera: LitCamera,
+        panel: Panel,
+        led_pins: tuple[int, ...],
+        learner: Learner,
+        state: StateFolder,
+        notices: Notices,
+        reporter: Reporter,
+        notifier: Notifier,
+    ) -> None:
+        self._link, self._camera, self._source, self._panel = link, camera, camera.source, panel
+        self._led_pins, self._learner, self._state = led_pins, learner, state
+        self._notices, self._reporter, self._notifier = notices, reporter, notifier
+        self._paused = PAUSED_EARLIER if state.paused() else None
+        self._wanted = self._tracking = self._stopping = False
+        self._gap: GapReason | None = None
+        self._views: list[Order] = []  # both wait for frames; the link limits how many orders are open
+        self._tests: list[Order] = []
+        self._viewing_until_s = -math.inf
+
+    def stop(self) -> None:
+        """Safe in a signal handler."""
+        self._stopping = True
+
+    def run(self) -> None:
+        """Until stopped, or until a finite source has ended and its host has left."""
+        try:
+            while not self._stopping and not (self._source.ended and not self._link.gaze_wanted):
+                self._turn(time.monotonic())
+        except CameraError as error:
+            self._panel.close()
+            self._notices.add(f"The service restarts: {error}.")
+            self._publish(Break(time.monotonic(), GapReason.CAMERA))
+            self._report(time.monotonic())
+            self._learner.save()
+            time.sleep(_LAST_WORDS_S)
+            raise
+        finally:
+            self._panel.close()
+            self._notifier.stopping()
+        self._learner.save()
+
+    def _turn(self, now_s: float) -> None:
+        self._notifier.feed_watchdog(now_s)
+        if self._wanted != self._link.gaze_wanted:
+            self._wanted = not self._wanted
+            self._reporter.hurry()
+        for order in self._link.take_orders():
+            self._obey(order, now_s)
+        if self._panel.take_press():
+            self._pause(None if self._paused else PAUSED_BY_BUTTON)
+        self._run_camera_if_needed(now_s)
+        if self._reporter.due(now_s):
+            self._report(now_s)
+        if not self._camera.running:
+            self._link.wait_for_orders(_IDLE_WAIT_S)
+        elif frame := self._camera.read():
+            self._process(frame, now_s)
+        elif self._source.ended:
+            self._publish(End(time.monotonic()))
+
+    def _run_camera_if_needed(self, now_s: float) -> None:
+        if obstacle := self._why_no_frames():
+            self._answer_all(self._views, Answer(obstacle, refused=True))
+            self._answer_all(self._tests, Answer(obstacle, refused=True))
+        was_tracking = self._tracking
+        self._tracking = self._wanted and self._learner.rig is not None and not obstacle
+        needed = self._tracking or (not obstacle and bool(self._views or self._tests or now_s < self._viewing_until_s))
+        if needed and not self._camera.running:
+            self._start_camera()
+        elif self._camera.running and not needed:
+            self._camera.stop()
+        if self._tests and not self._camera.testing:
+            self._camera.begin_test(self_test(self._learner.rig, self._led_pins))
+
+        gap = GapReason.PAUSED if self._paused else GapReason.SELF_TEST if self._tests else None
+        gap = gap if self._wanted else None
+        if gap and gap != self._gap:
+            self._publish(Break(now_s, gap))
+        self._gap = gap
+        if was_tracking and not self._tracking:
+            self._learner.save()
+
+    def _why_no_frames(self) -> str | None:
+        if self._paused:
+            return f"the camera is off: {self._paused}"
+        return f"the {self._source.kind} has ended" if self._source.ended else None
+
+    def _start_camera(self) -> None:
+        zero_s = self._source.zero_s
+        self._camera.start()
+        if self._source.zero_s != zero_s:
+            self._link.introduce(hello(self._learner, self._source))
+
+    def _process(self, frame: Frame, now_s: float) -> None:
+        features: Features | None
+        if self._tracking and not self._camera.testing:
+            sample, checks = self._learner.track(frame)
+            self._publish(Gazed(sample))
+            for check in checks:
+                self._publish(Scored(check))
+            self._learner.save_if_due(now_s)
+            features, eye_mm = sample.features, sample.eye_mm
+        else:
+            features, eye_mm = self._learner.look(frame), None
+        self._reporter.count_frame()
+        viewing = now_s < self._viewing_until_s
+        if verdict := self._camera.adjust(frame, features, self._learner.rig, eye_mm=eye_mm, steady=viewing):
+            self._answer_all(self._tests, Answer(verdict.text, refused=not verdict.passed))
+        if self._views and self._camera.settled(frame):
+            self._show(self._views.pop(0), frame, features)
+
+    def _show(self, order: Order, frame: Frame, features: Features | None) -> None:
+        assert isinstance(order.command, commands.TakeEyeView) and not isinstance(frame.content, Features)
+        whole, pixels = order.command.full, frame.content
+        jpeg = eyeview.whole_frame_jpeg(pixels) if whole else eyeview.eye_view_jpeg(pixels, features)
+        self._link.answer(order, Answer(payload=jpeg))
+
+    def _obey(self, order: Order, now_s: float) -> None:
+        try:
+            answer = self._act(order, now_s)
+        except CameraError:
+            raise
+        except (UserError, SnapshotError) as error:
+            answer = Answer(str(error), refused=True)
+        except OSError as error:
+            answer = Answer(f"the device's disk refused: {error.strerror}", refused=True)
+        if answer:
+            self._link.answer(order, answer)
+
+    def _act(self, order: Order, now_s: float) -> Answer | None:
+        """None if the answer has to wait for frames."""
+        match command := order.command:
+            case commands.AddClick() | commands.AddTarget() | commands.SetSaliency():
+                self._learner.teach(command)
+                return Answer()
+            case commands.TakeSnapshot():
+                return Answer(payload=encode_snapshot(self._learner.snapshot()))
+            case commands.TakeEyeView():
+                if not self._source.has_pixels:
+                    raise UserError("this capture has no pictures")
+                self._views.append(order)
+                self._viewing_until_s = now_s + VIEW_LINGER_S
+                return None
+            case commands.CheckLights():
+                if not self._led_pins:
+                    raise UserError("this device drives no LEDs")
+                self._tests.append(order)
+                return None
+            case commands.SelectParticipant(participant):
+                self._learner.select(participant)
+                self._gap = None
+            case commands.Pause(on):
+                self._pause(PAUSED_BY_HOST if on else None)
+            case commands.Freeze(on):
+                self._learner.freeze(on)
+            case commands.Reset():
+                self._learner.reset()
+            case commands.Erase(participant):
+                self._wanted &= participant != self._learner.participant  # or their next frame would pass for a guest's
+                self._learner.erase(participant)
+            case commands.Forget():
+                pass  # the link has emptied its backlog, and the service keeps no samples
+            case commands.SetRig(rig):
+                check_fit(rig, self._source, self._learner.settings)
+                self._state.set_rig(rig)
+                self._learner.set_rig(rig)
+                self._link.introduce(hello(self._learner, self._source))
+        self._reporter.hurry()
+        return Answer()
+
+    def _pause(self, why: str | None) -> None:
+        """The camera is off before the disk is touched, and before the host is answered."""
+        self._paused = why
+        if why and self._camera.running:
+            self._camera.stop()
+        self._reporter.hurry()
+        try:
+            self._state.set_paused(why is not None)
+        except OSError as error:
+            self._notices.add(f"The change to pausing will not survive a restart: {error.strerror}.")
+
+    def _report(self, now_s: float) -> None:
+        warnings = [TOO_CLOSE] if self._camera.too_close(now_s) else []
+        self._link.report(self._reporter.status(now_s, self._source.dropped_frames, self._paused, warnings))
+        waiting = "waiting for a host" if self._learner.rig else "waiting for set-up"
+        self._notifier.status("tracking" if self._tracking else self._why_no_frames() or waiting)
+
+    def _publish(self, item: Item) -> None:
+        self._link.publish(item, self._learner.participant)
+
+    def _answer_all(self, orders: list[Order], answer: Answer) -> None:
+        while orders:
+            self._link.answer(orders.pop(0), answer)

@@ -1,0 +1,68 @@
+"""The service's state folder.
+
+Pause and freeze are empty marker files: those cannot be half-written, and need no free block on a full disk.
+"""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from gazeedge.errors import UserError
+from gazeedge.files import whole_file
+from gazeedge.link.commands import check_participant_code
+from gazeedge.link.pairing import device_secret
+from gazeedge.rig import Rig, read_rig
+
+
+class StateFolder:
+    def __init__(self, folder: Path) -> None:
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(f"{folder}: cannot keep state there: {error.strerror}; give --state a folder") from error
+        self.folder = folder
+        self.profiles = folder / "profiles"
+        self.rig_path = folder / "rig.toml"
+
+    def secret(self, renew: bool = False) -> bytes:
+        return device_secret(self.folder / "secret.toml", renew=renew)
+
+    def rig(self) -> Rig | None:
+        return read_rig(self.rig_path) if self.rig_path.exists() else None
+
+    def set_rig(self, rig: Rig) -> None:
+        with whole_file(self.rig_path) as scratch:
+            scratch.write_bytes(msgspec.toml.encode(rig))
+        self._flush()
+
+    def paused(self) -> bool:
+        return (self.folder / "paused").exists()
+
+    def set_paused(self, on: bool) -> None:
+        _mark(self.folder / "paused", on)
+        self._flush()
+
+    def frozen(self, participant: str) -> bool:
+        return self._frozen_marker(participant).exists()
+
+    def set_frozen(self, participant: str, on: bool) -> None:
+        """Not flushed: experiments freeze around stimuli, and frames must not wait for the card."""
+        _mark(self._frozen_marker(participant), on)
+
+    def _frozen_marker(self, participant: str) -> Path:
+        return self.folder / f"frozen-{check_participant_code(participant)}"
+
+    def _flush(self) -> None:
+        descriptor = os.open(self.folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _mark(marker: Path, on: bool) -> None:
+    if on:
+        marker.touch()
+    else:
+        marker.unlink(missing_ok=True)
