@@ -31,14 +31,14 @@ class Eye:
     columns: dict[str, tuple[str, Description]]  # by BIDS name: the gaze CSV's column, and its description
 
     def picker(self) -> Callable[[list[str]], list[str]]:
-        """Takes this file's cells from a row of the gaze CSV."""
-        places = [gazefile.COLUMNS.index(source) for source, _ in self.columns.values()]
+        """Takes this file's cells, all but the timestamp, from a row of the gaze CSV."""
+        places = [gazefile.COLUMNS.index(source) for source, _ in self.columns.values()][1:]
         return lambda cells: [cells[place] or "n/a" for place in places]
 
 
 def _eye(label: str, recorded: str, filters: str, prefix: str, extras: dict[str, tuple[str, Description]]) -> Eye:
     leading = {
-        "timestamp": ("t_s", _described("When the frame was exposed, on the recording's steady clock", "s")),
+        "timestamp": ("t_s", _described("When the frame was exposed, on the recording's steady clock", "ms")),
         "x_coordinate": (f"{prefix}x_px", _described("Gaze, from the screen's left edge", "pixel")),
         "y_coordinate": (f"{prefix}y_px", _described("Gaze, from the screen's top edge", "pixel")),
     }
@@ -67,7 +67,7 @@ CYCLOPEAN = _eye(
 SINGLE_EYES = (_one_eye("eye2", "right"), _one_eye("eye3", "left"))
 
 FIXATION_COLUMNS = {
-    "onset": _described("The timestamp of the fixation's first sample", "s"),
+    "onset": _described("The timestamp of the fixation's first sample", "ms"),
     "duration": _described("How long it lasted", "s"),
     "trial_type": {"Description": "The kind of event", "Levels": {"fixation": "A fixation found by the tracker"}},
     "x_coordinate": _described("Mean gaze, from the screen's left edge", "pixel"),

@@ -18,7 +18,7 @@ from msgspec import Struct
 from gazeedge import gazefile
 from gazeedge.host.export.bids_columns import CYCLOPEAN, EVENT_COLUMNS, FIXATION_COLUMNS, SINGLE_EYES, Eye
 from gazeedge.host.export.events import Event, events
-from gazeedge.host.export.output import as_text, number
+from gazeedge.host.export.output import as_text, milliseconds, number
 from gazeedge.host.export.resampling import Tick, first_tick, padded, resampled
 from gazeedge.host.recording import layout
 from gazeedge.host.recording.entries import StoredSample
@@ -101,11 +101,11 @@ class SessionWriter:
 
             files = [(opened(f"recording-{eye.label}_physio.tsv.gz"), eye.picker()) for eye in self._eyes]
             watched = self._noting(run, samples, opened(f"recording-{CYCLOPEAN.label}_physioevents.tsv.gz"))
-            blanks = [""] * (len(gazefile.COLUMNS) - 1)
+            blanks = [""] * len(gazefile.COLUMNS)
             for t_s, sample in self._ticks(watched):
-                cells = gazefile.cells(sample, t_s) if sample else [number(t_s, 6), *blanks]
+                cells = gazefile.cells(sample, t_s) if sample else blanks
                 for file, pick in files:
-                    file.write("\t".join(pick(cells)) + "\n")
+                    file.write("\t".join([milliseconds(t_s), *pick(cells)]) + "\n")
 
     def _ticks(self, samples: Iterable[StoredSample]) -> Iterator[Tick]:
         period_s = self._timeline.period_s
@@ -179,6 +179,6 @@ class SessionWriter:
 
 def _fixation_line(fixation: Fixation) -> str:
     return (
-        f"{fixation.start_s:.6f}\t{fixation.duration_s:.6f}\tfixation\t{fixation.x_px:.2f}\t{fixation.y_px:.2f}"
-        f"\t{fixation.visitor:d}\t{fixation.second_face:d}\n"
+        f"{milliseconds(fixation.start_s)}\t{fixation.duration_s:.6f}\tfixation"
+        f"\t{fixation.x_px:.2f}\t{fixation.y_px:.2f}\t{fixation.visitor:d}\t{fixation.second_face:d}\n"
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 from gazeedge import gazefile
 from gazeedge.files import whole_file
 from gazeedge.host.export.events import Event, events
-from gazeedge.host.export.output import as_text, number, whole_folder
+from gazeedge.host.export.output import as_text, milliseconds, number, whole_folder
 from gazeedge.host.export.resampling import Tick, resampled
 from gazeedge.host.recording.database import refuse_as_output
 from gazeedge.host.recording.entries import GapReason
@@ -42,7 +42,7 @@ def export_csv_folder(root: Path, sources: list[Path], output: Path, rate_hz: fl
 
 def _gaze_rows(recording: Recording, timeline: Timeline, rate_hz: float | None) -> Iterator[list[str]]:
     dated = not recording.header.capture_time
-    yield [*gazefile.COLUMNS, *["utc_s"] * dated]
+    yield [*gazefile.COLUMNS, *["t_ms"] * bool(rate_hz), *["utc_s"] * dated]
     samples = with_progress(recording)
     ticks: Iterator[Tick] = ((stored.t_s, stored.sample) for stored in samples)
     if rate_hz:
@@ -56,7 +56,11 @@ def _gaze_rows(recording: Recording, timeline: Timeline, rate_hz: float | None) 
             row = gazefile.cells(sample, t_s)
         else:
             row = _empty_row(t_s, gap.reason if gap and gap.start_s <= t_s + timeline.period_s else GapReason.NO_FRAMES)
-        yield [*row, f"{recording.utc_s(t_s):.6f}"] if dated else row
+        if rate_hz:
+            row.append(milliseconds(t_s))
+        if dated:
+            row.append(f"{recording.utc_s(t_s):.6f}")
+        yield row
 
 
 def _empty_row(t_s: float, reason: GapReason) -> list[str]:

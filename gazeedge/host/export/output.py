@@ -21,6 +21,11 @@ def number(value: float | None, decimals: int) -> str:
     return "" if value is None else f"{value:.{decimals}f}"
 
 
+def milliseconds(t_s: float) -> str:
+    """For tools that need whole milliseconds, which seconds times 1000 are not in floating point."""
+    return f"{t_s * 1000:.3f}"
+
+
 @contextmanager
 def whole_folder(path: Path) -> Iterator[Path]:
     """Yield a scratch folder whose contents appear at `path` only if the block ends without an error."""

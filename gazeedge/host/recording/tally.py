@@ -3,7 +3,6 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import accumulate
 
 BINS_PER_DOUBLING = 100
 SMALLEST = 1e-6
@@ -12,7 +11,7 @@ SMALLEST = 1e-6
 class Tally:
     """Counts values of zero or more in bins 0.7% wide. A quantile is the mean of the values in its bin."""
 
-    def __init__(self, values: Iterable[float] = ()) -> None:
+    def __init__(self, values: Iterable[float | None] = ()) -> None:
         self._counts: Counter[int] = Counter()
         self._sums: defaultdict[int, float] = defaultdict(float)
         for value in values:
@@ -49,11 +48,15 @@ class Tally:
         near = [key for key in self._counts if _bin(middle / 2) <= key <= _bin(middle * 1.5)]
         return sum(self._sums[key] for key in near) / sum(self._counts[key] for key in near)
 
+    def bins(self) -> list[tuple[float, int]]:
+        """Each bin's mean and count, from the smallest up."""
+        return [(self._sums[key] / count, count) for key, count in sorted(self._counts.items())]
+
     def _ranked(self, rank: float) -> float | None:
-        keys = sorted(self._counts)
-        for key, reached in zip(keys, accumulate(self._counts[key] for key in keys), strict=True):
-            if reached >= rank:
-                return self._sums[key] / self._counts[key]
+        for mean, count in self.bins():
+            rank -= count
+            if rank <= 0:
+                return mean
         return None
 
 
