@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from gazeedge.errors import UserError
 from gazeedge.host.evidence import Evidence
 from gazeedge.host.feed import Feed
-from gazeedge.host.outages import Outages
+from gazeedge.host.outages import Outages, Spans
 from gazeedge.host.recorder import Recorder
 from gazeedge.host.recording.entries import GapReason, LearningChange, Marker
 from gazeedge.host.state import GazeError, State
@@ -66,7 +66,9 @@ class Companion:
         self._gaze_expected_since_s = clock()
         self._logged: tuple[str, ...] = ()
         self._stopping = asyncio.Event()
-        if self._paused.on:
+        self._unwanted = Spans()  # a device that cannot be told to stop goes on, and later offers its backlog
+        if pause_memo and self._paused.on:
+            self._unwanted.update(True, min(clock(), pause_memo.stat().st_mtime))
             self.link.send(commands.Pause(True))
 
     async def run(self) -> None:
@@ -149,6 +151,8 @@ class Companion:
 
     def on_event(self, event: events.Event) -> None:
         match event:
+            case events.Live(host_s) | events.Recorded(events.Place(host_s=host_s)) if host_s in self._unwanted:
+                pass
             case events.Live():
                 self.samples.publish(event)
                 if event.sample.gaze:
@@ -161,6 +165,8 @@ class Companion:
                 self._outages.add_reported(event)
             case events.Ended():
                 self.stop()
+            case events.Disconnected() if self._stopping.is_set():
+                pass
             case _:
                 self._on_device_news(event)
                 self.tick()
@@ -169,6 +175,7 @@ class Companion:
         """Bring sensing, the recording's gaps and the log up to date."""
         now_s, outage = self.clock(), self._outage()
         self._outages.update(outage, now_s)
+        self._unwanted.update(self._paused.wished_on or self._off_hours, now_s)
         if outage in (GapReason.PAUSED, GapReason.OFF_HOURS):
             self._gaze_expected_since_s = now_s
         # Until the device has reported, its button may have been pressed.
@@ -189,8 +196,6 @@ class Companion:
                 self.recorder.describe(hello)
             case events.Disconnected(reason):
                 self._device, self._link_problem = None, f"No link to the device: {reason}"
-                self._paused.lose_touch()
-                self._frozen.lose_touch()
             case DeviceStatus():
                 self._device = event
                 self._paused.report(event.paused is not None, self.clock())

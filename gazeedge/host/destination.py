@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 class Destination:
-    """Its methods touch the disk, so only the recorder's thread calls them. Any thread may read its attributes.
+    """Only the recorder's thread calls the methods that touch the disk. Any thread may read its attributes.
 
     A disk's failure becomes `problem`, and is tried again at each flush.
     """
@@ -43,7 +43,7 @@ class Destination:
         self._hello: Hello | None = None
         self._header: Header | None = None
         self._early: deque[Write] = deque(maxlen=MAX_EARLY_WRITES)  # a file cannot be made until the rig is known
-        self._anchor = self._now()
+        self._start = self._anchor = self.now()  # the next file's beginning, and the last anchor stored
 
     @property
     def path(self) -> Path | None:
@@ -51,13 +51,18 @@ class Destination:
         writer = self.writer
         return writer.path if writer else None
 
-    def describe(self, hello: Hello) -> None:
+    def now(self) -> Anchor:
+        return Anchor(self._clock(), self._utc())
+
+    def describe(self, hello: Hello, since: Anchor) -> None:
         self._hello = hello
+        if self.writer and _header(hello, self._study) != self._header:
+            self._start = since
         with self._noting_failure():
             self._open()
 
-    def switch(self, path: Path | None, study: StudyTerms | None) -> None:
-        self._wanted, self._study, self.problem = path, study, None
+    def switch(self, path: Path | None, study: StudyTerms | None, since: Anchor) -> None:
+        self._wanted, self._study, self._start, self.problem = path, study, since, None
         self._early.clear()
         try:
             self._close()
@@ -77,7 +82,7 @@ class Destination:
             if self.writer is None:
                 self._open()
             if self.writer:
-                now = self._now()
+                now = self.now()
                 if abs((now.utc_s - self._anchor.utc_s) - (now.t_s - self._anchor.t_s)) > MAX_CLOCK_SLIP_S:
                     self._anchor = now
                     self.writer.add_anchor(now)
@@ -85,14 +90,14 @@ class Destination:
             self.problem = None
 
     def _open(self) -> None:
-        header = self._hello and _header(self._hello, self._study)
+        header = _header(self._hello, self._study)
         if self._wanted is None or header is None or (self.writer and header == self._header):
             return
         self._close()
-        self._anchor, self._header = self._now(), header
+        self._anchor, self._header = self._start, header
         last, following = _last_and_following(self._wanted)
         try:
-            self.writer = last and RecordingWriter.resume(last, header, self._anchor)
+            self.writer = RecordingWriter.resume(last, header, self._anchor) if last else None
         except CannotResume:
             log.info("%s was recorded with another rig, settings or participant.", last)
         self.writer = self.writer or RecordingWriter.create(following, header, self._anchor)
@@ -104,9 +109,6 @@ class Destination:
         writer, self.writer = self.writer, None
         if writer:
             writer.close()
-
-    def _now(self) -> Anchor:
-        return Anchor(self._clock(), self._utc())
 
     @contextmanager
     def _noting_failure(self) -> Iterator[None]:
@@ -146,8 +148,8 @@ def _last_and_following(path: Path) -> tuple[Path | None, Path]:
     return last, following
 
 
-def _header(hello: Hello, study: StudyTerms | None) -> Header | None:
-    if hello.rig is None:
+def _header(hello: Hello | None, study: StudyTerms | None) -> Header | None:
+    if hello is None or hello.rig is None:
         return None
     settings = msgspec.json.decode(hello.settings_json)
     return Header(hello.rig, settings, hello.source == "simulator", hello.source == "capture", study)

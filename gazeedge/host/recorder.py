@@ -41,7 +41,7 @@ class Recorder:
     def describe(self, hello: Hello) -> None:
         """Take the rig and settings of the samples that follow."""
         self._capture_zero_s = (hello.source == "capture" and hello.source_zero_s) or 0.0
-        self._waiting.append(partial(self.destination.describe, hello))
+        self._waiting.append(partial(self.destination.describe, hello, self.destination.now()))
 
     def write(self, write: Write) -> None:
         """Have `write` called with the writer, on the recorder's thread, if there is a recording. Never blocks."""
@@ -63,7 +63,7 @@ class Recorder:
 
     async def switch(self, path: Path | None, study: StudyTerms | None = None) -> None:
         """Close the present file, and go on in another or, with None, in none."""
-        await self._in_turn(partial(self.destination.switch, path, study))
+        await self._in_turn(partial(self.destination.switch, path, study, self.destination.now()))
 
     async def with_writer(self, work: Callable[[RecordingWriter | None], T]) -> T:
         """Do slow work, such as forgetting, on the recorder's thread. Its errors are raised here."""

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-SETTLE_S = 3.0  # for a command to arrive and show in the device's reports
+SETTLE_S = 2.0  # for reports that were under way to arrive
 
 
 class Switch:
-    """A wish made here holds at once, and until the device has had time to take it up. Then the device's word holds.
+    """A wish made here holds at once, and until the device has taken it up. From then on the device's word holds.
 
     With a `memo`, a wish to be on that the device has not confirmed outlives this process.
     """
@@ -15,27 +15,28 @@ class Switch:
         self._memo = memo
         self._wish: bool | None = True if memo and memo.exists() else None
         self._reported = False
-        self._overruled_at_s: float | None = None
+        self._settled_at_s: float | None = None
 
     @property
     def on(self) -> bool:
         return self._reported if self._wish is None else self._wish
 
+    @property
+    def wished_on(self) -> bool:
+        """Whether it is on here, while the device may not know."""
+        return self._wish is True
+
     def wish(self, on: bool | None) -> None:
-        self._wish, self._overruled_at_s = on, None
+        self._wish, self._settled_at_s = on, None
         if self._memo and on:
             self._memo.touch()
         elif self._memo:
             self._memo.unlink(missing_ok=True)
 
     def report(self, on: bool, now_s: float) -> None:
+        """Only a confirmation ends a wish to be on: in doubt, a pause holds."""
         self._reported = on
-        if self._wish is None:
-            return
-        if self._overruled_at_s is None:
-            self._overruled_at_s = now_s + SETTLE_S
-        if now_s >= self._overruled_at_s:
+        if self._settled_at_s is None and (self._wish is False or (self._wish and on)):
+            self._settled_at_s = now_s + SETTLE_S
+        if self._settled_at_s is not None and now_s >= self._settled_at_s:
             self.wish(None)
-
-    def lose_touch(self) -> None:
-        self._overruled_at_s = None

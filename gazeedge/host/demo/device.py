@@ -45,7 +45,7 @@ def running_device(source: Sequence[str]) -> Iterator[DeviceProcess]:
         paired = subprocess.run([*program, "pair", *files], capture_output=True, text=True, check=False)
         if paired.returncode != 0:
             raise _failure(paired.returncode, paired.stderr)
-        command = [*program, "run", *files, *source, "--address", LOOPBACK, "--port", "0"]
+        command = [*program, "run", *files, *source, "--address", LOOPBACK, "--port", "0", "--until-stdin-closes"]
         with (
             (folder / "log").open("wb") as log,
             subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True) as process,

@@ -52,4 +52,5 @@ def _line(t_s: float, samples: Sequence[Sample], errors_deg: Sequence[float]) ->
     if not radii_px:
         return f"{t_s:5.0f} s   no gaze: {samples[-1].status.replace('_', ' ')}"
     error = f"error {fmean(errors_deg):5.2f}°   " if errors_deg else ""
-    return f"{t_s:5.0f} s   {error}95% radius {median(radii_px):4.0f} px   gaze in {len(radii_px) / len(samples):4.0%} of frames"
+    share = len(radii_px) / len(samples)
+    return f"{t_s:5.0f} s   {error}95% radius {median(radii_px):4.0f} px   gaze in {share:4.0%} of frames"

@@ -27,7 +27,11 @@ def _require_permission(action: str, macos_check: str, macos_pane: str) -> None:
         allowed.restype = ctypes.c_bool
         if not allowed():
             raise UserError(_MACOS.format(action, macos_pane))
-    elif os.environ.get("XDG_SESSION_TYPE") == "wayland" or os.environ.get("WAYLAND_DISPLAY"):
+    _refuse_wayland(action)
+
+
+def _refuse_wayland(action: str) -> None:
+    if os.environ.get("XDG_SESSION_TYPE") == "wayland" or os.environ.get("WAYLAND_DISPLAY"):
         raise UserError(_WAYLAND.format(action))
 
 
@@ -39,10 +43,14 @@ class SystemScreen:
         self._grabbed: Monitor | None = None
 
     def monitors(self) -> list[Monitor]:
+        _refuse_wayland("see the screen")
         with _open_mss() as fresh:  # an instance never refreshes its list
             return [
                 Monitor(
-                    *(each[key] for key in ("left", "top", "width", "height")),
+                    each["left"],
+                    each["top"],
+                    each["width"],
+                    each["height"],
                     name=each.get("output") or each.get("unique_id", ""),
                     primary=each.get("is_primary", False),
                 )

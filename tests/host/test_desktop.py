@@ -1,0 +1,189 @@
+"""Monitors, clicks and screenshots, on a desktop that the test arranges."""
+
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+from gazeedge.errors import UserError
+from gazeedge.host.desktop.monitors import Monitor, TrackedMonitor
+from gazeedge.host.desktop.ribbon import COLOURS_RGB, shows_ribbon
+from gazeedge.host.desktop.system import SystemMouse, SystemScreen
+from gazeedge.host.desktop.watcher import OWN_PAGE, DesktopSampler
+from gazeedge.host.evidence import EvidenceState
+from gazeedge.records import Click, Saliency
+from gazeedge.sim.pictures import paint
+from tests.host.doubles import RIG
+
+TRACKED = Monitor(0, 0, 1920, 1080, "DP-1", primary=True)
+LAPTOP = Monitor(1920, 0, 2560, 1600, "eDP-1")
+
+
+def picture(index):
+    return cv2.resize(paint(1, index, (320, 180)), (1920, 1080))
+
+
+def with_ribbon(image, scale=1.0, shift=0):
+    stripes = np.clip(np.array(COLOURS_RGB)[:, ::-1] + shift, 0, 255)[np.arange(324) // 18 % 3].astype(np.uint8)
+    ribbon = cv2.resize(np.tile(stripes, (6, 1, 1)), None, fx=scale, fy=scale)
+    image[101 : 101 + ribbon.shape[0], 203 : 203 + ribbon.shape[1]] = ribbon
+    return image
+
+
+class Desk:
+    """Stands for the system's screen and mouse at once."""
+
+    def __init__(self, *layout, wanted=None):
+        self.layout, self.image, self.now_s = layout, picture(0), 0.0
+        self.sampler = DesktopSampler(lambda: self.now_s, RIG.screen, TrackedMonitor(wanted), self, self)
+
+    def monitors(self):
+        return self.layout
+
+    def grab(self, _monitor):
+        return cv2.cvtColor(self.image, cv2.COLOR_BGR2BGRA)
+
+    def listen(self, on_press):
+        self.press = on_press
+
+    def look(self, kind):
+        self.now_s += 0.25
+        return [item for item in self.sampler.look() if isinstance(item, kind)]
+
+    def click(self, x, y, injected=False):
+        self.look(Click)
+        self.press(x, y, injected)
+        return [(click.x_px, click.y_px) for click in self.look(Click)]
+
+
+def test_a_monitor_left_of_the_main_one_has_negative_coordinates():
+    desk = Desk(Monitor(0, 0, 2560, 1440, "main", primary=True), Monitor(-1920, -200, 1920, 1080, "left"))
+    assert desk.click(-1440, 70) == [(480, 270)]
+    assert desk.click(0, 70) == desk.click(-100, 880) == []
+
+
+@pytest.mark.parametrize("scale", [1.0, 1.5, 2.0])
+def test_clicks_are_in_the_rigs_pixels_at_any_scaling(scale):
+    width, height = round(1920 / scale), round(1080 / scale)
+    desk = Desk(Monitor(0, 0, 1440, 900, "laptop", primary=True), Monitor(1440, 0, width, height, "b"), wanted="2")
+    assert desk.click(1440 + 0.75 * width, 0.25 * height) == [(1440, 270)]
+
+
+def test_a_click_keeps_the_time_of_its_arrival_and_an_injected_one_is_ignored():
+    desk = Desk(TRACKED)
+    assert desk.click(5, 5, injected=True) == []
+    desk.now_s = 10.0
+    desk.press(5, 5, False)
+    assert [click.t_s for click in desk.look(Click)] == [10.0]
+
+
+def test_the_same_monitor_is_followed_through_docking_and_a_new_resolution():
+    desk = Desk(TRACKED, LAPTOP)
+    assert desk.click(960, 540) == [(960, 540)]
+    desk.press(960, 540, False)  # in one layout or the other: nobody knows which
+    desk.layout = Monitor(0, 0, 1920, 1080, "eDP-1", primary=True), Monitor(1920, 0, 1280, 720, "DP-1")
+    assert desk.look(Click) == []
+    assert desk.click(1920 + 1200, 700) == [pytest.approx((1800, 1050))]
+    assert desk.click(960, 540) == []
+
+
+def test_monitors_with_no_names_are_followed_by_size_and_place():
+    desk = Desk(Monitor(0, 0, 1440, 900), Monitor(1440, 0, 1920, 1080))
+    assert desk.click(1440, 0) == [(0, 0)]
+    desk.layout = Monitor(0, 0, 1440, 900), Monitor(1440, 0, 960, 540)
+    assert desk.click(1920, 270) == [(960, 540)]
+    desk.layout = (Monitor(0, 0, 1280, 720),)
+    assert desk.click(100, 100) == []
+
+
+@pytest.mark.parametrize(
+    ("layout", "problem"),
+    [([Monitor(0, 0, 1920, 1080, "eDP-1")], "not connected"), ([Monitor(0, 0, 1024, 768, "DP-1")], "another shape")],
+)
+def test_an_unplugged_or_letterboxed_monitor_teaches_nothing_until_it_is_back(layout, problem):
+    desk = Desk(TRACKED)
+    desk.look(Saliency)
+    desk.layout = layout
+    saliency, state = desk.look(object)
+    assert saliency.kind == "blank"
+    assert problem in state.problems[0]
+    assert desk.click(500, 500) == []
+    desk.layout = (TRACKED,)
+    assert [each.kind for each in desk.look(Saliency)] == ["picture"]
+
+
+def test_a_wrong_monitor_name_lists_the_right_ones():
+    with pytest.raises(UserError, match=r"1: DP-1 \(1920×1080\), 2: eDP-1"):
+        TrackedMonitor("HDMI-1").find([TRACKED, LAPTOP], RIG.screen)
+
+
+def test_a_map_is_made_only_when_the_screen_changes():
+    desk = Desk(TRACKED)
+    assert [each.changed for each in desk.look(Saliency)] == [True]
+    desk.image[500:520, 900:902] = 0  # a caret
+    assert desk.look(Saliency) == []
+    desk.image[300:600, 300:700] = 255  # a menu
+    assert [each.changed for each in desk.look(Saliency)] == [False]
+    desk.image = picture(1)
+    assert [each.changed for each in desk.look(Saliency)] == [True]
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_black_or_white_screen_is_blank(level):
+    desk = Desk(TRACKED)
+    desk.image[:] = level
+    assert [each.kind for each in desk.look(Saliency)] == ["blank"]
+
+
+def test_our_own_page_teaches_nothing_while_it_is_in_view():
+    desk = Desk(TRACKED)
+    desk.image = with_ribbon(picture(0))
+    saliency, state = desk.look(object)
+    assert (saliency.kind, state.problems) == ("blank", (OWN_PAGE,))
+    desk.press(10, 10, False)  # the click that hides it
+    desk.image = picture(0)
+    assert [type(each) for each in desk.look(object)] == [Saliency, EvidenceState]
+    assert desk.click(10, 10) == [(10, 10)]
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(0.67, 0), (1, 30), (1.25, -30), (1.5, 0), (3, 0)])
+def test_the_ribbon_is_found_under_zoom_and_colour_shifts(scale, shift):
+    assert shows_ribbon(with_ribbon(picture(2), scale, shift))
+
+
+def test_pictures_and_confetti_in_the_ribbons_colours_are_not_the_ribbon():
+    confetti = np.array(COLOURS_RGB, np.uint8)[np.random.default_rng(1).integers(3, size=(60, 107)), ::-1]
+    images = [*map(picture, range(8)), cv2.resize(confetti, (1920, 1080), interpolation=cv2.INTER_NEAREST)]
+    assert not any(map(shows_ribbon, images))
+
+
+def look_at_the_real_desktop():
+    saliency, state = DesktopSampler(float, RIG.screen, TrackedMonitor(), SystemScreen(), SystemMouse()).look()
+    assert saliency.kind == "unknown"
+    return state.problems
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a system that can lack a display")
+class TestMissingEvidenceHasARemedy:
+    def test_with_no_display(self):
+        assert ["desktop session" in problem for problem in look_at_the_real_desktop()] == [True, True]
+
+    def test_under_wayland(self, monkeypatch):
+        monkeypatch.setenv("XDG_SESSION_TYPE", "wayland")
+        assert ["X11" in problem for problem in look_at_the_real_desktop()] == [True, True]
+
+    def test_without_the_host_extra(self, monkeypatch):
+        for name in ("mss", "pynput"):
+            monkeypatch.setitem(sys.modules, name, None)
+        assert ["gazeedge[host]" in problem for problem in look_at_the_real_desktop()] == [True, True]
+
+
+def test_clicks_go_on_when_the_screen_may_not_be_read():
+    def refuse(_monitor):
+        raise UserError("no permission")
+
+    desk = Desk(TRACKED)
+    desk.grab = refuse
+    assert [each.kind for each in desk.look(Saliency)] == ["unknown"]
+    assert desk.click(10, 10) == [(10, 10)]

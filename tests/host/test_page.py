@@ -1,0 +1,121 @@
+"""The live page in a real browser."""
+
+import cv2
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from gazeedge.host.desktop.ribbon import shows_ribbon
+from gazeedge.host.page import browser as launcher
+from gazeedge.link import commands
+from gazeedge.records import ClusterView, Diagnostics, HeadPose, KappaView
+from tests.host.doubles import PATIENCE_S, Bench, served, wait_for
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+LEARNT = Diagnostics(
+    KappaView(2, 9.0, b"\x00\xff\x00\x00", (1.0, 2.0), (0.3, 0.4), (1.0, 1.0)),
+    (ClusterView(HeadPose((0, 0, 600), 5, 5, 0), 9),),
+    *(12, 3, 0.75, 0, False, False),
+)
+
+expect.set_options(timeout=1000 * PATIENCE_S)
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
+
+
+@pytest.fixture
+def bench():
+    with served(Bench()) as bench:
+        yield bench
+
+
+@pytest.fixture
+def page(browser, bench):
+    page = browser.new_page(viewport={"width": 1280, "height": 800})
+    page.set_default_timeout(1000 * PATIENCE_S)
+    errors, addresses = [], []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
+    page.on("request", lambda request: addresses.append(request.url))
+    page.goto(bench.address.url())
+    expect(page.locator("#link")).to_have_text("Connected")
+    yield page
+    page.context.close()
+    assert errors == []
+    assert all(address.startswith(f"http://127.0.0.1:{bench.address.port}/") for address in addresses)
+
+
+def picture_of(part):
+    return cv2.imdecode(np.frombuffer(part.screenshot(), np.uint8), cv2.IMREAD_COLOR)
+
+
+def test_live_data_is_shown_and_the_page_is_recognised_on_screen(page, bench):
+    bench.do(lambda: bench.report(diagnostics=LEARNT, frame_rate_hz=59.9, temperature_c=61.2, notices=("<i>Hot</i>",)))
+    bench.do(lambda: bench.frame(480.0))
+    shown = {"status": "Tracking", "radius": "42 px", "rate": "60 Hz", "temperature": "61 °C", "error-now": "0.75°"}
+    shown |= {"kappa-spread": "± 0.50°", "cluster-count": "1", "distance": "62 cm", "notices": "<i>Hot</i>"}
+    for name, text in shown.items():
+        expect(page.locator(f"#{name}")).to_have_text(text)
+    screen = picture_of(page.locator("#screen"))
+    rows, columns = np.nonzero(screen.min(axis=2) > 250)
+    assert (columns.mean() / screen.shape[1], rows.mean() / screen.shape[0]) == pytest.approx((0.25, 0.5), abs=0.01)
+    assert shows_ribbon(picture_of(page))
+    assert bench.address.token not in page.url
+
+    bench.do(bench.disconnect)
+    expect(page.locator("#status")).to_have_text("No device")
+
+
+def test_the_controls_act_and_a_marker_stays_text(page, bench):
+    page.click("#freeze")
+    expect(page.locator("#freeze")).to_have_text("Resume learning")
+    for choice in ("Cancel", "Forget"):
+        page.click("#reset")
+        page.get_by_role("button", name=choice).click()
+    wait_for(lambda: bench.link.of(commands.Reset))
+    page.click("#pause")
+    expect(page.locator("#status")).to_have_text("Paused")
+    page.click("#pause")
+    expect(page.locator("#pause")).to_have_text("Pause")
+    assert bench.link.of(commands.Freeze | commands.Reset | commands.Pause) == [
+        *(commands.Freeze(True), commands.Reset(), commands.Pause(True), commands.Pause(False))
+    ]
+
+    markup = '<img src=x onerror="document.title=1"><b>bold</b> & co'
+    page.fill("#marker", markup)
+    page.press("#marker", "Enter")
+    expect(page.locator("#markers li")).to_contain_text(markup)
+    assert page.locator("#markers img, #markers b").count() == 0
+    assert [marker.text for marker in bench.companion.markers] == [markup]
+
+
+def test_the_eye_view_streams_only_while_open(page, bench):
+    bench.link.payloads[commands.TakeEyeView] = cv2.imencode(".jpg", np.full((120, 200), 200, np.uint8))[1].tobytes()
+    assert not bench.link.of(commands.TakeEyeView)
+    page.click("#open-eyes")
+    wait_for(lambda: len(bench.link.of(commands.TakeEyeView)) >= 3)
+    assert np.median(picture_of(page.locator("#eyes"))) == 200
+    page.keyboard.press("Escape")
+    expect(page.locator("#eye-dialog")).to_be_hidden()
+    taken = len(bench.link.of(commands.TakeEyeView))
+    page.wait_for_timeout(600)
+    assert len(bench.link.of(commands.TakeEyeView)) <= taken + 1  # one may have been under way
+
+
+def test_the_browser_gets_the_token_from_a_private_file(browser, bench, tmp_path, monkeypatch):
+    opened = []
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr(launcher.webbrowser, "open", opened.append)
+    page = browser.new_page()
+    page.goto(bench.address.url().partition("#")[0])
+    expect(page.locator("#notices")).to_contain_text("gazeedge page")
+    with launcher.opening(bench.address.url()):
+        assert bench.address.token not in wait_for(lambda: opened)[0]
+        page.goto(opened[0])
+        expect(page.locator("#link")).to_have_text("Connected")
+    page.context.close()
+    assert list(tmp_path.iterdir()) == []
