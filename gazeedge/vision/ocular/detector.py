@@ -8,13 +8,13 @@ import numpy as np
 from msgspec import Struct
 
 from gazeedge.rig import Point
-from gazeedge.vision.ocular.outline import Ellipse, Outline, trace
+from gazeedge.vision.ocular.numerics import kernel
+from gazeedge.vision.ocular.outline import ROUND, Ellipse, Shape, confidence_in, trace
 from gazeedge.vision.ocular.pairing import Glints, guess_glints
 from gazeedge.vision.ocular.reflections import MAX_SPOTS, Spot, remove_glare, take_spots
-from gazeedge.vision.ocular.seeds import find_seeds
+from gazeedge.vision.ocular.search import MIN_SIDE_PX, search
 
 MIN_CONFIDENCE = 0.3
-MIN_SEED_RADIUS_PX = 2.6
 MAX_CROP_SIDE_PX = 320  # larger crops are shrunk to this
 TYPICAL_PUPIL_RADIUS_MM = 2.0
 GLINT_REACH_MM = 5.5  # from the pupil's centre
@@ -38,6 +38,7 @@ class Finding(NamedTuple):
 
     ellipse: Ellipse
     confidence: float
+    contrast: float  # how much darker the pupil is than the iris, as a share of the iris
     error_px: float  # an estimate of the centre's standard error
     spots: list[Spot]
 
@@ -54,50 +55,51 @@ class Finding(NamedTuple):
 def detect_eye(image: np.ndarray) -> Eye:
     """The pupil and glints in an 8-bit grey picture of one eye. Of two glints, the image's left one comes first."""
     zoom = math.ceil(max(image.shape) / MAX_CROP_SIDE_PX)
-    if min(image.shape) < 12 * max(zoom, 1):
+    if min(image.shape) < MIN_SIDE_PX * max(zoom, 1):
         return Eye()
     if zoom > 1:
         image = cv2.resize(image, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA)
     side = min(image.shape)
-    rough = search(image, max(MIN_SEED_RADIUS_PX, side / 40), side / 3.5)
-    if rough is None:
-        return Eye()
-    px_per_mm = rough.radius / TYPICAL_PUPIL_RADIUS_MM
-    found = examine(image, rough, px_per_mm)
-    return found.eye(guess_glints(found.spots, found.ellipse[:2], px_per_mm), zoom) if found else Eye()
+    for rough in search(image, side / 32, side / 3.5)[:2]:
+        px_per_mm = rough.radius / TYPICAL_PUPIL_RADIUS_MM
+        if found := examine(image, rough, px_per_mm):
+            return found.eye(guess_glints(found.spots, found.ellipse[:2], px_per_mm), zoom)
+    return Eye()
 
 
-def search(image: np.ndarray, min_radius_px: float, max_radius_px: float) -> Ellipse | None:
-    """Roughly, the likeliest pupil anywhere in an image: the darkest of the well-formed discs."""
-    grey = image.astype(np.float32, order="C")
-    best, highest = None, 0.0
-    for _, x, y, radius in find_seeds(image, min_radius_px, max_radius_px):
-        outline = trace(grey, Ellipse(x, y, radius), 0.6, 3)
-        merit = _confidence(outline) * (outline.iris - outline.dark) / (outline.dark + 3) ** 1.5
-        if merit > highest and outline.ellipse.radius < 1.4 * max_radius_px:
-            best, highest = outline.ellipse, merit
-    return best
-
-
-def examine(image: np.ndarray, guess: Ellipse, px_per_mm: float) -> Finding | None:
+def examine(image: np.ndarray, guess: Ellipse, px_per_mm: float, shape: Shape = ROUND) -> Finding | None:
     """Measures the pupil that overlaps most of a guess, and the spots around it."""
+    x, y, radius, stretch, shear = guess
     max_glint_radius = max(2.6, MAX_GLINT_RADIUS_MM * px_per_mm)
-    reach = max(GLINT_REACH_MM * px_per_mm, 1.3 * guess.radius)
-    window, left, top = cut(image, guess[:2], reach + 2 * max_glint_radius)
-    grey = window.astype(np.float32, order="C")
-    outline = trace(grey, Ellipse(guess.x - left, guess.y - top, *guess[2:]), 0.4, 1)
-    if not outline.support:
+    reach = max(GLINT_REACH_MM * px_per_mm, 1.3 * radius)
+    window, left, top = cut(image, (x, y), reach + 2 * max_glint_radius)
+    grey, spots = window.astype(np.float32, order="C"), np.empty((MAX_SPOTS, len(Spot._fields)))
+    (x, y, radius, stretch, shear), confidence, contrast, error_px, count = _measure(
+        grey, (x - left, y - top, radius, stretch, shear), shape, reach, max_glint_radius, spots
+    )
+    if not confidence >= MIN_CONFIDENCE:
         return None
-    remove_glare(grey, outline, max_glint_radius)
-    table = np.empty((MAX_SPOTS, len(Spot._fields)))
-    count = take_spots(grey, outline, reach, max_glint_radius, table)
-    outline = trace(grey, outline.ellipse, 0.2, 1)
-    confidence = _confidence(outline)
-    if confidence < MIN_CONFIDENCE:
-        return None
-    x, y, *shape = outline.ellipse
-    spots = [Spot(spot_x + left, spot_y + top, *rest) for spot_x, spot_y, *rest in table[:count].tolist()]
-    return Finding(Ellipse(x + left, y + top, *shape), confidence, 0.5 * outline.scatter * outline.dilution, spots)
+    placed = [Spot(across + left, down + top, *rest) for across, down, *rest in spots[:count].tolist()]
+    return Finding(Ellipse(x + left, y + top, radius, stretch, shear), confidence, contrast, error_px, placed)
+
+
+@kernel
+def _measure(
+    grey: np.ndarray, guess: tuple[float, ...], shape: Shape, reach: float, max_glint_radius: float, spots: np.ndarray
+) -> tuple[tuple[float, ...], float, float, float, int]:
+    """Traces the pupil, takes the reflections out of the image, and traces it again.
+
+    Only plain tuples go in and out, because named ones cost microseconds to pass.
+    """
+    outline, count = trace(grey, Ellipse(*guess), 0.35, shape), 0
+    if outline.support and math.hypot(outline.ellipse.x - guess[0], outline.ellipse.y - guess[1]) > 0.1 * guess[2]:
+        outline = trace(grey, outline.ellipse, 0.25, shape)
+    if outline.support:
+        remove_glare(grey, outline, max_glint_radius)
+        count = take_spots(grey, outline, reach, max_glint_radius, spots)
+        outline = trace(grey, outline.ellipse, 0.2, shape)
+    contrast = 1 - outline.dark / outline.iris
+    return outline.ellipse[:], confidence_in(outline), contrast, 0.5 * outline.scatter * outline.dilution, count
 
 
 def cut(image: np.ndarray, centre_px: Point, reach_px: float) -> tuple[np.ndarray, int, int]:
@@ -105,10 +107,3 @@ def cut(image: np.ndarray, centre_px: Point, reach_px: float) -> tuple[np.ndarra
     x, y = centre_px
     left, top = max(0, int(x - reach_px)), max(0, int(y - reach_px))
     return image[top : max(0, int(y + reach_px) + 2), left : max(0, int(x + reach_px) + 2)], left, top
-
-
-def _confidence(outline: Outline) -> float:
-    """The share of the edge that was seen, marked down if the shape is too flat for a pupil."""
-    ellipse = outline.ellipse
-    flatness = math.hypot(ellipse.stretch, ellipse.shear) / ellipse.radius
-    return outline.support * min(1.0, max(0.0, (0.35 - flatness) / 0.2))

@@ -7,15 +7,21 @@ import numpy as np
 
 from gazeedge.records import EyeFeatures
 from gazeedge.rig import Point, Rig, Vector
-from gazeedge.vision.ocular.detector import MIN_SEED_RADIUS_PX, Eye, Finding, cut, detect_eye, examine, search
+from gazeedge.vision.ocular.detector import Eye, Finding, cut, detect_eye, examine
+from gazeedge.vision.ocular.outline import ROUND, Ellipse
 from gazeedge.vision.ocular.pairing import Glints, match_lone, match_pair
+from gazeedge.vision.ocular.search import search
 
 CORNEA_RADIUS_MM = 7.8
 SEARCH_REACH_MM = 14.0  # from the predicted centre of the eye
 PUPIL_RADII_MM = (0.9, 4.8)  # as the cornea magnifies them
 MEMORY_S = 0.5  # for how long the last pupil and glints say where to look
-SURE_CONFIDENCE = 0.55
+SURE_CONFIDENCE = 0.6
 MIN_CONFIDENCE = 0.4
+UNLIT_CONFIDENCE = 0.75  # needed of a new pupil with no reflection near it
+MIN_CONTRAST = 0.2
+MAX_ERROR_MM = 0.06  # about 0.8° of gaze
+STEADINESS = 0.02  # the expected change in the pupil's shape between frames, in radii
 
 
 class EyeFollower:
@@ -35,29 +41,36 @@ class EyeFollower:
         self, frame: np.ndarray, t_s: float, centre_px: Point, px_per_mm: float, glint_gap_px: Point | None
     ) -> EyeFeatures:
         """The eye near `centre_px`. `glint_gap_px` is the expected step from glint 0 to glint 1; None if unlit."""
-        found = self._find_pupil(frame, t_s, centre_px, px_per_mm)
+        found = self._find_pupil(frame, t_s, centre_px, float(px_per_mm))
         if found is None:
             self.eye = Eye()
             return EyeFeatures(centre_px=centre_px)
-        self._last, self._last_t_s = found, t_s
+        if found.confidence > SURE_CONFIDENCE:
+            self._last, self._last_t_s = found, t_s
         glints = self._find_glints(found, t_s, px_per_mm, glint_gap_px) if glint_gap_px else (None, None)
         self.eye = found.eye(glints)
         assert self.eye.pupil
         return EyeFeatures(self.eye.pupil.centre_px, *self.eye.glints_px, self.eye.pupil.axes_px[0], centre_px)
 
     def _find_pupil(self, frame: np.ndarray, t_s: float, centre_px: Point, px_per_mm: float) -> Finding | None:
-        px_per_mm = float(px_per_mm)
-        if self._last and t_s - self._last_t_s < MEMORY_S:
-            found = examine(frame, self._last.ellipse, px_per_mm)
-            if found and found.confidence > SURE_CONFIDENCE:
-                return found
-        window, left, top = cut(frame, centre_px, SEARCH_REACH_MM * px_per_mm)
-        if min(window.shape) < 12:
-            return None
+        age_s, reach_px = t_s - self._last_t_s, SEARCH_REACH_MM * px_per_mm
+        last = self._last if 0 <= age_s < MEMORY_S else None
+        shape, quick = ROUND, None
+        if last and math.dist(last.ellipse[:2], centre_px) < reach_px:
+            _, _, radius, stretch, shear = last.ellipse
+            shape = (stretch / radius, shear / radius, STEADINESS)
+            quick = _vetted(examine(frame, last.ellipse, px_per_mm, shape), last, age_s, px_per_mm)
+            if quick and quick.confidence > SURE_CONFIDENCE:
+                return quick
+        window, left, top = cut(frame, centre_px, reach_px)
         smallest, largest = (radius_mm * px_per_mm for radius_mm in PUPIL_RADII_MM)
-        rough = search(window, max(MIN_SEED_RADIUS_PX, smallest), largest)
-        found = rough and examine(frame, rough._replace(x=rough.x + left, y=rough.y + top), px_per_mm)
-        return found if found and found.confidence > MIN_CONFIDENCE else None
+        candidates = search(window, smallest, largest)
+        if not candidates:
+            return quick
+        x, y, *size = candidates[0]
+        found = examine(frame, Ellipse(x + left, y + top, *size), px_per_mm, shape)
+        found = _vetted(found, last, age_s, px_per_mm)
+        return found if found and (quick is None or found.confidence > quick.confidence) else quick
 
     def _find_glints(self, found: Finding, t_s: float, px_per_mm: float, gap_px: Point) -> Glints:
         x, y = pupil_px = found.ellipse[:2]
@@ -68,6 +81,17 @@ class EyeFollower:
         if any(glints):
             self._glints, self._glints_t_s, self._glints_pupil_px = glints, t_s, pupil_px
         return glints
+
+
+def _vetted(found: Finding | None, last: Finding | None, age_s: float, px_per_mm: float) -> Finding | None:
+    """Drops what a blink leaves: a sliver of pupil, a shadow between lashes, the corner of the eye."""
+    if found is None or found.error_px > MAX_ERROR_MM * px_per_mm or found.contrast < MIN_CONTRAST:
+        return None
+    if last is None:
+        return found if found.confidence > (SURE_CONFIDENCE if found.spots else UNLIT_CONFIDENCE) else None
+    growth = abs(math.log(found.ellipse.radius / last.ellipse.radius))
+    alike = growth < 0.06 + 0.5 * age_s and found.contrast > 0.75 * last.contrast
+    return found if found.confidence > (MIN_CONFIDENCE if alike else UNLIT_CONFIDENCE) else None
 
 
 def expected_glint_gap_px(rig: Rig, eye_mm: Vector) -> Point | None:

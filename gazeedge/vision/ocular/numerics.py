@@ -9,7 +9,10 @@ import numpy as np
 from numba import njit
 
 # NaN marks a pixel that cannot be seen, so of the fast-math licences only those that keep NaN are taken.
-kernel = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc", "arcp", "nsz"})
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+kernel = njit(cache=True, **_OPTIONS)
+# For inner loops, where a call and its reference counting cost more than the work. These cannot allocate.
+inlined = njit(cache=True, forceinline=True, _nrt=False, **_OPTIONS)
 
 
 def compass(count: int) -> np.ndarray:
@@ -18,15 +21,20 @@ def compass(count: int) -> np.ndarray:
     return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-@kernel
+@inlined
 def sample(image: np.ndarray, x: float, y: float) -> float:
     """Bilinear interpolation; NaN outside the image."""
     if not (0 <= x < image.shape[1] - 1 and 0 <= y < image.shape[0] - 1):
         return math.nan
-    column, row, one = np.uint32(x), np.uint32(y), np.uint32(1)  # unsigned indices skip the test for wrapping
-    across, down = x - column, y - row
-    top = image[row, column] + across * (image[row, column + one] - image[row, column])
-    bottom = image[row + one, column] + across * (image[row + one, column + one] - image[row + one, column])
+    column, row, one = (
+        np.uint32(np.int32(x)),
+        np.uint32(np.int32(y)),
+        np.uint32(1),
+    )  # unsigned indices skip the test for wrapping
+    across, down = np.float32(x - np.floor(x)), np.float32(y - np.floor(y))
+    below, right = np.uint32(row + one), np.uint32(column + one)
+    top = image[row, column] + across * (image[row, right] - image[row, column])
+    bottom = image[below, column] + across * (image[below, right] - image[below, column])
     return top + down * (bottom - top)
 
 
@@ -46,7 +54,7 @@ def quantile(values: np.ndarray, share: float) -> float:
     return found if known else math.nan
 
 
-@kernel
+@inlined
 def add_equation(system: np.ndarray, terms: tuple[float, ...], value: float, weight: float) -> None:
     """Adds `terms · x = value` to the augmented normal equations of a least-squares fit."""
     for i in range(len(terms)):

@@ -9,15 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazeedge.vision.ocular.numerics import add_equation, compass, kernel, quantile, sample, solve
+from gazeedge.vision.ocular.numerics import compass, inlined, kernel, quantile, sample, solve
 
-RAYS = 48
+RAYS = 40
 DIRECTIONS = compass(RAYS)
 MIN_RADIUS_PX = 1.8
 MIN_CONTRAST = 2.0
-ROUNDNESS = 0.05  # the expected stretch and shear, as a share of the radius
 EDGE_LEVEL = 0.5
+NO_EDGE = 1e6  # an offset that no fit agrees with
 OFFSET, WIDTH, NORMAL_X, NORMAL_Y = range(4)  # the rows of a table of edges, which has a column for each ray
+
+Shape = tuple[float, float, float]  # the expected stretch and shear and their standard deviation, in radii
+ROUND: Shape = (0.0, 0.0, 0.05)
 
 
 class Ellipse(NamedTuple):
@@ -41,26 +44,30 @@ class Outline(NamedTuple):
 
 
 @kernel
-def trace(image: np.ndarray, guess: Ellipse, reach: float, passes: int) -> Outline:
-    """Fits the edge that lies within `reach` radii of a guess. Each further pass looks closer to the last fit."""
-    edges = np.empty((4, RAYS))
-    outline = Outline(guess, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-    for _ in range(passes):
-        ellipse = outline.ellipse
-        margin = max(2.2, 0.3 * ellipse.radius, 0.7 * reach * ellipse.radius)
-        dark, iris = _levels(image, ellipse, margin)
-        if not iris - dark >= MIN_CONTRAST:
-            return Outline(guess, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-        _cast_rays(image, ellipse, dark, iris, margin, max(1.5, reach * ellipse.radius), edges)
-        ellipse, support, scatter, dilution = _fit(ellipse, edges)
-        if not (support > 0.15 and ellipse.radius - math.hypot(ellipse.stretch, ellipse.shear) > MIN_RADIUS_PX):
-            return Outline(guess, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-        outline = Outline(ellipse, dark, iris, quantile(edges[WIDTH], 0.4), support, scatter, dilution)
-        reach *= 0.6
-    return outline
+def trace(image: np.ndarray, guess: Ellipse, reach: float, shape: Shape) -> Outline:
+    """Fits the edge within `reach` radii of a guess. Where much is hidden, it keeps near the expected `shape`."""
+    nothing = Outline(guess, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    margin = max(2.2, 0.3 * guess.radius, 0.7 * reach * guess.radius)
+    dark, iris = _levels(image, guess, margin)
+    if not iris - dark >= MIN_CONTRAST:
+        return nothing
+    edges = _cast_rays(image, guess, dark, iris, margin, max(1.5, reach * guess.radius))
+    ellipse, support, scatter, dilution = _fit(guess, edges, shape)
+    minor = ellipse.radius - math.hypot(ellipse.stretch, ellipse.shear)
+    if not (support > 0.15 and minor > MIN_RADIUS_PX and ellipse.radius < 2 * guess.radius):
+        return nothing
+    return Outline(ellipse, dark, iris, quantile(edges[WIDTH], 0.4), support, scatter, dilution)
 
 
 @kernel
+def confidence_in(outline: Outline) -> float:
+    """The share of the edge that was seen, marked down if the shape is too flat for a pupil."""
+    ellipse = outline.ellipse
+    flatness = math.hypot(ellipse.stretch, ellipse.shear) / ellipse.radius
+    return outline.support * min(1.0, max(0.0, (0.4 - flatness) / 0.2))
+
+
+@inlined
 def _rim(ellipse: Ellipse, ray: int) -> tuple[float, float, float, float]:
     """Where a ray crosses the ellipse, relative to its centre, and the outward normal there."""
     cos, sin = DIRECTIONS[ray, 0], DIRECTIONS[ray, 1]
@@ -84,12 +91,12 @@ def _levels(image: np.ndarray, ellipse: Ellipse, margin: float) -> tuple[float, 
 
 @kernel
 def _cast_rays(
-    image: np.ndarray, ellipse: Ellipse, dark: float, iris: float, margin: float, reach: float, edges: np.ndarray
-) -> None:
-    """Fills in how far outside the ellipse each ray meets the edge, or NaN, and how wide the edge is there."""
-    step = max(0.7, 0.08 * ellipse.radius)
+    image: np.ndarray, ellipse: Ellipse, dark: float, iris: float, margin: float, reach: float
+) -> np.ndarray:
+    """A table of how far outside the ellipse each ray meets the edge, or NaN, and how wide the edge is there."""
+    step = max(0.75, 0.09 * ellipse.radius, reach / 4)
     inward, beyond = math.ceil(reach / step), math.ceil(margin / step)
-    profile = np.empty(2 * inward + beyond + 1)
+    edges, profile = np.empty((4, RAYS)), np.empty(2 * inward + beyond + 1)
     spread = 0.08 * ellipse.radius if ellipse.radius > 10 else 0.0  # large pupils average along the edge
     for ray in range(RAYS):
         rim_x, rim_y, normal_x, normal_y = _rim(ellipse, ray)
@@ -105,9 +112,10 @@ def _cast_rays(
         position, slope = _crossing(profile, inward, beyond)
         edges[OFFSET, ray], edges[WIDTH, ray] = (position - inward) * step, step / slope
         edges[NORMAL_X, ray], edges[NORMAL_Y, ray] = normal_x, normal_y
+    return edges
 
 
-@kernel
+@inlined
 def _crossing(profile: np.ndarray, expected: int, beyond: int) -> tuple[float, float]:
     """Where a profile that runs from pupil (0) to iris (1) is halfway up, and its slope there; NaN if nowhere."""
     outer = (profile[expected + beyond] + profile[expected + beyond + 1]) / 2
@@ -151,40 +159,71 @@ def _vote(edges: np.ndarray, tolerance: float) -> tuple[float, float, float]:
 
 
 @kernel
-def _fit(ellipse: Ellipse, edges: np.ndarray) -> tuple[Ellipse, float, float, float]:
+def _fit(ellipse: Ellipse, edges: np.ndarray, shape: Shape) -> tuple[Ellipse, float, float, float]:
     """Moves an ellipse onto the edges, with Tukey's weights. Also gives its support, scatter and dilution."""
     tolerance = max(0.4, 0.06 * ellipse.radius)
+    equations, weights, system = _equations(edges), np.empty(RAYS), np.empty((5, 6))
     dx, dy, growth = _vote(edges, tolerance)
-    stretch = shear = support = scatter = 0.0
-    cutoff = 2 * tolerance
-    system = np.empty((5, 6))
-    for _ in range(4):
-        system[:] = 0.0
-        total = squares = support = 0.0
-        for ray in range(RAYS):
-            cos, sin, across, down = DIRECTIONS[ray, 0], DIRECTIONS[ray, 1], edges[NORMAL_X, ray], edges[NORMAL_Y, ray]
-            terms = (across, down, across * cos + down * sin, across * cos - down * sin, across * sin + down * cos)
-            miss = edges[OFFSET, ray] - dx * across - dy * down - growth * terms[2] - stretch * terms[3]
-            miss -= shear * terms[4]
-            if abs(miss) < cutoff:
-                weight = (1 - (miss / cutoff) ** 2) ** 2
-                add_equation(system, terms, edges[OFFSET, ray], weight)
-                total, squares = total + weight, squares + weight * miss**2
-                support += (1 - (miss / (2 * tolerance)) ** 2) / RAYS
-        scatter = math.sqrt(squares / total)
-        pull = 6 * (max(scatter, 0.08) / (ROUNDNESS * ellipse.radius)) ** 2  # neighbouring rays share their errors
-        add_equation(system, (0.0, 0.0, 0.0, 1.0, 0.0), -ellipse.stretch, pull)
-        add_equation(system, (0.0, 0.0, 0.0, 0.0, 1.0), -ellipse.shear, pull)
+    change = (dx, dy, growth, 0.0, 0.0)
+    support, scatter, cutoff = 0.0, 0.0, 2 * tolerance
+    for _ in range(3):
+        support, scatter = _weigh(equations, change, cutoff, 2 * tolerance, weights)
+        _normal_equations(equations, weights, system)
+        pull = 5 * (max(scatter, 0.08) / (shape[2] * ellipse.radius)) ** 2  # neighbouring rays share their errors
+        for i in range(2):
+            system[3 + i, 3 + i] += pull
+            system[3 + i, 5] += pull * (shape[i] * ellipse.radius - ellipse[3 + i])
         solve(system)
-        dx, dy, growth, stretch, shear = system[0, 5], system[1, 5], system[2, 5], system[3, 5], system[4, 5]
+        change = (system[0, 5], system[1, 5], system[2, 5], system[3, 5], system[4, 5])
         cutoff = min(2 * tolerance, max(tolerance, 5 * scatter))
-    moved = Ellipse(
-        ellipse.x + dx, ellipse.y + dy, ellipse.radius + growth, ellipse.stretch + stretch, ellipse.shear + shear
-    )
+    x, y, radius, stretch, shear = ellipse
+    moved = Ellipse(x + change[0], y + change[1], radius + change[2], stretch + change[3], shear + change[4])
     return moved, support, scatter, math.sqrt((system[0, 0] + system[1, 1]) * RAYS / 4)
 
 
 @kernel
+def _equations(edges: np.ndarray) -> np.ndarray:
+    """For each ray, how far a change in each of the ellipse's five numbers moves it, then how far it should move."""
+    equations = np.empty((6, RAYS))
+    for ray in range(RAYS):
+        cos, sin, across, down = DIRECTIONS[ray, 0], DIRECTIONS[ray, 1], edges[NORMAL_X, ray], edges[NORMAL_Y, ray]
+        equations[0, ray], equations[1, ray] = across, down
+        equations[2, ray], equations[3, ray] = across * cos + down * sin, across * cos - down * sin
+        equations[4, ray] = across * sin + down * cos
+        equations[5, ray] = NO_EDGE if math.isnan(edges[OFFSET, ray]) else edges[OFFSET, ray]
+    return equations
+
+
+@inlined
+def _weigh(
+    equations: np.ndarray, change: tuple[float, ...], cutoff: float, tolerance: float, weights: np.ndarray
+) -> tuple[float, float]:
+    """Weights each ray by how well it agrees with a change, and gives the support and scatter."""
+    total = squares = support = 0.0
+    for ray in range(len(weights)):
+        miss = equations[5, ray]
+        for i in range(5):
+            miss -= change[i] * equations[i, ray]
+        weight = max(0.0, 1 - (miss / cutoff) ** 2) ** 2
+        weights[ray] = weight
+        total, squares = total + weight, squares + weight * miss**2
+        support += max(0.0, 1 - (miss / tolerance) ** 2)
+    return support / RAYS, math.sqrt(squares / total)
+
+
+@inlined
+def _normal_equations(equations: np.ndarray, weights: np.ndarray, system: np.ndarray) -> None:
+    for i in range(5):
+        for j in range(i, 6):
+            total = 0.0
+            for ray in range(len(weights)):
+                total += weights[ray] * equations[i, ray] * equations[j, ray]
+            system[i, j] = total
+        for j in range(i):
+            system[i, j] = system[j, i]
+
+
+@inlined
 def shade(outline: Outline, x: float, y: float) -> float:
     """The grey that pupil and iris alone would give a pixel."""
     ellipse = outline.ellipse

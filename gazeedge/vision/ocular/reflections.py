@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazeedge.vision.ocular.numerics import add_equation, compass, kernel, quantile, sample, solve
+from gazeedge.vision.ocular.numerics import add_equation, compass, inlined, kernel, quantile, sample, solve
 from gazeedge.vision.ocular.outline import Outline, shade
 
 MAX_SPOTS = 12
@@ -29,10 +29,10 @@ class Spot(NamedTuple):
 @kernel
 def remove_glare(image: np.ndarray, outline: Outline, max_glint_radius: float) -> None:
     """Takes out the saturated patches that are too large to be glints, as spectacles make."""
-    clipped = 0
+    clipped, limit = 0, np.float32(CLIPPED)
     for row in range(image.shape[0]):
         for column in range(image.shape[1]):
-            clipped += image[row, column] >= CLIPPED
+            clipped += image[row, column] >= limit
     max_area = math.pi * max_glint_radius**2
     if clipped <= max_area:
         return
@@ -121,7 +121,7 @@ def _find_peaks(image: np.ndarray, outline: Outline, reach: float, max_radius: f
                 _rank(peaks, value, column, row, away)
 
 
-@kernel
+@inlined
 def _is_summit(image: np.ndarray, column: int, row: int) -> bool:
     for y in range(row - 1, row + 2):
         for x in range(column - 1, column + 2):
@@ -144,7 +144,7 @@ def _rank(peaks: np.ndarray, height: float, column: int, row: int, apart: int) -
             entry = displaced
 
 
-@kernel
+@inlined
 def _half_width(image: np.ndarray, column: int, row: int, across: int, down: int, level: float, limit: int) -> float:
     """How far from a pixel, in one direction, the image falls to `level` or starts to climb another spot."""
     last = image[row, column]

@@ -1,80 +1,83 @@
-"""Where a pupil might be: discs that are darker than nearly all of their surroundings."""
+"""Where a pupil might be: discs that are darker than nearly all of their surroundings.
+
+One small pattern is tried on ever coarser copies of the image, so every size of pupil costs less than the one before.
+"""
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from gazeedge.vision.ocular.numerics import compass, kernel
+from gazeedge.vision.ocular.numerics import inlined, kernel
 
-MAX_SEEDS = 4
 RADIUS_STEP = 1.3
-MIN_SCORE = 0.04
-DARK_FLOOR = 6.0  # grey levels added to a contrast's denominator, so that noise in the blacks does not score
-AROUND = compass(8)
+PATTERN_RADIUS = 2.1  # of the disc that the pattern matches
+BORDER = 3  # the pattern's reach
+SEEDS_PER_SIZE = 2
+MIN_SCORE = 0.06
+NOISE_FLOOR = 4.0  # grey levels added to a contrast's denominator, so that noise in the blacks does not score
 
 
-def find_seeds(image: np.ndarray, min_radius_px: float, max_radius_px: float) -> list[list[float]]:
-    """The best few discs in an 8-bit image as (score, x, y, radius), best first."""
-    sums = cv2.integral(image)
-    seeds = np.zeros((MAX_SEEDS, 4))
-    _scan(sums, min_radius_px, max_radius_px, seeds)
-    return sorted((seed for seed in seeds.tolist() if seed[0]), reverse=True)
+class Seed(NamedTuple):
+    score: float
+    x: float
+    y: float
+    radius: float
 
 
-@kernel
-def _scan(sums: np.ndarray, min_radius: float, max_radius: float, seeds: np.ndarray) -> None:
-    height, width = sums.shape[0] - 1, sums.shape[1] - 1
-    mean = sums[height, width] / (height * width)
-    radius = max_radius
-    while radius >= min_radius:
-        side = max(2, int(0.65 * radius + 0.5))
-        stride, reach = max(1, int(0.45 * radius + 0.5)), int(1.45 * radius + 0.5)
-        for y in range(side, height - side, stride):
-            for x in range(side, width - side, stride):
-                inside = _inside(sums, x, y, side)
-                needed = max(MIN_SCORE, 0.5 * max(seeds[0, 0], seeds[1, 0], seeds[2, 0], seeds[3, 0]))
-                if mean - inside < needed * (inside + DARK_FLOOR):
-                    continue
-                score = (_around(sums, x, y, side, reach) - inside) / (inside + DARK_FLOOR)
-                if score > needed:
-                    _keep(seeds, score, x - 0.5, y - 0.5, radius)
-        radius /= RADIUS_STEP
-
-
-@kernel
-def _box(sums: np.ndarray, x: int, y: int, side: int) -> int:
-    left, top, right, bottom = np.uint32(x), np.uint32(y), np.uint32(x + side), np.uint32(y + side)
-    return sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
+def find_seeds(image: np.ndarray, min_radius_px: float, max_radius_px: float) -> list[Seed]:
+    """The best discs of each size in a float32 image, best first."""
+    ceiling = 1.5 * cv2.mean(image)[0]  # or a glint would light up the coarse pixels around it
+    level = cv2.blur(cv2.threshold(image, ceiling, 0, cv2.THRESH_TRUNC)[1], (3, 3))
+    seeds, radius_px = [], min_radius_px
+    while radius_px <= max_radius_px:
+        height, width = (max(1, round(side * PATTERN_RADIUS / radius_px)) for side in image.shape)
+        level = cv2.resize(level, (width, height), interpolation=cv2.INTER_LINEAR)
+        scores = _scores(cv2.copyMakeBorder(level, BORDER, BORDER, BORDER, BORDER, cv2.BORDER_REPLICATE))
+        for _ in range(SEEDS_PER_SIZE):
+            _, score, _, (column, row) = cv2.minMaxLoc(scores)
+            if score < MIN_SCORE:
+                break
+            x, y = (column + 0.5) * image.shape[1] / width - 0.5, (row + 0.5) * image.shape[0] / height - 0.5
+            seeds.append(Seed(score, x, y, radius_px))
+            scores[max(0, row - 2) : row + 3, max(0, column - 2) : column + 3] = 0
+        radius_px *= RADIUS_STEP
+    return sorted(seeds, reverse=True)
 
 
 @kernel
-def _inside(sums: np.ndarray, x: int, y: int, side: int) -> float:
-    """The second darkest of the four squares that meet at a point; two of them may hold glints."""
-    a, b = _box(sums, x - side, y - side, side), _box(sums, x, y - side, side)
-    c, d = _box(sums, x - side, y, side), _box(sums, x, y, side)
-    return min(max(min(a, b), min(c, d)), min(max(a, b), max(c, d))) / side**2
+def _scores(level: np.ndarray) -> np.ndarray:
+    """The pattern's contrast at each pixel of a padded image, marked down towards the borders."""
+    height, width = level.shape[0] - 2 * BORDER, level.shape[1] - 2 * BORDER
+    scores = np.empty((height, width), np.float32)
+    for y in range(height):
+        for x in range(width):
+            around = _around(level, x, y)
+            scores[y, x] = (around - _inside(level, x, y)) / (around + np.float32(NOISE_FLOOR))
+        for x in range(width):
+            scores[y, x] *= centrality((x + 0.5) / width, (y + 0.5) / height)
+    return scores
 
 
-@kernel
-def _around(sums: np.ndarray, x: int, y: int, side: int, reach: int) -> float:
-    """The mean of the three darkest of eight squares on a ring: a lid's shadow is dark along a line, not all round."""
-    first = second = third = 255 * side**2
-    for i in range(len(AROUND)):
-        left = min(max(int(x + reach * AROUND[i, 0] - side / 2 + 0.5), 0), sums.shape[1] - 1 - side)
-        top = min(max(int(y + reach * AROUND[i, 1] - side / 2 + 0.5), 0), sums.shape[0] - 1 - side)
-        total = _box(sums, left, top, side)
-        first, second, third = min(first, total), min(second, max(first, total)), min(third, max(second, total))
-    return (first + second + third) / (3 * side**2)
+@inlined
+def centrality(across: float, down: float) -> float:
+    """1 in the middle of an image, where the eye is expected, and 0.5 in the middle of each side."""
+    return 1 - 2 * ((across - 0.5) ** 2 + (down - 0.5) ** 2)
 
 
-@kernel
-def _keep(seeds: np.ndarray, score: float, x: float, y: float, radius: float) -> None:
-    """Puts a disc in place of a like one, or else of the weakest, if it beats that one."""
-    rival = 0
-    for i in range(len(seeds)):
-        if (seeds[i, 1] - x) ** 2 + (seeds[i, 2] - y) ** 2 < seeds[i, 3] ** 2 and seeds[i, 3] < 1.8 * radius:
-            rival = i
-            break
-        if seeds[i, 0] < seeds[rival, 0]:
-            rival = i
-    if score > seeds[rival, 0]:
-        seeds[rival, 0], seeds[rival, 1], seeds[rival, 2], seeds[rival, 3] = score, x, y, radius
+@inlined
+def _inside(level: np.ndarray, x: int, y: int) -> float:
+    """The mean of the darker half of the disc whose pattern has its corner at (x, y); the rest may hold glints."""
+    a, b, c, d = level[y + 2, x + 3], level[y + 4, x + 3], level[y + 3, x + 2], level[y + 3, x + 4]
+    second = min(max(min(a, b), min(c, d)), min(max(a, b), max(c, d)))
+    third = max(max(min(a, b), min(c, d)), min(max(a, b), max(c, d)))
+    return (second + min(third, level[y + 3, x + 3])) * np.float32(0.5)
+
+
+@inlined
+def _around(level: np.ndarray, x: int, y: int) -> float:
+    """The mean of the darker end of each of four diameters of a ring: a lid's shadow is not dark all round."""
+    across, down = min(level[y + 3, x], level[y + 3, x + 6]), min(level[y, x + 3], level[y + 6, x + 3])
+    falling, rising = min(level[y + 1, x + 1], level[y + 5, x + 5]), min(level[y + 5, x + 1], level[y + 1, x + 5])
+    brightest = max(max(across, down), max(falling, rising))
+    return (across + down + falling + rising - brightest) * np.float32(1 / 3)
