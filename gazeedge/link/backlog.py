@@ -13,7 +13,7 @@ BACKLOG_ENTRIES = 20_000  # five and a half minutes at 60 frames a second
 class _Kept(Struct, gc=False):
     participant: str | None
     t_s: float | None  # None if it says nothing of the participant's gaze
-    encoded: bytes  # a third of the size of the records
+    encoded: bytes
 
 
 class Backlog:

@@ -108,8 +108,10 @@ class HostLink:
         turn, self._failed_attempts = self._failed_attempts, self._failed_attempts + 1
         found = sorted(await loop.getaddrinfo(self._pairing.address, self._pairing.port, type=socket.SOCK_DGRAM))
         family, *_, address = found[turn % len(found)]
-        port = Port(lambda data, sender: self._end.receive(data, sender, self.clock()), self._alarm)
-        transport, _ = await loop.create_datagram_endpoint(lambda: port, family=family)
+        # A device with both Ethernet and Wi-Fi may answer from its other address. QUIC's keys say who sent a packet.
+        port = Port(lambda data, _: self._end.receive(data, address, self.clock()), self._alarm)
+        anywhere = "0.0.0.0" if family == socket.AF_INET else "::"  # Windows cannot read from an unbound socket
+        transport, _ = await loop.create_datagram_endpoint(lambda: port, local_addr=(anywhere, 0))
         return transport, address
 
     async def _converse(self, transport: asyncio.DatagramTransport, address: Address) -> None:

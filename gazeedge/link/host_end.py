@@ -33,7 +33,7 @@ class HostEnd:
         self._sequencer = Sequencer(self._events.append, resume)
         self._outbox = Outbox()
         self._channel: Channel | None = None
-        self._pausing: Span | None = None  # from asking for a pause until the device has paused
+        self._pausing: Span | None = None  # from asking for a pause until it takes effect or is lifted
         self._last_boot: str | None = None
         self._down_because: str | None = None
         self._logged_in = self._filling = False
@@ -76,6 +76,8 @@ class HostEnd:
             case Pause(on=True) if self._pausing is None:
                 self._pausing = Span(errand.given_host_s, math.inf, wire.GapReason.PAUSED)
                 self._sequencer.withhold(self._pausing)
+            case Pause(on=False):
+                self._end_pausing(errand.given_host_s)
         self._outbox.add(errand)
 
     def withdraw(self, errand: Errand) -> None:
@@ -113,7 +115,8 @@ class HostEnd:
         channel = self._channel
         if channel is None:
             return []
-        self._end_pausing(now_s)
+        if self._pausing and not self._outbox.holds(Pause(True)):
+            self._end_pausing(now_s)
         if self.connected:
             self._speak(channel, now_s)
         elif channel.secured and not self._logged_in:  # the proof goes only to a device that has proved itself
@@ -127,8 +130,7 @@ class HostEnd:
 
     def _end_pausing(self, now_s: float) -> None:
         """A device that was out of reach went on tracking after the pause was asked for. None of that is kept."""
-        span = self._pausing
-        if span and not self._outbox.holds(Pause(True)):
+        if span := self._pausing:
             span.end_host_s, self._pausing = now_s, None
             if now_s - span.start_host_s > LATE_PAUSE_S:
                 self._outbox.add(Errand(Forget(span.start_host_s, now_s), now_s))

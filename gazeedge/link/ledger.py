@@ -38,7 +38,7 @@ class Ledger:
         return self._account(host).answers.get(number)
 
     def _account(self, host: str) -> _Account:
-        account = self._accounts[host] = self._accounts.pop(host, None) or _Account()
+        account = self._accounts[host] = self._accounts.pop(host, _Account())
         if len(self._accounts) > MAX_REMEMBERED_HOSTS:
             del self._accounts[next(iter(self._accounts))]
         return account

@@ -192,6 +192,19 @@ def test_nothing_is_kept_from_a_pause_that_could_not_reach_the_device():
     assert not recorded_between(host, paused_s, back_s) + recorded_between(later, paused_s + 0.005, back_s)
 
 
+def test_a_pause_lifted_during_an_outage_withholds_only_its_own_span():
+    world, host = started()
+    world.outage(1)
+    paused_s = host.now_s
+    host.send(Pause(True))
+    world.outage(3)
+    host.send(Pause(False))
+    world.outage(3)
+    world.run(6)
+    (gap,) = host.seen(Gap)
+    assert (gap.start_host_s - paused_s, gap.end_host_s - paused_s) == pytest.approx((0, 3), abs=0.06)
+
+
 def test_breaks_checks_a_new_hello_and_the_end_arrive_in_order_through_loss():
     world, host = started(network=LOSSY, seed=3)
     world.run(4)
