@@ -1,6 +1,5 @@
 """`gazeedge simulate`"""
 
-import math
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -31,7 +30,6 @@ def command(
 ) -> None:
     """Write a simulated capture, with its truth, to a new FOLDER."""
     import msgspec
-    from tqdm import tqdm
 
     from gazeedge.files import read_toml
     from gazeedge.sim import Scenario, Settings
@@ -50,10 +48,7 @@ def command(
         raise UserError("a rig with no lights has no glints to write; add --frames")
 
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with (
-        tempfile.TemporaryDirectory(prefix=f".{folder.name}.partial-", dir=folder.parent) as scratch,
-        tqdm(total=math.ceil(seconds * rate_hz), unit="frame", disable=None) as bar,
-    ):
-        write_capture(scenario, Path(scratch, "capture"), seconds, rate_hz, frames, bar.update)
+    with tempfile.TemporaryDirectory(prefix=f".{folder.name}.partial-", dir=folder.parent) as scratch:
+        write_capture(scenario, Path(scratch, "capture"), seconds, rate_hz, frames)
         Path(scratch, "capture").rename(folder)
     click.echo(f"Wrote {seconds:g} simulated seconds to {folder}")

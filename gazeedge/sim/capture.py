@@ -2,7 +2,7 @@
 
 import csv
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import cv2
 import msgspec
 import numpy as np
 import tomli_w
+from tqdm import tqdm
 
 from gazeedge.sim.render import Renderer
 from gazeedge.sim.scenario import Scenario, frame_times
@@ -24,21 +25,26 @@ JPEG_QUALITY = 92
 
 
 def write_capture(
-    scenario: Scenario,
-    folder: Path,
-    seconds: float,
-    rate_hz: float = 30.0,
-    frames: bool = False,
-    progress: Callable[[int], object] = lambda count: None,
+    scenario: Scenario, folder: Path, seconds: float, rate_hz: float = 30.0, frames: bool = False
 ) -> None:
-    """Write rendered frames, or else features. `progress` is told of each batch of frames done."""
+    """Write rendered frames, or else features. Progress shows if there is a terminal."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "rig.toml").write_text(scenario.rig.toml(), encoding="utf-8")
     (folder / "scenario.toml").write_text(_settings_toml(scenario), encoding="utf-8")
     _write_clicks(scenario, folder, seconds)
     _write_stimuli(scenario, folder, seconds)
-    (_write_frames if frames else _write_features)(scenario, folder, frame_times(seconds, rate_hz), progress)
-    _write_truth(scenario, folder, frame_times(seconds, rate_hz))
+    if frames:
+        _write_frames(scenario, folder, _batches("frames", seconds, rate_hz, size=10))
+    else:
+        _write_features(scenario, folder, _batches("features", seconds, rate_hz))
+    _write_truth(scenario, folder, _batches("truth", seconds, rate_hz))
+
+
+def _batches(name: str, seconds: float, rate_hz: float, size: int = 2048) -> Iterator[np.ndarray]:
+    with tqdm(desc=name, total=math.ceil(seconds * rate_hz), unit="frame", leave=False, disable=None) as bar:
+        for times_s in frame_times(seconds, rate_hz, batch=size):
+            yield times_s
+            bar.update(len(times_s))
 
 
 def _settings_toml(scenario: Scenario) -> str:
@@ -55,28 +61,22 @@ def _write_clicks(scenario: Scenario, folder: Path, seconds: float) -> None:
 def _write_stimuli(scenario: Scenario, folder: Path, seconds: float) -> None:
     if changes := scenario.picture_changes(0, seconds):
         with _table(folder / "stimuli.csv", ["t_s", "file"]) as table:
-            for t_s, index in changes:
+            for t_s, index in tqdm(changes, desc="pictures", unit="picture", leave=False, disable=None):
                 table.writerow((f"{t_s:.6f}", _save(folder, f"pictures/{index:05}.jpg", scenario.picture(index))))
 
 
-def _write_frames(
-    scenario: Scenario, folder: Path, batches: Iterator[np.ndarray], progress: Callable[[int], object]
-) -> None:
+def _write_frames(scenario: Scenario, folder: Path, batches: Iterator[np.ndarray]) -> None:
     renderer = Renderer(scenario)
     with _table(folder / "frames.csv", ["t_s", "file"]) as table:
         for index, t_s in enumerate(t_s for times_s in batches for t_s in times_s.tolist()):
             table.writerow((f"{t_s:.6f}", _save(folder, f"frames/{index:07}.jpg", renderer.frame(t_s))))
-            progress(1)
 
 
-def _write_features(
-    scenario: Scenario, folder: Path, batches: Iterator[np.ndarray], progress: Callable[[int], object]
-) -> None:
+def _write_features(scenario: Scenario, folder: Path, batches: Iterator[np.ndarray]) -> None:
     with _table(folder / "features.csv", ["t_s", *FEATURE_COLUMNS]) as table:
         for times_s in batches:
             for t_s, values in zip(times_s, _feature_rows(scenario.features(times_s)).tolist(), strict=True):
                 table.writerow([f"{t_s:.6f}", *_cells(values)])
-            progress(len(times_s))
 
 
 def _write_truth(scenario: Scenario, folder: Path, batches: Iterator[np.ndarray]) -> None:

@@ -100,7 +100,7 @@ def body_mesh(person: Person) -> Mesh:
 
 
 def _ear(person: Person, side: int) -> Mesh:
-    radius, angle = np.meshgrid(np.linspace(0.02, 1, 7), side * np.linspace(0, 2 * np.pi, 21), indexing="ij")
+    radius, angle = np.meshgrid(np.linspace(0.02, 1, 7), -side * np.linspace(0, 2 * np.pi, 21), indexing="ij")
     back, up = radius * np.cos(angle), radius * np.sin(angle)
     x = side * (74 + 8 * back + 3 * up + 4 * radius**2)
     albedo = person.skin_albedo * (0.45 + 0.45 * radius**2)

@@ -10,6 +10,7 @@ from gazeedge.sim.vectors import Vec, along, cross, dot, minus, unit, vec
 CORNEA_INDEX = 1.3375  # cornea and aqueous humour as one medium
 CORNEA_OFFSET_MM = 5.3  # from the eye's centre of rotation forward to the cornea's centre of curvature
 LIMBUS_RADIUS_MM = 5.9
+RIM_POINTS = 6
 
 
 @njit(cache=True)
@@ -21,7 +22,7 @@ def surface_point(centre: Vec, radius_mm: float, camera: Vec, source: Vec, index
     to_camera, to_source = minus(camera, centre), minus(source, centre)
     camera_mm, source_mm = math.sqrt(dot(to_camera, to_camera)), math.sqrt(dot(to_source, to_source))
     forward = unit(to_camera)
-    aside = unit(along(to_source, forward, -dot(to_source, forward)))
+    aside = unit(cross(cross(forward, to_source), forward))
     source_angle = math.atan2(dot(to_source, aside), dot(to_source, forward))
     angle = source_angle / 2 if source_mm > radius_mm else math.asin(dot(to_source, aside) / radius_mm)
     for _ in range(4):  # Newton's method on the optical path's length
@@ -69,7 +70,7 @@ def aim_eyes(centres_mm: np.ndarray, ahead: np.ndarray, rest_axes: np.ndarray, t
             for _ in range(4):  # the cornea moves as the eye turns
                 cornea = along(vec(centres_mm[frame, eye]), axis, CORNEA_OFFSET_MM)
                 axis = _turn(rest, vec(ahead[frame]), unit(minus(vec(targets_mm[frame]), cornea)))
-            axes[frame, eye, 0], axes[frame, eye, 1], axes[frame, eye, 2] = axis
+            _store(axes[frame], eye, axis)
     return axes
 
 
@@ -77,24 +78,36 @@ def aim_eyes(centres_mm: np.ndarray, ahead: np.ndarray, rest_axes: np.ndarray, t
 def seen_points(
     corneas_mm: np.ndarray, axes: np.ndarray, sizes_mm: np.ndarray, camera_mm: np.ndarray, lights_mm: np.ndarray
 ) -> np.ndarray:
-    """Points on each cornea, shaped (frames, eyes, 6, 3): the ends of the pupil's long and short axes, then glints.
+    """Points on each cornea, shaped (frames, eyes, RIM_POINTS + 2, 3): round the pupil's rim, then the glints.
 
-    `sizes_mm` has rows of cornea radius, pupil depth and pupil diameter. A glint that misses the cornea is NaN.
+    The rim starts at one end of its long axis. `sizes_mm` has rows of cornea radius, pupil depth and pupil diameter.
     """
-    points = np.full((len(axes), 2, 6, 3), np.nan)
+    points = np.full((len(axes), 2, RIM_POINTS + 2, 3), np.nan)
     camera = vec(camera_mm)
     for frame in range(len(axes)):
         radius_mm, depth_mm, pupil_mm = vec(sizes_mm[frame])
         for eye in range(2):
             cornea, axis, found = vec(corneas_mm[frame, eye]), vec(axes[frame, eye]), points[frame, eye]
-            long_axis = unit(cross(axis, minus(camera, cornea)))
-            for end in range(4):
-                across = long_axis if end < 2 else cross(axis, long_axis)
-                edge = along(along(cornea, axis, depth_mm), across, pupil_mm * (end % 2 - 0.5))
-                found[end, 0], found[end, 1], found[end, 2] = surface_point(
-                    cornea, radius_mm, camera, edge, CORNEA_INDEX
-                )
+            sight = along(minus(camera, cornea), (0.0, 1.0, 0.0), 1e-6)  # never quite along the axis
+            pupil, long_axis = along(cornea, axis, depth_mm), unit(cross(axis, sight))
+            for index in range(RIM_POINTS):
+                angle = 2 * math.pi * index / RIM_POINTS
+                rim = along(pupil, long_axis, pupil_mm / 2 * math.cos(angle))
+                rim = along(rim, cross(axis, long_axis), pupil_mm / 2 * math.sin(angle))
+                _store(found, index, surface_point(cornea, radius_mm, camera, rim, CORNEA_INDEX))
             for light in range(len(lights_mm)):
-                glint = glint_point(cornea, radius_mm, axis, camera, vec(lights_mm[light]))
-                found[4 + light, 0], found[4 + light, 1], found[4 + light, 2] = glint
+                _store(found, RIM_POINTS + light, glint_point(cornea, radius_mm, axis, camera, vec(lights_mm[light])))
     return points
+
+
+@njit(cache=True, inline="always")
+def _store(rows: np.ndarray, index: int, vector: Vec) -> None:
+    rows[index, 0], rows[index, 1], rows[index, 2] = vector
+
+
+def centroids(polygons: np.ndarray) -> np.ndarray:
+    """The centres of area of polygons shaped (..., corners, 2)."""
+    first = polygons[..., :1, :]
+    here, after = polygons[..., 1:-1, :] - first, polygons[..., 2:, :] - first
+    areas = here[..., :1] * after[..., 1:] - here[..., 1:] * after[..., :1]
+    return first[..., 0, :] + (areas * (here + after)).sum(axis=-2) / (3 * areas.sum(axis=-2))

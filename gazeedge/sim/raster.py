@@ -7,6 +7,7 @@ from numba import njit
 
 from gazeedge.sim.vectors import dot, minus, vec
 
+NEAREST_MM = 20.0
 SCATTER = 0.15  # skin carries some light past the edge of its lit side
 
 
@@ -35,7 +36,7 @@ def draw_grid(image: np.ndarray, depth_mm: np.ndarray, grid: np.ndarray, greys: 
                 bx, by, b_depth, b_grey = _vertex(grid, greys, row + 1, column + half)
                 cx, cy, c_depth, c_grey = _vertex(grid, greys, row + 1 - half, column + 1)
                 area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
-                if area > -1e-9:
+                if area > -1e-9 or min(a_depth, b_depth, c_depth) < NEAREST_MM:
                     continue
                 left, right = max(math.ceil(min(ax, bx, cx)), 0), min(math.floor(max(ax, bx, cx)), width - 1)
                 for y in range(max(math.ceil(min(ay, by, cy)), 0), min(math.floor(max(ay, by, cy)), height - 1) + 1):

@@ -6,7 +6,7 @@ Millimetres have their origin mid-screen: x to the viewer's right, y up, z towar
 import json
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 Pair = tuple[float, float]
 Triple = tuple[float, float, float]
@@ -28,6 +28,8 @@ class SimRig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if len(self.lights_mm) not in (0, 2):
             raise ValueError("lights_mm must hold two positions, or none")
+        if not all(np.isfinite(value).all() for value in structs.astuple(self)):
+            raise ValueError("the rig's numbers must be finite")
         if not all(16 <= side <= 8192 for side in (*self.screen_px, *self.image_px)):
             raise ValueError("screen_px and image_px must be between 16 and 8192 a side")
         if not all(size >= 60 for size in (*self.screen_mm, self.focal_px, self.looks_at_mm[2] - self.camera_mm[2])):

@@ -3,20 +3,20 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gazeedge.sim import pictures
-from gazeedge.sim.behaviour import Behaviour, SimClick
+from gazeedge.sim.behaviour import CLICK_LAG_S, Behaviour, SimClick
 from gazeedge.sim.camera import Camera
 from gazeedge.sim.chance import Wander, generator
 from gazeedge.sim.detector import with_faults
 from gazeedge.sim.head import HeadMotion
-from gazeedge.sim.optics import CORNEA_OFFSET_MM, aim_eyes, seen_points
+from gazeedge.sim.optics import CORNEA_OFFSET_MM, RIM_POINTS, aim_eyes, centroids, seen_points
 from gazeedge.sim.people import Person, draw_person
-from gazeedge.sim.rigs import RIGS
 from gazeedge.sim.settings import Settings, during, since
 from gazeedge.sim.truth import Observed, State, Truth
 from gazeedge.sim.vectors import rotations
@@ -39,8 +39,8 @@ class Scenario:
     """Equal settings give equal answers, in any process, whatever times are asked for and in whatever order."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings = msgspec.convert(msgspec.to_builtins(settings, enc_hook=_plain), Settings)
-        self.rig = RIGS[settings.rig] if isinstance(settings.rig, str) else settings.rig
+        self.settings = settings = _checked(settings)
+        self.rig = settings.chosen_rig()
         self.people = _first_person(settings), draw_person(generator(settings.seed, "visitor"))
         self.onlooker = draw_person(generator(settings.seed, "onlooker"))
         self.cameras = Camera(self.rig), Camera(self.rig, settings.bump_deg)  # before and after the bump
@@ -97,31 +97,34 @@ class Scenario:
         found = in_view.any(axis=1)
         return Observed(
             t_s=truth.t_s,
-            pupil_px=points_px[:, :, :4].mean(axis=2),
-            glint_px=points_px[:, :, 4:],
-            pupil_diameter_px=np.linalg.norm(points_px[:, :, 0] - points_px[:, :, 1], axis=-1),
+            pupil_px=centroids(points_px[:, :, :RIM_POINTS]),
+            glint_px=points_px[:, :, RIM_POINTS:],
+            pupil_diameter_px=np.linalg.norm(points_px[:, :, 0] - points_px[:, :, RIM_POINTS // 2], axis=-1),
             centre_px=centre_px,
             head=np.where(found[:, None], np.hstack([truth.eye_mm, truth.head_deg]), np.nan),
             faces=found.astype(int) + during(self.settings.second_face, truth.t_s),
         )
 
     def _eye_points_px(self, truth: Truth) -> np.ndarray:
-        """Shaped (N, 2, 6, 2): the ends of each pupil's two axes, then its glints, as if there were no lids."""
+        """Each pupil's rim and then its glints, as if there were no lids."""
         sizes_mm = np.column_stack([self._sizes_mm[truth.person, :2], truth.pupil_mm])
         lights_mm = np.array(self.rig.lights_mm, float).reshape(-1, 3)
         points_mm = seen_points(truth.cornea_mm, truth.optical_axis, sizes_mm, self.cameras[0].position_mm, lights_mm)
         shining = ~since(self.settings.glints_gone_from_s, truth.t_s)[:, None] & self.settings.lights_on
-        points_mm[:, :, 4:] += np.where(shining, 0, np.nan)[:, None, :, None]
+        points_mm[:, :, RIM_POINTS:] += np.where(shining, 0, np.nan)[:, None, :, None]
         return self._project(truth.t_s, points_mm)
 
     def camera(self, t_s: float) -> Camera:
         return self.cameras[int(since(self.settings.bump_s, np.asarray(t_s)))]
 
     def clicks(self, from_s: float, to_s: float) -> list[SimClick]:
-        """The clicks from `from_s` up to but not including `to_s`, in order. An empty chair makes none."""
+        """The clicks from `from_s` up to but not including `to_s`, in order. Nobody clicks during a `Look`."""
         clicks = self._behaviour.clicks(from_s, to_s)
-        absent = during(self.settings.empty_chair, np.array([click.t_s for click in clicks]))
-        return [click for click, gone in zip(clicks, absent, strict=True) if not gone]
+        idle = (
+            *self.settings.empty_chair,
+            *((look.start_s, look.end_s + CLICK_LAG_S[1]) for look in self.settings.looks),
+        )
+        return list(compress(clicks, ~during(idle, np.array([click.t_s for click in clicks]))))
 
     def picture_index(self, t_s: float) -> int | None:
         """Which picture is shown, or None for content that has no pictures."""
@@ -146,8 +149,9 @@ class Scenario:
         return points_px
 
 
-def _plain(value: np.ndarray) -> object:
-    return value.tolist()
+def _checked(settings: Settings) -> Settings:
+    """msgspec applies the limits, and makes floats of whole and NumPy numbers, only when it converts."""
+    return msgspec.convert(msgspec.to_builtins(settings, enc_hook=lambda array: array.tolist()), Settings)
 
 
 def _first_person(settings: Settings) -> Person:

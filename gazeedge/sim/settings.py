@@ -10,6 +10,7 @@ from gazeedge.sim.rigs import RIGS, Pair, SimRig, Triple
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 PerMinute = Annotated[float, Meta(ge=0, le=120)]
+Moment = Annotated[float, Meta(ge=0)]
 Spans = tuple[Pair, ...]  # each from a start up to an end, in seconds; the end may be infinite
 Lights = tuple[bool, bool]
 
@@ -22,6 +23,10 @@ class Look(Struct, frozen=True, forbid_unknown_fields=True):
     x_px: float
     y_px: float
 
+    def __post_init__(self) -> None:
+        if not (self.start_s < self.end_s and math.isfinite(self.x_px + self.y_px)):
+            raise ValueError("a look needs start_s before end_s, and a finite point")
+
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     seed: int = 0
@@ -29,7 +34,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     # What the person does
     content: Literal["pictures", "desktop", "film"] = "pictures"
-    picture_s: Annotated[float, Meta(ge=0.5)] = 3.0
+    picture_s: Annotated[float, Meta(ge=0.5, le=86400)] = 3.0
     clicks_per_min: PerMinute | None = None  # None: as is usual for the content
     unwatched_clicks: Share = 0.2
     blinks_per_min: PerMinute = 14.0
@@ -56,12 +61,12 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     lights_on: Lights = (True, True)
 
     # Events
-    spectacles_from_s: float | None = None
-    glints_gone_from_s: float | None = None
+    spectacles_from_s: Moment | None = None
+    glints_gone_from_s: Moment | None = None
     empty_chair: Spans = ()
     visitor: Spans = ()  # another person has the chair
     second_face: Spans = ()
-    bump_s: float | None = None
+    bump_s: Moment | None = None
     bump_deg: Pair = (3.0, 2.0)  # how far the camera turns, to its right and up
 
     def __post_init__(self) -> None:
@@ -70,9 +75,14 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         for name in ("empty_chair", "visitor", "second_face"):
             if not all(start_s < end_s for start_s, end_s in getattr(self, name)):
                 raise ValueError(f"each span of {name} must be [start, end] in seconds, with the start first")
-        for name in ("head_offset_mm", "head_angles_deg", "kappa_deg", "bump_deg"):
-            if not all(map(math.isfinite, getattr(self, name) or ())):
-                raise ValueError(f"{name} must hold finite numbers")
+        for name, limit in (("head_offset_mm", 500), ("head_angles_deg", 90), ("kappa_deg", 15), ("bump_deg", 30)):
+            if not all(abs(value) <= limit for value in getattr(self, name) or ()):
+                raise ValueError(f"each number in {name} must be between -{limit} and {limit}")
+        if self.distance_mm - self.chosen_rig().camera_mm[2] < 250:
+            raise ValueError("distance_mm must put the person at least 250 mm beyond the camera")
+
+    def chosen_rig(self) -> SimRig:
+        return RIGS[self.rig] if isinstance(self.rig, str) else self.rig
 
 
 def during(spans: Spans, times_s: np.ndarray) -> np.ndarray:
