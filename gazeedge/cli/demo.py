@@ -11,7 +11,7 @@ from gazeedge.cli._companion import service_options
 @click.option("--seconds", type=click.FloatRange(0, min_open=True), help="Stop this long after the first frame.")
 @click.option("--no-browser", is_flag=True, help="Do not open the live page.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Keep a recording in this new file.")
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Which simulated person.")
+@click.option("--seed", type=click.IntRange(0), default=1, show_default=True, help="Which simulated person.")
 @service_options
 def command(
     capture: Path | None, seconds: float | None, no_browser: bool, out: Path | None, seed: int, **options: Any

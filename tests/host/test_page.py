@@ -1,5 +1,7 @@
 """The live page in a real browser."""
 
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -89,6 +91,7 @@ def test_the_controls_act_and_a_marker_stays_text(page, bench):
     page.fill("#marker", markup)
     page.press("#marker", "Enter")
     expect(page.locator("#markers li")).to_contain_text(markup)
+    expect(page.locator("#markers time")).to_have_text(re.compile(r"\d\d:\d\d:\d\d"))
     assert page.locator("#markers img, #markers b").count() == 0
     assert [marker.text for marker in bench.companion.markers] == [markup]
 

@@ -42,7 +42,7 @@ async def report_progress(companion: Companion, scenario: Scenario | None, say: 
                 errors_deg += scores
                 if scores:
                     companion.true_errors.append(GazeError(lives[-1].host_s, fmean(scores)))
-            if turn == 1 or turn % SCORES_PER_LINE == 0:
+            if turn < SCORES_PER_LINE or turn % SCORES_PER_LINE == 0:
                 say(_line(samples[-1].t_s - hello.source_zero_s, samples, errors_deg))
                 samples, errors_deg = [], []
 

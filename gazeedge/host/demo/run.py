@@ -30,7 +30,7 @@ OVERTIME_POLL_S = 0.25
 
 class Plan(Struct, frozen=True):
     capture: Path | None = None  # None for the simulator
-    seed: int = 0
+    seed: int = 1
     seconds: float | None = None
     out: Path | None = None
     browser: bool = False

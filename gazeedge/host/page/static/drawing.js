@@ -13,14 +13,14 @@ export const bytesOf = (base64) => Uint8Array.from(atob(base64), (letter) => let
 // A cleared context that draws in CSS pixels, and its size.
 export function begin(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
-  canvas.width = Math.round(width * devicePixelRatio);
-  canvas.height = Math.round(height * devicePixelRatio);
+  const size = [width, height].map((side) => Math.round(side * devicePixelRatio));
+  if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
   const pen = canvas.getContext("2d");
+  pen.reset();
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = `11px ${style.fontFamily}`;
   pen.textBaseline = "middle";
   pen.lineJoin = pen.lineCap = "round";
-  pen.imageSmoothingQuality = "high";
   return { pen, width, height };
 }
 

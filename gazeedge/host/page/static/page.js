@@ -55,10 +55,8 @@ function showGaze() {
   write("distance", head ? `${Math.round(head.distance_mm / 10)} cm` : "–");
   const rig = state?.hello?.rig;
   if (!rig) return;
-  const options = { heat: $("show-heat").checked, saliency: $("show-saliency").checked, absence: text };
-  view.draw($("screen"), rig.screen.size_px, options);
+  view.drawGaze($("screen"), rig.screen.size_px, text);
   drawHead($("head"), head, rig.camera);
-  drawPoses($("poses"), state.device?.diagnostics?.clusters ?? [], head);
 }
 
 function showState() {
@@ -78,6 +76,7 @@ function showState() {
   $("pause").classList.toggle("engaged", Boolean(state.paused));
   $("freeze").classList.toggle("engaged", state.frozen);
   showLearning(device?.diagnostics);
+  if (hello?.rig) view.drawMaps($("maps"), hello.rig.screen.size_px, $("show-heat").checked, $("show-saliency").checked);
 }
 
 function showLearning(learnt) {
@@ -88,6 +87,7 @@ function showLearning(learnt) {
   drawKappa($("kappa"), kappa, kappaMeans);
   write("kappa-spread", kappa ? `± ${Math.hypot(...kappa.sd_deg).toFixed(2)}°` : "–");
   if (learnt) write("kappa-foot", `Learnt from ${learnt.fixations_learnt} fixations and ${learnt.clicks_learnt} clicks`);
+  drawPoses($("poses"), learnt?.clusters ?? [], head);
   write("cluster-count", learnt ? String(learnt.clusters.length) : "–");
   const error = recent.true_errors.at(-1)?.error_deg ?? learnt?.click_error_deg;
   write("error-now", error == null ? "–" : `${error.toFixed(2)}°`);
@@ -97,7 +97,7 @@ function showLearning(learnt) {
 
 function showMarkers() {
   const time = (seconds) => new Date(1000 * seconds).toLocaleTimeString([], { hourCycle: "h23" });
-  const rows = recent.markers.map(({ host_s, text }) => element("li", element("time", time(host_s)), text)).reverse();
+  const rows = recent.markers.map(({ t_s, text }) => element("li", element("time", time(t_s)), text)).reverse();
   if (rows.map((row) => row.textContent).join("") !== $("markers").textContent) $("markers").replaceChildren(...rows);
 }
 

@@ -26,10 +26,13 @@ export function drawKappa(canvas, kappa, means) {
   const box = { x: 0, y: 0, w: width, h: height };
   panel(pen, box, () => {
     if (!kappa) return label(pen, "Nothing yet", width / 2, height / 2);
-    const place = dial(pen, box, kappa.extent_deg, Math.max(1, Math.round(kappa.extent_deg / 3)));
-    const square = fit(1, width, height);
+    const reach = Math.max(...kappa.mean_deg.map((mean, axis) => Math.abs(mean) + 3 * kappa.sd_deg[axis]));
+    const step = Math.min(3, Math.ceil(reach / 3));
+    const place = dial(pen, box, 3.4 * step, step);
+    const [left, top] = place(-kappa.extent_deg, kappa.extent_deg);
+    const side = width - 2 * left;
     path(pen, means.map((mean) => place(...mean)), { stroke: `${colour.violet}aa`, width: 1.2 });
-    pen.drawImage(raster(bytesOf(kappa.cells), kappa.side, 255, KAPPA), square.x, square.y, square.w, square.h);
+    pen.drawImage(raster(bytesOf(kappa.cells), kappa.side, 255, KAPPA), left, top, side, side);
   });
 }
 
@@ -70,7 +73,7 @@ export function drawHead(canvas, head, camera) {
     pen.roundRect(view.x + 0.15 * view.w, view.y + 0.15 * view.h, 0.7 * view.w, 0.7 * view.h, 10);
     pen.stroke();
     pen.setLineDash([]);
-    if (!head) return label(pen, "Nobody in view", width / 2, box.h / 2);
+    if (!head) return label(pen, "No face", width / 2, box.h / 2);
     const gap = ((EYE_GAP_MM * camera.focal_px) / head.distance_mm / camera.size_px[0]) * view.w;
     const inside = Math.max(Math.abs(head.across - 0.5), Math.abs(head.down - 0.5)) < 0.35;
     drawFace(pen, view.x + (1 - head.across) * view.w, view.y + head.down * view.h, gap, head.roll_deg ?? 0, inside);

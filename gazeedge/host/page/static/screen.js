@@ -1,4 +1,4 @@
-// The tracked screen: saliency underneath, then the heat map, the recent fixations and the gaze.
+// The tracked screen: the heat map and saliency on one canvas, and the quickly changing gaze on another above it.
 
 import { begin, bytesOf, circle, colour, fit, label, panel, path, raster } from "./drawing.js";
 
@@ -7,7 +7,7 @@ const SPREAD_CELLS = 3;
 const HALF_LIFE_S = 60;
 const TRAIL = 7;
 const HEAT = [[76, 29, 149, 0], [109, 40, 217, 110], [192, 38, 160, 165], [249, 115, 80, 205], [253, 224, 110, 235]];
-const SALIENCY = [[120, 150, 200, 0], [150, 175, 215, 105]];
+const SALIENCY = [[56, 140, 248, 0], [70, 160, 250, 110], [150, 215, 255, 170]];
 
 export class ScreenView {
   #heat = new Float32Array(COLUMNS * ROWS);
@@ -50,24 +50,29 @@ export class ScreenView {
     }
   }
 
-  draw(canvas, [screenWidth, screenHeight], { heat, saliency, absence }) {
+  drawMaps(canvas, [screenWidth, screenHeight], heat, saliency) {
+    const { pen, width, height } = begin(canvas);
+    const box = fit(screenWidth / screenHeight, width, height);
+    const cover = (image) => pen.drawImage(image, box.x, box.y, box.w, box.h);
+    panel(pen, box, () => {
+      if (heat) cover(raster(this.#heat.map(Math.sqrt), COLUMNS, Math.sqrt(Math.max(20, ...this.#heat)), HEAT));
+      if (saliency && this.#saliency) cover(this.#saliency);
+    });
+  }
+
+  drawGaze(canvas, [screenWidth, screenHeight], absence) {
     const { pen, width, height } = begin(canvas);
     const box = fit(screenWidth / screenHeight, width, height);
     const place = ({ x, y }) => [box.x + x * box.w, box.y + y * box.h];
-    const cover = (image) => pen.drawImage(image, box.x, box.y, box.w, box.h);
-    panel(pen, box, () => {
-      if (saliency && this.#saliency) cover(this.#saliency);
-      if (heat) cover(raster(this.#heat.map(Math.sqrt), COLUMNS, Math.sqrt(Math.max(20, ...this.#heat)), HEAT));
-      if (!this.#gaze) return label(pen, absence, width / 2, box.y + box.h - 18);
-      this.#trail.forEach((point, index) => {
-        pen.globalAlpha = (0.75 * (index + 1)) / this.#trail.length;
-        path(pen, [place(point), place(this.#trail[index + 1] ?? this.#gaze)], { stroke: colour.text, width: 1.2 });
-        circle(pen, ...place(point), 3, { fill: colour.text });
-      });
-      pen.globalAlpha = 1;
-      const [x, y] = place(this.#gaze);
-      circle(pen, x, y, this.#gaze.r * box.w, { fill: `${colour.teal}26`, stroke: colour.teal, width: 2 });
-      circle(pen, x, y, 5, { fill: "#fff", stroke: colour.well, width: 2 });
+    if (!this.#gaze) return label(pen, absence, width / 2, box.y + box.h - 18);
+    this.#trail.forEach((point, index) => {
+      pen.globalAlpha = (0.75 * (index + 1)) / this.#trail.length;
+      path(pen, [place(point), place(this.#trail[index + 1] ?? this.#gaze)], { stroke: colour.text, width: 1.2 });
+      circle(pen, ...place(point), 3, { fill: colour.text });
     });
+    pen.globalAlpha = 1;
+    const [x, y] = place(this.#gaze);
+    circle(pen, x, y, this.#gaze.r * box.w, { fill: `${colour.teal}26`, stroke: colour.teal, width: 2 });
+    circle(pen, x, y, 5, { fill: "#fff", stroke: colour.well, width: 2 });
   }
 }

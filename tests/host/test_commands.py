@@ -1,0 +1,236 @@
+"""`gazeedge host` and `gazeedge demo`, as processes, with the real service at the other end of the real link."""
+
+import csv
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from gazeedge.cli import main
+from gazeedge.host.client import Client
+from gazeedge.host.demo.device import running_device
+from gazeedge.host.demo.progress import true_errors_deg
+from gazeedge.host.desktop.monitors import Monitor
+from gazeedge.host.desktop.system import SystemScreen
+from gazeedge.host.presence import sole_companion, state_folder
+from gazeedge.host.recording import layout
+from gazeedge.host.recording.entries import GapReason
+from gazeedge.link.pairing import default_pairing_path, save_pairing
+from gazeedge.sim.capture import write_capture
+from gazeedge.tracker import Tracker
+from tests.host.doubles import PATIENCE_S, stored, stored_samples, wait_for
+from tests.host.x11 import show, x_server
+from tests.simulated import Simulated
+
+SIM = Simulated(seed=1, clicks_per_min=120)
+WIDTH, HEIGHT = SIM.rig.screen.size_px
+
+
+@pytest.fixture(scope="module")
+def capture(tmp_path_factory):
+    """Long enough for a slow machine. Its truth is unreadable, as nothing may read it."""
+    folder = tmp_path_factory.mktemp("capture")
+    write_capture(SIM.scenario, folder, seconds=6)
+    write_capture(Simulated(seed=1, content="film").scenario, folder / "long", seconds=300)
+    (folder / "truth.csv").write_bytes(b"\xff")
+    return folder
+
+
+@pytest.fixture
+def device(capture):
+    with running_device([f"--capture={capture / 'long'}"]) as device:
+        save_pairing(default_pairing_path(), device.pairing)
+        yield device
+
+
+@contextmanager
+def started(*arguments):
+    """The command, once it serves its page. It has a process group of its own, as it would in a terminal."""
+    command = [sys.executable, "-m", "gazeedge", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, start_new_session=True, **pipes) as process:
+        try:
+            assert any(line.startswith("Live page: ") for line in process.stdout), process.stderr.read()
+            yield process
+        finally:
+            process.terminate()
+
+
+def learnt(client):
+    return wait_for(lambda: (device := client.state().device) and device.diagnostics)
+
+
+def children(process):
+    return [int(pid) for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()]
+
+
+def has_ended(pid):
+    try:
+        return ") Z " in Path(f"/proc/{pid}/stat").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+def test_real_clicks_and_a_real_picture_reach_the_learner(device, program, tmp_path, monkeypatch):
+    program("Xvfb")
+    path, clicked = tmp_path / "p.sqlite", []
+    picture = cv2.circle(np.full((HEIGHT // 2, WIDTH // 2, 3), 90, np.uint8), (150, 120), 25, (0, 0, 255), -1)
+
+    def click(x, y):
+        subprocess.run([program("xdotool"), "mousemove", str(x), str(y), "click", "1"], check=True)
+
+    def click_where_they_look():
+        gaze = client.latest()
+        if gaze and gaze.fixation and SIM.rig.screen.contains(gaze.x_px, gaze.y_px):
+            clicked.append((int(gaze.x_px / 2), int(gaze.y_px / 2)))
+            click(*clicked[-1])
+        return learnt(client).clicks_learnt
+
+    with x_server(WIDTH // 2, HEIGHT // 2) as display:
+        monkeypatch.setenv("DISPLAY", display)
+        with started("host", "--record", path) as host, Client() as client:
+            assert wait_for(lambda: client.state().evidence.source) == f"screen ({WIDTH // 2}×{HEIGHT // 2})"
+            assert len(list(itertools.islice(client.samples(), 45))) == 45
+            on_black = learnt(client).fixations_learnt
+            show(display, picture)
+            wait_for(lambda: learnt(client).fixations_learnt > on_black + 1)
+            wait_for(click_where_they_look)
+
+            client.pause()
+            wait_for(lambda: client.state().device.paused)
+            click(1, 1)
+            client.pause(False)
+            wait_for(client.latest)
+            host.terminate()
+            assert host.wait(PATIENCE_S) == 0
+            assert "Traceback" not in host.stderr.read()
+
+    assert on_black <= 1
+    clicks = {(round(each.x_px / 2), round(each.y_px / 2)) for each in stored(path, layout.CLICKS)}
+    assert clicks
+    assert clicks <= set(clicked)
+    assert stored(path, layout.CLICK_CHECKS)
+    grid = [each for each in stored(path, layout.SALIENCY) if each.kind == "picture"][-1].grid()
+    peak = np.divide(np.unravel_index(grid.argmax(), grid.shape), grid.shape) * picture.shape[:2]
+    assert peak == pytest.approx((120, 150), abs=30)
+    assert GapReason.PAUSED in [gap.reason for gap in stored(path, layout.GAPS)]
+
+
+def test_a_new_layout_is_seen_and_each_monitor_grabbed_alone(program, monkeypatch):
+    program("Xvfb")
+    with x_server(640, 240) as display:
+        monkeypatch.setenv("DISPLAY", display)
+        show(display, np.hstack([np.full((240, 320, 3), level, np.uint8) for level in (10, 200)]))
+        screen = SystemScreen()
+        assert screen.grab(screen.monitors()[0]).shape == (240, 640, 4)
+        subprocess.run([program("xrandr"), "--setmonitor", "right", "320/1x240/1+320+0", "none"], check=True)
+        [right] = [each for each in screen.monitors() if each.left]
+        assert right == Monitor(320, 0, 320, 240, right.name)
+        assert screen.grab(right)[..., :3].min() == 200
+        screen.close()
+
+
+def test_a_killed_companion_is_restarted_and_no_sample_is_lost(device, tmp_path):
+    path = tmp_path / "p.sqlite"
+    with started("host", "--record", path) as host, Client() as client:
+        client.mark("before")
+        wait_for(lambda: client.state().recording and len(stored_samples(path)) > 20)
+        host.kill()
+    kept = len(stored_samples(path))
+    with started("host", "--record", path), Client() as client:
+        client.mark("after")
+        wait_for(client.latest)
+        assert any("desktop session" in notice for notice in wait_for(lambda: client.state().notices))
+    samples = stored_samples(path)
+    assert len(samples) > kept
+    assert [sample.sequence for sample in samples] == list(range(samples[0].sequence, samples[-1].sequence + 1))
+    offsets_s = [sample.t_s - sample.sample.t_s for sample in samples]
+    assert np.ptp(offsets_s) < 0.1
+    assert [marker.text for marker in stored(path, layout.MARKERS)] == ["before", "after"]
+    assert GapReason.COMPANION_STOPPED in [gap.reason for gap in stored(path, layout.GAPS)]
+
+
+def test_the_demo_records_a_capture_in_its_own_time_and_leaves_nothing_else(capture, tmp_path, monkeypatch):
+    (tmp_path / "work").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "work"))
+    path, table = tmp_path / "work" / "demo.sqlite", tmp_path / "gaze.csv"
+    with started("demo", "--capture", capture, "--seconds", 4, "--no-browser", "--out", path) as demo:
+        [service] = children(demo)
+        assert (demo.wait(PATIENCE_S), demo.stderr.read()) == (0, "")
+        assert "95% radius" in demo.stdout.read()
+    assert has_ended(service)
+    assert list(path.parent.iterdir()) == [path]
+    assert not state_folder().exists()
+
+    assert CliRunner().invoke(main, ["export", str(path), "--format", "csv", "-o", str(table)]).exit_code == 0
+    frames = [30 * float(row["t_s"]) for row in csv.DictReader(table.read_text().splitlines())]
+    assert frames == pytest.approx(np.round(frames), abs=0.01)
+    assert (round(frames[0]), len(frames) > 60, frames[-1] < 120) == (0, True, True)
+    first = next(SIM.clicks(4))
+    click = stored(path, layout.CLICKS)[0]
+    assert (click.t_s, click.x_px) == pytest.approx((first.t_s, first.x_px), abs=0.05)
+    assert [each.kind for each in stored(path, layout.SALIENCY)][:2] == ["picture", "picture"]
+
+
+def test_ctrl_c_stops_a_demo_cleanly_even_beside_another_companion(capture, tmp_path):
+    path = tmp_path / "demo.sqlite"
+    with sole_companion(), started("demo", "--capture", capture / "long", "--no-browser", "--out", path) as demo:
+        [service] = children(demo)
+        wait_for(lambda: path.exists() and stored_samples(path))
+        os.killpg(demo.pid, signal.SIGINT)
+        assert demo.wait(PATIENCE_S) == 0
+        assert "Traceback" not in demo.stderr.read()
+    assert has_ended(service)
+    assert list(tmp_path.glob("demo*")) == [path]
+
+
+def test_the_demo_says_plainly_that_the_service_died(capture):
+    with started("demo", "--capture", capture / "long", "--no-browser") as demo:
+        os.kill(*children(demo), signal.SIGKILL)
+        assert demo.wait(PATIENCE_S) == 1
+        assert demo.stderr.read().endswith("Error: the device's service was killed by signal 9\n")
+
+
+def test_a_killed_demo_takes_the_service_with_it(capture, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with started("demo", "--capture", capture / "long", "--no-browser") as demo:
+        [service] = children(demo)
+        demo.kill()
+    assert wait_for(lambda: has_ended(service))
+
+
+def test_the_demos_error_against_the_simulator_is_the_true_one():
+    tracker = Tracker(SIM.rig)
+    samples = [tracker.process_features(features) for features in SIM.features(2)]
+    errors_deg = true_errors_deg(SIM.scenario, SIM.rig.screen, samples, 0.0)
+    assert np.mean(errors_deg) == pytest.approx(np.nanmean(SIM.sample_errors_deg(samples)))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("demo --capture missing", "not a folder"),
+        ("demo --capture broken", "has none of"),
+        ("demo --out broken/rig.toml", "already exists"),
+        ("demo --out missing/demo.sqlite", "no folder"),
+        ("host", "not paired"),
+        ("host --participant ../x", "cannot be a participant code"),
+        ("page", "no companion is running"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_starts(arguments, message, capture, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("broken").mkdir()
+    shutil.copy(capture / "rig.toml", "broken")
+    result = CliRunner().invoke(main, arguments.split())
+    assert result.exit_code == 1
+    assert message in result.output
