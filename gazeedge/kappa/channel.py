@@ -22,7 +22,9 @@ BLIND_TRUST = Trust(0.0, 0.0, 0.0, math.inf)
 
 
 def _likelihood(log_likelihood: np.ndarray) -> np.ndarray:
-    return np.exp(np.maximum(log_likelihood - log_likelihood.max(), -25))  # no denormals, which are slow
+    relative = log_likelihood - log_likelihood.max()
+    relative[relative < -25] = -25  # no denormals, which are slow
+    return np.exp(relative, out=relative)
 
 
 class Channel:

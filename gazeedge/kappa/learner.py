@@ -1,6 +1,7 @@
 """One person's posterior over κ and gain."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -28,6 +29,10 @@ ODDS_TO_WARN = math.log(0.05)
 SETTLE_AT = ((0, -3.0), (30, 0.5), (400, math.inf))
 FIXATIONS_PER_REFRESH = 6  # at most; while little is known, every one counts
 
+# A larger gain spreads the same eye movements over more of a picture. The Jacobian's power would be two if a map
+# explained every fixation; this one leaves the gain unbiased on 15 people's fixations on photographs.
+SPREAD_POWER = 1.3
+
 _NO_GAIN = np.zeros(1, np.float32)
 
 
@@ -47,6 +52,7 @@ class KappaLearner:
         self.doubt_deg = 0.0  # how far off gaze would be if it had, while that is in question
         self._prior_odds = ODDS_AFTER_A_BREAK
         self._unrefreshed = 0
+        self._chores: list[Callable[[], None]] = []
         self._prior = grid.prior(self._gains, settings.anatomical_prior, one_eyed=False)
         self._settle(self._prior_odds)
 
@@ -58,15 +64,21 @@ class KappaLearner:
         """Take one map over the look's corrections."""
         channel = self.channels[kind]
         on_grid = grid.over_kappa(weight * log_likelihood, look, channel.gains)
-        if kind == "saliency":  # a larger gain spreads the same eye movements over more of the picture
-            on_grid += 2 * weight * np.log1p(channel.gains)[:, None, None]
+        if kind == "saliency":
+            on_grid += SPREAD_POWER * weight * np.log1p(channel.gains)[:, None, None]
         channel.add(on_grid, self._settings.drift_deg)
         self._unrefreshed += 1
-        due = min(FIXATIONS_PER_REFRESH, channel.count // 12) if self._settings.sceptical else 0
-        if kind in ("clicks", "targets") or self._unrefreshed >= due:
+        if not self._settings.sceptical:
             self._refresh()
-            if self._settings.sceptical:
-                self._weigh_change()
+        elif kind in ("clicks", "targets") or self._unrefreshed >= min(FIXATIONS_PER_REFRESH, channel.count // 12):
+            self._chores = [self._refresh, self._weigh_change]
+
+    def catch_up(self) -> bool:
+        """Do one of the steps that `learn` left, so that no frame bears them all. False if none was left."""
+        if not self._chores:
+            return False
+        self._chores.pop(0)()
+        return True
 
     def note_break(self) -> None:
         """The eyes were away, or jumped: a change is likelier now than usual."""

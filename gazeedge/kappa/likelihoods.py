@@ -17,8 +17,9 @@ CENTRE_RISE = 0.055
 PICTURE_CENTRE_SD = (0.38, 0.28)
 PICTURE_CENTRE_RISE = 0.1
 
-CLICK_SCATTER = ((0.8, 0.55), (0.2, 1.5))  # share and SD in degrees: on the pointer, or on the thing beside it
-UNWATCHED_SHARE = 0.25
+# Share and SD in degrees: the eye is on the pointer, on the thing beside it, or elsewhere in that part of the screen.
+CLICK_SCATTER = ((0.6, 0.55), (0.15, 1.5), (0.25, 5.0))
+UNWATCHED_SHARE = 0.2
 TARGET_SCALE_DEG = 0.4
 TINY = 1e-6  # keeps logarithms finite
 

@@ -10,7 +10,7 @@ Degrees = Annotated[float, Meta(ge=0, le=5)]
 
 class KappaSettings(Struct, frozen=True, forbid_unknown_fields=True):
     update: Literal["fixation", "frame"] = "fixation"
-    noise_deg: Degrees = 0.4  # of the optical axis (eq. 5)
+    noise_deg: Degrees = 0.3  # of the optical axis (eq. 5)
     drift_deg: Degrees = 0.0  # of κ at each update (eq. 11); zero gives the batch product (eq. 7)
     outlier_share: Annotated[float, Meta(ge=0, lt=1)] = 0.05
     learn_gain: bool = True

@@ -55,13 +55,11 @@ class Teacher:
             queue.clear()
 
     def teach(self, t_s: float, learner: KappaLearner) -> None:
-        mark = self._marks[0] if self._marks else None
-        if isinstance(mark, Click) and mark.t_s <= t_s + MAP_DELAY_S:
-            self._teach_click(mark, learner)
-        elif isinstance(mark, Target):
-            self._teach_target(mark, learner)
-        if mark:
-            self._marks.popleft()
+        if learner.catch_up():
+            return
+        if self._marks:
+            mark = self._marks.popleft()
+            self._teach_click(mark, learner) if isinstance(mark, Click) else self._teach_target(mark, learner)
         elif self._waiting and self._waiting[0][0] <= t_s:
             self._teach_picture(*self._waiting.popleft()[1:], learner)
 

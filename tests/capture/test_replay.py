@@ -1,0 +1,148 @@
+import csv
+import json
+import re
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from gazeedge.capture import open_capture
+from gazeedge.cli import main
+from gazeedge.errors import UserError
+from gazeedge.sim import Scenario, Settings
+from gazeedge.sim.capture import write_capture
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("original") / "capture"
+    write_capture(Scenario(Settings(seed=1, clicks_per_min=60)), folder, seconds=5)
+    return folder
+
+
+@pytest.fixture
+def capture(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "capture")
+
+
+def replay(capture, output, *options):
+    return CliRunner().invoke(
+        main, ["replay", str(capture), "-o", str(output), *map(str, options)], catch_exceptions=False
+    )
+
+
+@pytest.fixture(scope="module")
+def clean_gaze(original):
+    assert replay(original, original.parent / "gaze.csv").exit_code == 0
+    return (original.parent / "gaze.csv").read_text()
+
+
+def edit(path, change):
+    path.write_text(change(path.read_text()), encoding="utf-8", newline="")
+
+
+def test_one_row_a_frame_with_gaze_or_a_reason(clean_gaze):
+    rows = list(csv.DictReader(clean_gaze.splitlines()))
+    assert list(rows[0])[:7] == ["t_s", "x_px", "y_px", "radius95_px", "yaw_deg", "pitch_deg", "roll_deg"]
+    assert len(rows) == 150
+    assert all(bool(row["x_px"]) == (row["status"] in ("learning", "tracking")) for row in rows)
+
+
+def test_a_row_depends_only_on_the_past_and_never_on_the_truth(capture, clean_gaze, tmp_path):
+    (capture / "truth.csv").unlink()
+    edit(capture / "features.csv", lambda text: "".join(text.splitlines(keepends=True)[:101]))
+    replay(capture, tmp_path / "gaze.csv")
+    assert (tmp_path / "gaze.csv").read_text().splitlines() == clean_gaze.splitlines()[:101]
+
+
+SAVED_AS = {
+    "bom": lambda text: "\ufeff" + text,
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "upper-case header": lambda text: text.split("\n", 1)[0].upper() + "\n" + text.split("\n", 1)[1],
+    "empty rows": lambda text: text.replace("\n", "\n\n,,\n"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "decimal commas": lambda text: re.sub(r"(\d)\.(\d)", r"\1,\2", text.replace(",", ";")),
+    "title": lambda text: "Pilot study, day 1\n" + text,
+    "quoted": lambda text: re.sub(r"[^,\n]+", lambda cell: f'"{cell[0]}"', text),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_tables_as_people_save_them_read_as_the_clean_ones(capture, original, form):
+    for name in ("features.csv", "clicks.csv", "stimuli.csv"):
+        edit(capture / name, SAVED_AS[form])
+    saved, clean = open_capture(capture), open_capture(original)
+    assert list(saved.features()) == list(clean.features())
+    assert list(saved.clicks()) == list(clean.clicks()) != []
+    assert [(t, path.name) for t, path in saved.stimuli()] == [(t, path.name) for t, path in clean.stimuli()] != []
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("rig.toml", lambda text: text.replace("focal_px", "focal_pix"), "focal_pix"),
+        ("rig.toml", lambda text: re.sub(r"looks_at_mm.*", "", text), "looks_at_mm"),
+        ("rig.toml", lambda text: re.sub(r"size_mm.*", "size_mm = [0.36, 0.27]", text), "metres"),
+        ("rig.toml", lambda text: re.sub(r"position_mm.*", "position_mm = [0, -0.165, 0.02]", text, count=1), "metres"),
+        ("rig.toml", lambda text: re.sub(r"focal_px.*", "focal_px = nan", text), "focal_px"),
+        ("rig.toml", lambda text: text[: text.rindex("[[light]]")], "two lights"),
+        ("rig.toml", lambda text: text + "[screen", "rig.toml"),
+        ("features.csv", lambda text: text + "1.0" + ",1" * 12 + "\n", "out of order"),
+        ("features.csv", lambda text: text + "9.0" + ",nan" * 12 + "\n", "line 152"),
+        ("features.csv", lambda text: text + "9.0,700.1,54", "3 cells"),
+        ("features.csv", lambda text: text.replace("left_pupil_y", "left_pupil_z"), "left_pupil_y"),
+        ("features.csv", lambda text: text.split("\n")[0], "no frames"),
+        ("clicks.csv", lambda text: text + "9.0,,5\n", "x_px is empty"),
+        ("clicks.csv", lambda text: "t_s;x_px;y_px\n1,5;1.024;300\n", "decimal mark"),
+        ("stimuli.csv", lambda text: text + "9.0,gone.jpg\n", "gone.jpg is missing"),
+    ],
+)
+def test_bad_input_is_named_and_leaves_the_old_output(capture, tmp_path, name, change, cause):
+    edit(capture / name, change)
+    output = tmp_path / "gaze.csv"
+    output.write_text("earlier")
+    result = replay(capture, output, "--timing", tmp_path / "timing.json", "--record", tmp_path / "run.sqlite")
+    assert result.exit_code == 1
+    assert name in result.output and cause in result.output
+    assert output.read_text() == "earlier"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["capture", "gaze.csv"]
+
+
+def test_the_output_cannot_replace_the_capture(capture):
+    before = (capture / "features.csv").read_bytes()
+    assert "belongs to the capture" in replay(capture, capture / "features.csv").output
+    assert (capture / "features.csv").read_bytes() == before
+
+
+def test_timing_and_plot(capture, tmp_path):
+    replay(capture, tmp_path / "gaze.csv", "--timing", tmp_path / "timing.json", "--plot", tmp_path / "plot.png")
+    timing = json.loads((tmp_path / "timing.json").read_text())
+    assert timing.keys() == {"frames", "mean_ms", "p99_ms"} and timing["frames"] == 150
+    assert cv2.imread(str(tmp_path / "plot.png")).std() > 20
+
+
+def write_video(path, size_px, codec="mp4v"):
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), 20, size_px)
+    for seed in range(6):
+        video.write(np.random.default_rng(seed).integers(0, 255, (*size_px[::-1], 3), np.uint8))
+    video.release()
+
+
+def test_a_video_is_timed_by_its_container_and_must_fit_the_rig(capture):
+    size_px = open_capture(capture).rig.camera.size_px
+    write_video(capture / "video.mp4", size_px)
+    assert [t_s for t_s, _ in open_capture(capture).frames()] == pytest.approx(np.arange(6) / 20)
+    write_video(capture / "video.mp4", (320, 240))
+    with pytest.raises(UserError, match=r"video\.mp4.*320×240"):
+        next(open_capture(capture).frames())
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [(".mp4", "mp4v"), (".avi", "MJPG")], ids=["index last", "count first"])
+def test_a_truncated_video_is_refused(capture, suffix, codec):
+    whole = capture / f"whole{suffix}"
+    write_video(whole, open_capture(capture).rig.camera.size_px, codec)
+    (capture / "video.mp4").write_bytes(whole.read_bytes()[: whole.stat().st_size // 2])
+    with pytest.raises(UserError, match=r"video\.mp4.*truncated"):
+        list(open_capture(capture).frames())

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from gazeedge.records import EyeFeatures
+from gazeedge.tracker import Tracker
+from tests.simulated import Simulated
+from tests.tracking.runs import between, covered, error_deg, run, same
+
+
+def pupils_moved(dx_px, dy_px, outwards_px=0.0):
+    """As if κ had changed: on the reference rig a degree is about 0.3 px."""
+
+    def moved(eye, sign):
+        return (
+            replace(eye, pupil_px=(eye.pupil_px[0] + dx_px + sign * outwards_px, eye.pupil_px[1] + dy_px))
+            if eye.pupil_px
+            else eye
+        )
+
+    return lambda features: replace(features, right=moved(features.right, -1), left=moved(features.left, 1))
+
+
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_a_visitor_is_flagged_and_learnt_apart_and_the_profile_resumes(seed):
+    sim = Simulated(seed, empty_chair=((40, 44), (90, 94)), visitor=((42, 92),))
+    tracker = Tracker(sim.rig)
+    first = run(sim, tracker, 43)
+    kappa_deg = tracker.diagnostics().kappa.mean_deg
+    visit = run(sim, tracker, 49, start_s=43)
+    back = run(sim, tracker, 10, start_s=92)
+    assert not any(sample.visitor for sample in first + between(back, 97))
+    assert all(sample.visitor for sample in between(visit, 47))
+    assert error_deg(sim, between(visit, 74)) < 0.8
+    assert error_deg(sim, between(back, 97)) < 0.8
+    assert tracker.diagnostics().kappa.mean_deg == pytest.approx(kappa_deg, abs=0.4)
+    assert covered(sim, visit + back) > 0.9
+
+
+def test_the_same_person_coming_back_is_no_visitor():
+    sim = Simulated(4, head_motion="wide", empty_chair=tuple((t, t + 3) for t in range(15, 90, 8)))
+    tracker = Tracker(sim.rig)
+    assert np.mean([sample.visitor for sample in run(sim, tracker, 90)]) < 0.02
+    assert tracker.diagnostics().camera_moves == 0
+
+
+@pytest.mark.parametrize("content", ["desktop", "pictures"])
+def test_kappa_is_learnt_anew_when_it_stops_holding(content):
+    sim = Simulated(5, content=content, clicks_per_min=30 if content == "desktop" else 0)
+    tracker = Tracker(sim.rig)
+    run(sim, tracker, 60)
+    after = run(sim, tracker, 60, start_s=60, change=pupils_moved(0.8, -0.6))
+    assert error_deg(sim, between(after, 60, 62)) > 2.5
+    assert error_deg(sim, between(after, 100)) < 0.8
+    assert covered(sim, between(after, 80)) > 0.9
+    assert (tracker.diagnostics().camera_moves, after[-1].visitor) == (1, False)
+
+
+def test_a_bumped_camera_costs_little():
+    sim = Simulated(6, bump_s=40, bump_deg=(4.0, 3.0))
+    samples = run(sim, Tracker(sim.rig), 80)
+    assert error_deg(sim, between(samples, 65)) < 0.8
+    assert not samples[-1].visitor
+
+
+def test_a_visitor_whose_eyes_sit_much_alike_does_not_overwrite_the_profile():
+    sim = Simulated(7, content="desktop", empty_chair=((60, 64),))
+    tracker = Tracker(sim.rig)
+    run(sim, tracker, 62)
+    kappa_deg = tracker.diagnostics().kappa.mean_deg
+    visit = run(sim, tracker, 50, start_s=62, change=pupils_moved(0.0, 1.0, outwards_px=0.11))
+    assert visit[-1].visitor
+    assert error_deg(sim, between(visit, 95)) < 0.8
+    restored = Tracker(sim.rig, snapshot=tracker.snapshot())
+    assert restored.diagnostics().kappa.mean_deg == pytest.approx(kappa_deg, abs=0.3)
+
+
+def test_a_snapshot_gives_good_gaze_at_once_on_any_clock():
+    sim = Simulated(8, kappa_deg=(3.0, 4.0))
+    tracker = Tracker(sim.rig)
+    run(sim, tracker, 40, start_s=1000)
+    restored = Tracker(sim.rig, snapshot=tracker.snapshot())
+    samples = run(sim, restored, 3)
+    assert error_deg(sim, samples) < 0.7
+    assert not any(sample.visitor for sample in samples)
+    restored.reset()
+    assert same(restored.snapshot(), Tracker(sim.rig).snapshot())
+
+
+def test_a_profile_learnt_from_both_eyes_serves_either():
+    sim = Simulated(9, kappa_deg=(5.0, 1.0))
+    tracker = Tracker(sim.rig)
+    run(sim, tracker, 40)
+    restored = Tracker(sim.rig, snapshot=tracker.snapshot())
+    assert error_deg(sim, run(sim, restored, 5, change=lambda features: replace(features, left=EyeFeatures()))) < 0.9
+
+
+@pytest.mark.parametrize("damage", [lambda a: a * np.nan, lambda a: a[:1], None], ids=["nan", "shape", "missing"])
+def test_a_damaged_snapshot_is_refused(damage):
+    rig = Simulated().rig
+    snapshot = Tracker(rig).snapshot()
+    clicks = snapshot.pop("kappa.clicks")
+    with pytest.raises(ValueError, match="clicks"):
+        Tracker(rig, snapshot=snapshot | ({"kappa.clicks": damage(clicks)} if damage else {}))
