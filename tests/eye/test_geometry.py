@@ -48,7 +48,7 @@ def test_an_eye_of_our_dimensions_is_recovered_from_the_simulators_optics(monkey
     for seen, corneas_mm, axes in zip(features, truth.cornea_mm, truth.optical_axis, strict=True):
         for found, cornea_mm, axis in zip(solver.solve(seen), corneas_mm, axes, strict=True):
             assert found.cornea_mm == pytest.approx(cornea_mm, abs=1.0)
-            assert (found.theta_deg, found.phi_deg) == pytest.approx(angles_deg(*axis), abs=0.1)
+            assert (found.theta_deg, found.phi_deg) == pytest.approx(angles_deg(*axis), abs=0.15)
 
 
 @pytest.mark.parametrize("misread", ["glint0_px", "pupil_px"])

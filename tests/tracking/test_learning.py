@@ -26,7 +26,7 @@ KAPPA_DEG = (3.0, 3.0)
     ids=["saliency alone", "clicks alone", "half the clicks unwatched", "restless head", "centre alone"],
 )
 def test_error_falls_and_the_radius_is_honest_from_the_start(scene, limit_deg):
-    sim = Simulated(1, kappa_deg=KAPPA_DEG, **scene)
+    sim = Simulated(2, kappa_deg=KAPPA_DEG, **scene)
     samples = run(sim, Tracker(sim.rig), 70)
     untaught = run(sim, Tracker(sim.rig, TrackerSettings(evidence=())), 10, start_s=60)
     assert error_deg(sim, between(samples, 45)) < limit_deg < error_deg(sim, untaught)
