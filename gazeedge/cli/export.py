@@ -1,3 +1,5 @@
+"""`gazeedge export`."""
+
 from pathlib import Path
 
 import click

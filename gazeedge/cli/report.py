@@ -1,3 +1,5 @@
+"""`gazeedge report`."""
+
 from pathlib import Path
 
 import click

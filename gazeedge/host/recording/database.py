@@ -50,10 +50,21 @@ def plain_errors(path: Path) -> Iterator[None]:
         if code == sqlite3.SQLITE_NOTADB:
             raise UserError(f"{path}: not a gazeedge recording") from error
         if code in _DAMAGE:
-            raise UserError(f"{path}: the recording is damaged ({error}); restore it from a copy") from error
+            raise _damaged(path, error) from error
         raise UserError(f"{path}: {error}") from error
-    except (msgspec.DecodeError, zlib.error) as error:
-        raise UserError(f"{path}: the recording is damaged ({error}); restore it from a copy") from error
+
+
+@contextmanager
+def decoding(path: Path) -> Iterator[None]:
+    """For code that turns rows into records. SQLite has no checksums, so a spoilt cell shows only here."""
+    try:
+        yield
+    except (msgspec.DecodeError, zlib.error, ValueError, TypeError, IndexError) as error:
+        raise _damaged(path, error) from error
+
+
+def _damaged(path: Path, cause: Exception) -> UserError:
+    return UserError(f"{path}: the recording is damaged ({cause}); restore it from a copy")
 
 
 def connect(path: Path, *, writable: bool) -> sqlite3.Connection:

@@ -84,7 +84,12 @@ SALIENCY: Table[Saliency] = Table(
         t_s, kind, rows, columns, zlib.decompress(cells), bool(changed)
     ),
 )
-LEARNER_STATES: Table[tuple[float, bytes]] = Table("learner_states", (_AT, "snapshot BLOB"), tuple, lambda *row: row)
+LEARNER_STATES: Table[tuple[float, bytes]] = Table(
+    "learner_states",
+    (_AT, "zlib_snapshot BLOB"),
+    lambda state: (state[0], zlib.compress(state[1], level=1)),
+    lambda t_s, snapshot: (t_s, zlib.decompress(snapshot)),
+)
 
 _OBSERVED: tuple[Table[Any], ...] = (
     CLICKS,

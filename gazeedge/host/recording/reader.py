@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -10,7 +11,7 @@ from typing import Any, Self, TypeVar
 from msgspec import Struct
 
 from gazeedge.host.recording import layout, sample_rows
-from gazeedge.host.recording.database import connect, plain_errors, read_about
+from gazeedge.host.recording.database import connect, decoding, plain_errors, read_about
 from gazeedge.host.recording.entries import Anchor, Debriefing, GapReason, Header, StoredSample
 from gazeedge.host.recording.layout import Row, Table
 
@@ -41,10 +42,13 @@ class Recording:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._connection = connect(path, writable=False)
-        with plain_errors(path):
+        with plain_errors(path), decoding(path), ExitStack() as on_failure:
+            on_failure.callback(self.close)
             self.header: Header = read_about(self._connection, "header", Header)
             self.debriefing: Debriefing | None = read_about(self._connection, "debriefing", Debriefing | None)
-        self.boots = self._read_boots()
+            self.created_utc_s: float = self._rows("SELECT utc_s FROM anchors ORDER BY rowid LIMIT 1")[0][0]
+            self.boots = self._read_boots()
+            on_failure.pop_all()
         first = self.boots[0] if self.boots and self.header.capture_time else None
         self._shift_s = first.start_device_s - first.start_s if first else 0.0
         self._time_column = "device_s" if self.header.capture_time else "t_s"
@@ -60,15 +64,17 @@ class Recording:
 
     def samples(self) -> Iterator[StoredSample]:
         """Every sample, in the order of its frame."""
-        for t_s, boot, row in self._sample_rows(sample_rows.SELECTED):
-            yield StoredSample(t_s, boot.id, row[0], sample_rows.from_row(row[2:]))
+        with decoding(self.path):
+            for t_s, boot, row in self._sample_rows(sample_rows.SELECTED):
+                yield StoredSample(t_s, boot.id, row[0], sample_rows.from_row(row[2:]))
 
     def frame_times(self) -> Iterator[tuple[float, bool]]:
         """Each sample's time, and whether it is the very frame that the device took after the one before."""
         expected = None
-        for t_s, boot, row in self._sample_rows("NULL"):
-            yield t_s, (boot.number, row[0]) == expected
-            expected = (boot.number, row[0] + 1)
+        with decoding(self.path):
+            for t_s, boot, row in self._sample_rows("NULL"):
+                yield t_s, (boot.number, row[0]) == expected
+                expected = (boot.number, row[0] + 1)
 
     def sample_span(self) -> tuple[float, float] | None:
         """The times of the first and last samples."""
@@ -87,14 +93,10 @@ class Recording:
         query = f"SELECT rowid, * FROM {table.name} WHERE ({time}, rowid) > (?, ?) ORDER BY {time}, rowid LIMIT ?"
         after = (-math.inf, 0)
         while rows := self._rows(query, *after, PAGE_ROWS):
-            with plain_errors(self.path):
+            with decoding(self.path):
                 page = [table.from_row(*table.shifted(row[1:], self._shift_s)) for row in rows]
             yield from page
             after = (rows[-1][1], rows[-1][0])
-
-    @property
-    def created_utc_s(self) -> float:
-        return self._rows("SELECT utc_s FROM anchors ORDER BY rowid LIMIT 1")[0][0]
 
     def utc_s(self, t_s: float) -> float:
         """The Unix time of a moment, by the last anchor before it."""
@@ -118,7 +120,7 @@ class Recording:
         for number, boot_id in self._rows("SELECT number, id FROM boots"):
             if ends := self._rows(query.format("ASC"), number) + self._rows(query.format("DESC"), number):
                 first, last = ends[0], ends[-1]
-                boots.append(Boot(number, boot_id, first[0], last[0], first[1], last[1], first[2]))
+                boots.append(Boot(number, boot_id, first[0], last[0], *map(float, (first[1], last[1], first[2]))))
         return sorted(boots, key=lambda boot: boot.start_s)
 
     def _sample_rows(self, columns: str) -> Iterator[tuple[float, Boot, Row]]:

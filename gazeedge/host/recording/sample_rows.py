@@ -4,7 +4,6 @@ Times and the smoothed gaze are stored exactly. Every other measurement is store
 integer that SQLite packs into about three bytes instead of eight. The `samples` view undoes that.
 """
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -78,10 +77,7 @@ def to_row(t_s: float, boot: str, sequence: int, sample: Sample) -> tuple[Any, .
         *((gaze.x_px, gaze.y_px, gaze.radius95_px) if gaze else (None,) * 3),
         *(_STATUSES.index(sample.status), _SOURCES.index(sample.source), sample.fixation, features.faces),
         *(int(sample.visitor), int(sample.frozen)),
-        *[
-            math.floor(value * 1000 + 0.5) if value is not None and -_LARGEST < value < _LARGEST else None
-            for value in measurements
-        ],
+        *map(_thousandths, measurements),
     )
 
 
@@ -103,6 +99,16 @@ def from_row(row: Sequence[Any]) -> Sample:
         bool(visitor),
         bool(frozen),
     )
+
+
+def _thousandths(value: float | None) -> int | None:
+    if value is None or not -_LARGEST < value < _LARGEST:
+        return None
+    count = round(value * 1000)
+    if (count % 10 == 5 or not count) and count / 1000 != value:
+        # Keep to the value's side of a half or of zero, so that a gaze file's two decimals come out the same.
+        count += 1 if value > count / 1000 else -1
+    return count
 
 
 def _features_cells(eye: EyeFeatures) -> tuple[float | None, ...]:

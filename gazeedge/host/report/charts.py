@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 from scipy.ndimage import gaussian_filter
 
+from gazeedge.host.recording.tally import Tally
 from gazeedge.host.report.figures import Figures, Use
 from gazeedge.host.report.summary import Summary
 
@@ -27,6 +28,7 @@ COLOURS = {
 }
 HALF_SIZE_IN, WIDE_SIZE_IN = (5.2, 2.7), (10.8, 2.0)
 HEAT_BLUR_CELLS = 2.0
+MIN_CLICKS = 9  # for a point of the accuracy chart
 
 _STYLE = {
     "font.size": 9,
@@ -95,7 +97,22 @@ def _time_use(axes: Axes, summary: Summary) -> None:
 
 
 def _accuracy(axes: Axes, summary: Summary) -> None:
-    _over_time(axes, summary, lambda figures: figures.click_error_deg.median, BLUE, "")
+    """Bins are pooled until they hold enough clicks for a median to ignore those that nobody looked at."""
+    edges = _time_axis(axes, summary)
+    points: list[tuple[list[float], Tally]] = []
+    for middle, figures in zip((edges[1:] + edges[:-1]) / 2, summary.bins, strict=True):
+        if figures.click_error_deg.count:
+            if not points or points[-1][1].count >= MIN_CLICKS:
+                points.append(([], Tally()))
+            points[-1][0].append(middle)
+            points[-1][1].merge(figures.click_error_deg)
+    if len(points) > 1 and points[-1][1].count < MIN_CLICKS:
+        middles, errors_deg = points.pop()
+        points[-1][0].extend(middles)
+        points[-1][1].merge(errors_deg)
+    times, medians_deg = np.array([(np.mean(middles), errors_deg.median) for middles, errors_deg in points]).T
+    axes.plot(times, medians_deg, ".-", color=BLUE, lw=1.1, ms=6, clip_on=False)
+    axes.grid(True, axis="y")
     axes.set(ylabel="Median error (°)", ylim=(0, None))
 
 

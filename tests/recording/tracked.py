@@ -1,0 +1,55 @@
+"""Recordings of the real tracker watching the simulator.
+
+`python -m tests.recording.tracked PATH` writes the fixture for a new version of the format.
+"""
+
+import sys
+from pathlib import Path
+
+import msgspec
+
+from gazeedge.host.recording.entries import Gap, GapReason, LearningChange, Marker, StudyTerms, ValidationPoint
+from gazeedge.kappa.saliency import saliency_of
+from gazeedge.records import Click, Features, Target
+from gazeedge.settings import TrackerSettings
+from gazeedge.snapshots import encode_snapshot
+from gazeedge.tracker import Tracker
+from tests.recording.made import start
+from tests.simulated import Simulated
+
+
+def start_tracked(path, sim, **header):
+    return start(path, rig=sim.rig, settings=msgspec.to_builtins(TrackerSettings()), simulated=True, **header)
+
+
+def track(writer, sim, seconds, tracker=None, frozen=False):
+    tracker = tracker or Tracker(sim.rig)
+    tracker.frozen = frozen
+    for event in sim.events(seconds, saliency_of=saliency_of):
+        if isinstance(event, Features):
+            writer.add_sample(event.t_s, "boot", round(event.t_s * 30), tracker.process_features(event))
+        elif isinstance(event, Click):
+            tracker.add_click(event)
+            writer.add_click(event)
+        else:
+            tracker.set_saliency(event)
+            writer.add_saliency(event)
+        for check in tracker.take_click_checks():
+            writer.add_click_check(check)
+    return tracker
+
+
+def write_fixture(path):
+    sim = Simulated(seed=1, clicks_per_min=90)
+    with start_tracked(path, sim, study=StudyTerms("P01", "example", agreed_by="participant")) as writer:
+        writer.add_learner_state(0.0, encode_snapshot(Tracker(sim.rig).snapshot()))
+        track(writer, sim, 3)
+        writer.add_marker(Marker(1.0, "trial 1"))
+        writer.add_target(Target(1.0, 1.5, 960.0, 540.0))
+        writer.add_validation(ValidationPoint(1.0, 1.5, 960.0, 540.0, "both", 0.5, 0.25, 0.125, 0.0))
+        writer.add_learning_change(LearningChange(3.0, "freeze"))
+        writer.add_gap(Gap(3.0, 5.0, GapReason.PAUSED))
+
+
+if __name__ == "__main__":
+    write_fixture(Path(sys.argv[1]))
