@@ -14,6 +14,7 @@ _TOLERANCE = 0.12
 _RESPONSE = 1.5  # below the picture's gamma of about 2.2, so that the loop cannot overshoot
 _MAX_STEP = 3.0
 _EYE_HALF_SIDE = 0.03  # of the frame's width
+_SEARCH_SHARES, _SEARCH_TURN_S = (0.98, 0.85, 0.6), 4.0
 
 
 def eye_centres_px(features: Features | None) -> list[Point]:
@@ -21,20 +22,25 @@ def eye_centres_px(features: Features | None) -> list[Point]:
     return [centre for eye in eyes if (centre := eye.centre_px or eye.pupil_px)]
 
 
-def window(pixels: np.ndarray, centre_px: Point, half_side_px: int) -> np.ndarray:
-    """A square view about a point, moved inwards if it would cross the frame's edge."""
+def window(pixels: np.ndarray, centre_px: Point, half_side_px: int) -> tuple[slice, slice]:
+    """The rows and columns of a square about a point, moved inwards if it would cross the frame's edge."""
     left, top = (
         max(0, min(round(centre) - half_side_px, size - 2 * half_side_px))
         for centre, size in zip(centre_px, pixels.shape[::-1], strict=True)
     )
-    return pixels[top : top + 2 * half_side_px, left : left + 2 * half_side_px]
+    return slice(top, top + 2 * half_side_px), slice(left, left + 2 * half_side_px)
 
 
-def metered_level(pixels: np.ndarray, features: Features | None) -> float:
-    """The skin round the eyes or, with none in view, the frame's brighter part, which is whatever is near the LEDs."""
+def metered_level(pixels: np.ndarray, features: Features | None, unseen_s: float) -> float:
+    """The skin round the eyes. While none have been seen for `unseen_s`, ever darker parts of the frame take turns.
+
+    The brightest part is usually whatever is near the LEDs, but may be a window.
+    """
     half_side_px = max(4, round(pixels.shape[1] * _EYE_HALF_SIDE))
-    eyes = [window(pixels, centre, half_side_px)[::2, ::2] for centre in eye_centres_px(features)]
-    return _quantile(np.concatenate(eyes), 0.7) if eyes else _quantile(pixels[::16, ::16], 0.9)
+    eyes = [pixels[window(pixels, centre, half_side_px)][::2, ::2] for centre in eye_centres_px(features)]
+    if eyes:
+        return _quantile(np.concatenate(eyes), 0.7)
+    return _quantile(pixels[::16, ::16], _SEARCH_SHARES[int(unseen_s / _SEARCH_TURN_S) % len(_SEARCH_SHARES)])
 
 
 def corrected(used: Exposure, level: float) -> Exposure | None:

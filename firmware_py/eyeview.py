@@ -32,7 +32,7 @@ def eye_view_jpeg(pixels: np.ndarray, features: Features | None) -> bytes:
     centres = eye_centres_px(features)
     if len(centres) != 2:
         centres = [(width / 2 + side * half_side_px, height / 2) for side in (-1, 1)]
-    close_ups = np.hstack([_close_up(window(pixels, centre, half_side_px)) for centre in centres])
+    close_ups = np.hstack([_close_up(pixels[window(pixels, centre, half_side_px)]) for centre in centres])
     return cv2.imencode(".jpg", np.vstack([overview, close_ups]), [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
 
 

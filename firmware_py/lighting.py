@@ -6,7 +6,7 @@ from gazeedge.records import Features
 from gazeedge.rig import Rig, Vector
 
 LINGER_S = 2.0  # after a face was last seen
-LOOK_EVERY_S = 1.2
+LOOK_EVERY_S = 1.3  # no multiple of the period at which vision searches, so the two cannot stay out of step
 LOOK_S = 0.35  # the camera's latency, and one search for a face
 BACK_OFF_S = 3.0  # after a face was last too close
 

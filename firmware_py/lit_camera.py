@@ -23,7 +23,7 @@ class LitCamera:
         self._panel = panel
         self._lighting = Lighting(nearest_mm)
         self._started_s: float | None = None  # the first frame's time
-        self._next_metering_s = -math.inf
+        self._next_metering_s = self._eyes_seen_s = -math.inf
         self._test: SelfTest | None = None
 
     def start(self) -> None:
@@ -40,7 +40,7 @@ class LitCamera:
     def read(self) -> Frame | None:
         frame = self.source.read()
         if frame and self._started_s is None:
-            self._started_s = frame.t_s
+            self._started_s = self._eyes_seen_s = frame.t_s
             self._next_metering_s = frame.t_s + exposure.METER_EVERY_S
             self._lighting.expect_face(frame.t_s)
         return frame
@@ -91,9 +91,12 @@ class LitCamera:
 
     def _meter(self, frame: Frame, features: Features | None) -> None:
         """Only under both LEDs, so that neither a dark spell nor the self-test moves the exposure."""
+        if features and features.head:
+            self._eyes_seen_s = frame.t_s
         if self._panel.lit != BOTH:
             self._next_metering_s = frame.t_s + exposure.METER_EVERY_S
         elif frame.t_s >= self._next_metering_s and frame.exposure and not isinstance(frame.content, Features):
             self._next_metering_s = frame.t_s + exposure.METER_EVERY_S
-            if better := exposure.corrected(frame.exposure, exposure.metered_level(frame.content, features)):
+            level = exposure.metered_level(frame.content, features, frame.t_s - self._eyes_seen_s)
+            if better := exposure.corrected(frame.exposure, level):
                 self.source.expose(better)

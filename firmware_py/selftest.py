@@ -3,6 +3,7 @@
 A test is a generator. It yields the LEDs that it wants lit, is sent each frame that follows, and returns its verdict.
 """
 
+import math
 from collections.abc import Generator
 from dataclasses import dataclass
 
@@ -11,16 +12,18 @@ import numpy as np
 
 from firmware_py.exposure import eye_centres_px, window
 from firmware_py.panel import BOTH, DARK, Lit
-from gazeedge.records import Features
-from gazeedge.rig import Rig
+from gazeedge.records import Features, HeadPose
+from gazeedge.rig import Point, Rig
 from gazeedge.vision.ocular.follower import expected_glint_gap_px
 
 _FIND_EYES_S = 1.5  # also lets the exposure settle
 _SETTLE_S = 0.15  # until frames were exposed wholly under the new light
-_ROUNDS = 3  # outvotes a blink or a movement
+_SWITCHES = 8  # outvotes blinks and movements
+_MIN_AGREEING = 5  # of the steps seen, which are up to one for each eye and switch
 _MIN_BRIGHTENING = 1.5  # grey levels, over the whole frame
-_MIN_GLINT = 25  # grey levels above its surroundings
-_CORNEA_REACH_MM = 7.0
+_MIN_GLINT = 40  # grey levels above its surroundings
+_EYE_REACH_MM = 10.0
+_GLINT_REACH_MM = 0.8
 _ALONE: tuple[Lit, Lit] = ((True, False), (False, True))
 
 
@@ -40,60 +43,87 @@ class Verdict:
 SelfTest = Generator[Lit, Shot, Verdict]
 
 
-def self_test(rig: Rig | None, pins: tuple[int, ...]) -> SelfTest:
-    shot = yield from _under(BOTH, _FIND_EYES_S)
-    eyes = shot.features
-    brightening, gaps_px = [], []
-    for _ in range(_ROUNDS):
-        dark_level = cv2.mean((yield from _under(DARK, _SETTLE_S)).pixels)[0]
-        first = (yield from _under(_ALONE[0], _SETTLE_S)).pixels.copy()
-        second = (yield from _under(_ALONE[1], _SETTLE_S)).pixels
-        brightening.append([cv2.mean(pixels)[0] - dark_level for pixels in (first, second)])
-        if rig and eyes:
-            gaps_px += _glint_gaps_px(first, second, eyes, rig)
+class _GlintWatch:
+    """Follows the brightest spot in each eye. When the LEDs change over, it jumps from one glint to the other.
 
-    names = [f"GPIO {pin}" for pin in pins]
-    dead = [name for name, gain in zip(names, np.median(brightening, 0), strict=True) if gain < _MIN_BRIGHTENING]
-    if dead and len(gaps_px) < _ROUNDS:
+    The jump is taken between neighbouring frames, because in a tenth of a second the head can move further than that.
+    """
+
+    def __init__(self, rig: Rig, features: Features, head: HeadPose) -> None:
+        self.expected_px = np.array(expected_glint_gap_px(rig, head.position_mm))
+        self._px_per_mm = rig.camera.focal_px / math.dist(head.position_mm, rig.camera.position_mm)
+        self._centres_px = eye_centres_px(features)
+        self._spots_px = np.full((len(self._centres_px), 2), np.nan)
+        self._jumps_px = np.zeros_like(self._spots_px)
+
+    def see(self, shot: Shot) -> None:
+        if len(centres_px := eye_centres_px(shot.features)) == len(self._centres_px):
+            self._centres_px = centres_px
+        spots_px = np.array([self._spot_px(shot.pixels, centre) for centre in self._centres_px])
+        steps_px, self._spots_px = spots_px - self._spots_px, spots_px
+        longer = np.hypot(*steps_px.T) > np.hypot(*self._jumps_px.T)
+        self._jumps_px[longer] = steps_px[longer]
+
+    def take_jumps_px(self) -> np.ndarray:
+        """Each eye's longest step since the last call."""
+        jumps_px, self._jumps_px = self._jumps_px, np.zeros_like(self._jumps_px)
+        return jumps_px[jumps_px.any(axis=1)]
+
+    def _spot_px(self, pixels: np.ndarray, centre_px: Point) -> Point:
+        rows, columns = window(pixels, centre_px, max(6, round(_EYE_REACH_MM * self._px_per_mm)))
+        side_px = 2 * max(2, round(_GLINT_REACH_MM * self._px_per_mm)) + 1
+        spots = cv2.morphologyEx(pixels[rows, columns], cv2.MORPH_TOPHAT, np.ones((side_px, side_px), np.uint8))
+        _, contrast, _, (x_px, y_px) = cv2.minMaxLoc(spots)
+        return (columns.start + x_px, rows.start + y_px) if contrast >= _MIN_GLINT else (math.nan, math.nan)
+
+
+def self_test(rig: Rig | None, pins: tuple[int, ...]) -> SelfTest:
+    eyes = (yield from _under(BOTH, _FIND_EYES_S)).features
+    watch = _GlintWatch(rig, eyes, eyes.head) if rig and rig.lights and eyes and eyes.head else None
+    levels: tuple[list[float], list[float]] = ([], [])
+    gaps_px: list[np.ndarray] = []
+    for switch in range(_SWITCHES + 1):
+        led = switch % 2
+        levels[led].append(cv2.mean((yield from _under(_ALONE[led], _SETTLE_S, watch)).pixels)[0])
+        if watch:
+            jumps_px = watch.take_jumps_px()
+            gaps_px.extend(() if switch == 0 else jumps_px if led else -jumps_px)
+    dark_level = cv2.mean((yield from _under(DARK, _SETTLE_S)).pixels)[0]
+
+    gap_px = _consensus(gaps_px, watch.expected_px) if watch else None
+    if watch and gap_px is not None:
+        return _order_verdict(gap_px, watch.expected_px, pins)
+    dead = [pin for pin, lit in zip(pins, levels, strict=True) if np.median(lit) - dark_level < _MIN_BRIGHTENING]
+    if dead:
         return Verdict(
             False,
-            f"No light was seen from the LED on {' or '.join(dead)}. Sit in front of the camera and try again; then "
-            "check the LED's polarity and wiring, lights.pins, and that the lens has no infrared filter.",
+            f"No light was seen from the LED on GPIO {' or '.join(map(str, dead))}. Sit in front of the camera and try "
+            "again; then check the LED's polarity and wiring, lights.pins, and that the lens has no infrared filter.",
         )
     if rig is None or not rig.lights:
         return Verdict(True, "Both LEDs light. Which glint is whose can be checked once the rig has two lights.")
-    expected_px = expected_glint_gap_px(rig, eyes.head.position_mm) if eyes and eyes.head else None
-    if expected_px is None or len(gaps_px) < _ROUNDS:
-        return Verdict(False, "Both LEDs light, but no glints were seen. Sit still, look at the screen and try again.")
-    return _order_verdict(np.median(gaps_px, axis=0), np.array(expected_px), pins)
+    return Verdict(False, "Both LEDs light, but no steady glints were seen. Look at the screen, without spectacles.")
 
 
-def _under(lit: Lit, wait_s: float) -> Generator[Lit, Shot, Shot]:
-    first = shot = yield lit
-    while shot.t_s - first.t_s < wait_s:
+def _under(lit: Lit, wait_s: float, watch: _GlintWatch | None = None) -> Generator[Lit, Shot, Shot]:
+    until_s = math.inf
+    while True:
         shot = yield lit
-    return shot
+        if watch:
+            watch.see(shot)
+        until_s = min(until_s, shot.t_s + wait_s)
+        if shot.t_s >= until_s:
+            return shot
 
 
-def _glint_gaps_px(first: np.ndarray, second: np.ndarray, eyes: Features, rig: Rig) -> list[np.ndarray]:
-    """For each eye: from the spot that only the first picture has, to the one that only the second has."""
-    if eyes.head is None:
-        return []
-    px_per_mm = rig.camera.focal_px / np.linalg.norm(np.subtract(eyes.head.position_mm, rig.camera.position_mm))
-    half_side_px = max(6, round(_CORNEA_REACH_MM * px_per_mm))
-    pupils = [eye.pupil_px for eye in (eyes.right, eyes.left) if eye.pupil_px]
-    gaps_px = []
-    for centre in pupils or eye_centres_px(eyes):
-        spots = [_spots(window(pixels, centre, half_side_px), px_per_mm) for pixels in (first, second)]
-        low, high, at_second, at_first = cv2.minMaxLoc(spots[0] - spots[1])
-        if min(high, -low) >= _MIN_GLINT:
-            gaps_px.append(np.subtract(at_second, at_first))
-    return gaps_px
-
-
-def _spots(pixels: np.ndarray, px_per_mm: float) -> np.ndarray:
-    side_px = 2 * max(2, round(0.8 * px_per_mm)) + 1
-    return cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, np.ones((side_px, side_px), np.uint8)).astype(np.float32)
+def _consensus(gaps_px: list[np.ndarray], expected_px: np.ndarray) -> np.ndarray | None:
+    """The gap on which most agree, if it is too long to be jitter."""
+    if not gaps_px:
+        return None
+    median_px = np.median(gaps_px, axis=0)
+    agreeing = np.count_nonzero(np.hypot(*(gaps_px - median_px).T) < 0.5 * np.hypot(*median_px))
+    steady = agreeing >= max(_MIN_AGREEING, len(gaps_px) / 2)
+    return median_px if steady and np.hypot(*median_px) > 0.4 * np.hypot(*expected_px) else None
 
 
 def _order_verdict(seen_px: np.ndarray, expected_px: np.ndarray, pins: tuple[int, ...]) -> Verdict:

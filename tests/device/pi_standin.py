@@ -1,0 +1,56 @@
+"""`gazeedge-device` on a stand-in Pi: real picamera2 and gpiozero, over a stand-in sensor and mock pins.
+
+The sensor shows a simulated person, lit by whichever mock pins are high. Each change of a pin is printed as it
+happens. A line on standard input causes a fault.
+"""
+
+import functools
+import sys
+import threading
+
+import numpy as np
+from gpiozero.pins.mock import MockFactory, MockPin
+
+from firmware_py import pins
+from firmware_py.cli import main
+from gazeedge.sim import Scenario, Settings
+from gazeedge.sim.render import Renderer
+from gazeedge.tracker import Tracker
+from tests.device import libcamera_standin
+
+SETTINGS = Settings(seed=1, rig="ov9281")
+
+
+def lit_sensor(header):
+    sensor, renderer = libcamera_standin.ov9281(), Renderer(Scenario(SETTINGS))
+    picture = functools.cache(lambda lit: np.array(renderer.frame(1.0, lights_on=lit)))
+    picture((False, False))
+    sensor.scene = lambda light: picture(tuple(bool(header.pin(pin).state) for pin in pins.DEFAULT_LED_PINS))
+    return sensor
+
+
+class PrintingPin(MockPin):
+    def _change_state(self, value):
+        if changed := super()._change_state(value):
+            print(self.info.name, "high" if value else "low", flush=True)
+        return changed
+
+
+def obey(sensor):
+    for line in sys.stdin:
+        match line.strip():
+            case "pull the cable":
+                sensor.flowing.clear()
+            case "break the tracker":
+                Tracker.process_frame = lambda *_: 1 / 0
+            case "hang the tracker":
+                Tracker.process_frame = lambda *_: threading.Event().wait()
+
+
+if __name__ == "__main__":
+    libcamera_standin.install()
+    factory = MockFactory(pin_class=PrintingPin)
+    pins.open_factory = lambda: factory
+    libcamera_standin.CameraManager.cameras = [lit_sensor(factory)]
+    threading.Thread(target=obey, args=libcamera_standin.CameraManager.cameras, daemon=True).start()
+    main()
