@@ -12,7 +12,7 @@ from firmware_py.lighting import Lighting
 from firmware_py.panel import BOTH, open_panel
 from gazeedge.errors import UserError
 from gazeedge.records import Features, HeadPose
-from tests.device.host import ROOT, eventually
+from tools.service_harness import ROOT, eventually
 
 
 def history(header, pin):

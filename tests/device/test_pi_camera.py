@@ -9,8 +9,8 @@ import pytest
 from firmware_py.sources import source
 from firmware_py.sources.cameras import open_camera
 from firmware_py.sources.source import CameraConfig, CameraError, Exposure
-from tests.device.host import eventually
 from tests.device.libcamera_standin import Camera, CameraManager, Orientation, Size, ov9281
+from tools.service_harness import eventually
 
 
 @pytest.fixture(autouse=True)

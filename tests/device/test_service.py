@@ -29,9 +29,9 @@ from gazeedge.sim import Scenario
 from gazeedge.snapshots import decode_snapshot
 from gazeedge.tracker import Tracker
 from gazeedge.vision.models import FOLDER_VARIABLE, cache_path
-from tests.device.host import PATIENCE_S, Host, eventually
 from tests.device.pi_standin import SETTINGS, lit_sensor
 from tests.simulated import Simulated
+from tools.service_harness import PATIENCE_S, Host, eventually
 
 CONFIG = DeviceConfig(lights=LightsConfig(button_pin=23, recording_pin=22), link=LinkConfig("127.0.0.1", 0))
 PI_RIG = msgspec.toml.decode(Scenario(SETTINGS).rig.toml(), type=Rig)
@@ -62,7 +62,6 @@ def playing(folder, participant="P1"):
         serving(folder, played, panel, sim.rig) as port,
         Host(folder, port, participant=participant) as host,
     ):
-        host.port = port
         yield host
 
 
