@@ -12,7 +12,8 @@ from numba import njit, types
 
 _REACHES = np.array([0.14, 0.055, 0.02])  # how far around a landmark each level looks, in eye distances
 _MAX_STEPS = 4
-_MIN_MATCH = 0.75
+_SETTLED = 0.25  # a step shorter than this many reaches is the last
+_MIN_MATCH, _MAX_MATCH_DROP = 0.75, 0.02
 _STIFFNESS = np.array([1e-4, 1e-4, 2e-3, 2e-3, 2e-3, 2e-3])  # damps what a plain face leaves undecided
 
 _FRAME = types.Array(types.uint8, 2, "A", readonly=True)
@@ -25,15 +26,19 @@ class FaceFlow:
     def __init__(self, frame: np.ndarray, skin_px: np.ndarray, origin_px: np.ndarray, eye_distance_px: float) -> None:
         self._placing = np.array([*origin_px, eye_distance_px])
         self._skin_px = np.ascontiguousarray(skin_px)
-        self._motion = np.zeros(6)
+        self._motion, self._match = np.zeros(6), 1.0
         self._template = _template(frame, self._skin_px, eye_distance_px)
 
     def follow(self, frame: np.ndarray) -> bool:
         """Bring the motion up to date. False if the face is no longer to be seen near where it was."""
-        motion = self._motion.copy()
-        if not _align(frame, self._skin_px, self._placing, self._template, motion) > _MIN_MATCH:
+        for coarsest in (len(_REACHES) - 1, 0):  # a calm head needs the finest level only
+            motion = self._motion.copy()
+            match, last_shift = _align(frame, self._skin_px, self._placing, self._template, motion, coarsest)
+            if last_shift < _SETTLED and match > self._match - _MAX_MATCH_DROP:
+                break
+        if not (match > _MIN_MATCH and last_shift < 2 * _SETTLED):
             return False
-        self._motion = motion
+        self._motion, self._match = motion, match
         return True
 
     def moved(self, points_px: np.ndarray) -> np.ndarray:
@@ -139,22 +144,20 @@ def _step(skin_px: np.ndarray, placing: np.ndarray, then: np.ndarray, now: np.nd
     return _solve(system), match
 
 
-@njit(types.float64(_FRAME, _TABLE, _VECTOR, _LEVELS, _VECTOR), cache=True)
+@njit(types.UniTuple(types.float64, 2)(_FRAME, _TABLE, _VECTOR, _LEVELS, _VECTOR, types.int64), cache=True)
 def _align(
-    frame: np.ndarray, skin_px: np.ndarray, placing: np.ndarray, template: np.ndarray, motion: np.ndarray
-) -> float:
-    """Improve `motion` in place, and return the correlation at the finest level."""
-    now, match = np.empty((3, len(skin_px))), 0.0
-    for level in range(len(_REACHES)):
-        reach, finest = _REACHES[level], level == len(_REACHES) - 1
+    frame: np.ndarray, skin_px: np.ndarray, placing: np.ndarray, template: np.ndarray, motion: np.ndarray, coarsest: int
+) -> tuple[float, float]:
+    """Improve `motion` in place. Returns the correlation at the finest level, and the last step's shift in reaches."""
+    now, match, shift = np.empty((3, len(skin_px))), 0.0, 0.0
+    for level in range(coarsest, len(_REACHES)):
+        reach = _REACHES[level]
         for _ in range(_MAX_STEPS):
             _probe(frame, _moved(skin_px, placing, motion), reach * placing[3], now)
             step, match = _step(skin_px, placing, template[level], now)
-            near = math.hypot(step[0], step[1]) < 0.15
-            if near and not finest:
-                break  # a coarse level would only add its noise
             for k in range(6 if level else 2):
                 motion[k] += reach * step[k]
-            if near:
+            shift = math.hypot(step[0], step[1])
+            if shift < _SETTLED:
                 break
-    return match
+    return match, shift

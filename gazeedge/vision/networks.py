@@ -67,7 +67,7 @@ class Networks:
         points, logit, features = self._mesh.run(exposed(cut(frame, region, _MESH_SIZE))[None, None])
         if not logit.item() > _MIN_FACE_LOGIT:
             return None
-        points = self._with_fine_eyes(points.reshape(MESH_POINTS, 3), features[0])
+        points = self._with_fine_eyes(points.reshape(MESH_POINTS, 3), features[0].transpose(1, 2, 0).copy())
         to_frame = region.to_frame(_MESH_SIZE)
         points[:, :2] = (points[:, :2] - 0.5) @ to_frame[:, :2].T + to_frame[:, 2]
         points[:, 2] *= region.side_px / _MESH_SIZE
@@ -127,4 +127,4 @@ def _eye_map(points: np.ndarray, eye: int) -> np.ndarray:
 
 def _resample(features: np.ndarray, to_features: np.ndarray) -> np.ndarray:
     flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
-    return np.array([[cv2.warpAffine(plane, to_features, (_EYE_SIZE, _EYE_SIZE), flags=flags) for plane in features]])
+    return cv2.warpAffine(features, to_features, (_EYE_SIZE, _EYE_SIZE), flags=flags).transpose(2, 0, 1)[None].copy()

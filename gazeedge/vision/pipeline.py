@@ -12,9 +12,10 @@ from gazeedge.vision.networks import Networks, open_networks
 from gazeedge.vision.ocular.follower import EyeFollower, expected_glint_gap_px, warm_up
 from gazeedge.vision.pose import PoseSolver
 from gazeedge.vision.sight import FaceView, Sight
+from gazeedge.vision.size import FaceSize
 
 # Glint gaze needs the mesh only to place the eye windows. Gaze from appearance needs fresh corners and irises.
-_MESH_PERIOD_S, _NO_GLINTS_MESH_PERIOD_S, _NO_LIGHTS_MESH_PERIOD_S = 1.0, 0.2, 0.05
+_MESH_PERIOD_S, _NO_GLINTS_MESH_PERIOD_S, _NO_LIGHTS_MESH_PERIOD_S = 2.0, 0.2, 0.05
 _LONGEST_BLINK_S = 0.5
 
 
@@ -28,7 +29,7 @@ class Vision:
     def reset(self) -> None:
         """Forget every frame so far."""
         self._attention = Attention(self._rig.camera, self._networks)
-        self._eyes = (EyeFollower(), EyeFollower())
+        self._eyes, self._size = (EyeFollower(), EyeFollower()), FaceSize()
         self._face: Face | None = None
         self._glint_gap_px: Point | None = None
         self._pupil_seen_s = [-math.inf, -math.inf]
@@ -56,18 +57,21 @@ class Vision:
         face = self._attention.update(t_s, frame, period_s, has_glints)
         if face is None and self._face is not None:
             self._face = None
+            self._size.doubt()
             for eye in self._eyes:
                 eye.reset()
         return face
 
     def find_head(self, face: Face) -> HeadPose:
         """The second stage of `see`."""
-        return self._pose.solve(face.keys_px)
+        return self._pose.solve(face.keys_px, self._size.eye_distance_mm)
 
     def find_eyes(self, t_s: float, frame: np.ndarray, face: Face, head: HeadPose) -> list[EyeFeatures]:
         """The last stage of `see`: the right eye, then the left."""
-        if face is not self._face:
-            self._face, self._glint_gap_px = face, expected_glint_gap_px(self._rig, head.position_mm)
+        expected_gap_px = None if face is self._face else expected_glint_gap_px(self._rig, head.position_mm)
+        self._face = face
+        if expected_gap_px:
+            self._glint_gap_px = self._size.gap_to_seek_px(expected_gap_px)
         px_per_mm = self._rig.camera.focal_px / math.dist(head.position_mm, self._rig.camera.position_mm)
         eyes = []
         for side, ((x0, y0), (x1, y1)) in enumerate(face.corners_px.tolist()):
@@ -77,6 +81,8 @@ class Vision:
             if eye.glint0_px and eye.glint1_px:
                 self._glint_seen_s = t_s
             eyes.append(eye)
+        if expected_gap_px:
+            self._size.learn(eyes, expected_gap_px)
         return eyes
 
     def _eyes_open(self, t_s: float, face: Face) -> tuple[bool, bool]:
