@@ -15,6 +15,7 @@ from gazeedge.link.sequencer import Sequencer, Span
 FAST_PROBE_INTERVAL_S = 0.02
 PROBE_INTERVAL_S = 0.25
 LATE_PAUSE_S = 1.0
+MAX_ACK_DELAY_S = 0.02  # QUIC is told 25 ms
 _TIMEOUTS = ("Idle timeout", "Handshake timeout")
 NO_ANSWER = "no answer: the device is off, out of reach, or has another pairing code"
 
@@ -37,7 +38,7 @@ class HostEnd:
         self._last_boot: str | None = None
         self._down_because: str | None = None
         self._logged_in = self._filling = False
-        self._next_probe_s = self._echoed_s = -math.inf
+        self._next_probe_s = self._echoed_s = self._quiet_until_s = -math.inf
         self.connected = False
 
     @property
@@ -53,7 +54,8 @@ class HostEnd:
         """When `transmit` is next due, if nothing happens before."""
         if self._channel is None:
             return math.inf
-        return min(self._channel.wake_s, self._next_probe_s if self.connected else math.inf)
+        due_s = min(self._channel.wake_s, self._next_probe_s if self.connected else math.inf)
+        return max(due_s, self._quiet_until_s)
 
     def has_everything_up_to(self, host_s: float) -> bool:
         """Whether all that the device had published by then has been handed over."""
@@ -79,6 +81,7 @@ class HostEnd:
             case Pause(on=False):
                 self._end_pausing(errand.given_host_s)
         self._outbox.add(errand)
+        self._quiet_until_s = -math.inf
 
     def withdraw(self, errand: Errand) -> None:
         self._outbox.withdraw(errand)
@@ -100,11 +103,16 @@ class HostEnd:
         if self._channel is None:
             return []
         self._channel.close(GOODBYE)
+        self._quiet_until_s = -math.inf
         return self.transmit(now_s)
 
     def receive(self, data: bytes, address: Address, now_s: float) -> None:
         if channel := self._channel:
-            for message in channel.receive(data, address, now_s):
+            messages = list(channel.receive(data, address, now_s))
+            # A lone sample's acknowledgement waits for the next packet: sending costs as much as receiving.
+            can_wait = [type(message) for message in messages] == [wire.Entry] and self._quiet_until_s == -math.inf
+            self._quiet_until_s = now_s + MAX_ACK_DELAY_S if can_wait else -math.inf
+            for message in messages:
                 if isinstance(message, wire.Welcome):
                     self._welcome(message)
                 elif self.connected:
@@ -113,8 +121,9 @@ class HostEnd:
 
     def transmit(self, now_s: float) -> list[Packet]:
         channel = self._channel
-        if channel is None:
+        if channel is None or now_s < self._quiet_until_s:
             return []
+        self._quiet_until_s = -math.inf
         if self._pausing and not self._outbox.holds(Pause(True)):
             self._end_pausing(now_s)
         if self.connected:
