@@ -158,25 +158,26 @@ def test_pictures_and_confetti_in_the_ribbons_colours_are_not_the_ribbon():
     assert not any(map(shows_ribbon, images))
 
 
-def look_at_the_real_desktop():
+def problem_with_the_real_desktop():
     saliency, state = DesktopSampler(float, RIG.screen, TrackedMonitor(), SystemScreen(), SystemMouse()).look()
     assert saliency.kind == "unknown"
-    return state.problems
+    [problem] = state.problems
+    return problem
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a system that can lack a display")
 class TestMissingEvidenceHasARemedy:
     def test_with_no_display(self):
-        assert ["desktop session" in problem for problem in look_at_the_real_desktop()] == [True, True]
+        assert "desktop session" in problem_with_the_real_desktop()
 
     def test_under_wayland(self, monkeypatch):
         monkeypatch.setenv("XDG_SESSION_TYPE", "wayland")
-        assert ["X11" in problem for problem in look_at_the_real_desktop()] == [True, True]
+        assert "X11" in problem_with_the_real_desktop()
 
     def test_without_the_host_extra(self, monkeypatch):
         for name in ("mss", "pynput"):
             monkeypatch.setitem(sys.modules, name, None)
-        assert ["gazeedge[host]" in problem for problem in look_at_the_real_desktop()] == [True, True]
+        assert "gazeedge[host]" in problem_with_the_real_desktop()
 
 
 def test_clicks_go_on_when_the_screen_may_not_be_read():

@@ -9,6 +9,7 @@ from gazeedge.records import Saliency
 
 WORKING_WIDTH_PX = 480
 THUMBNAIL_PX = (48, 27)
+PROBES_PX = (6 * THUMBNAIL_PX[0], 6 * THUMBNAIL_PX[1])
 CELL_CHANGE = 8  # grey levels
 REFRESH_FRACTION = 0.005  # of the cells; a blinking caret or a clock changes fewer
 NEW_PICTURE_FRACTION = 0.25
@@ -22,15 +23,15 @@ class ScreenChanges:
 
     def see(self, image_bgr: np.ndarray, t_s: float) -> Saliency | None:
         """A new map, or None if the last one still holds."""
-        small = _shrink(image_bgr)
-        thumbnail = cv2.resize(small, THUMBNAIL_PX, interpolation=cv2.INTER_AREA)
+        probes = cv2.resize(image_bgr, PROBES_PX, interpolation=cv2.INTER_NEAREST)  # reading every pixel costs most
+        thumbnail = cv2.resize(probes, THUMBNAIL_PX, interpolation=cv2.INTER_AREA)[..., :3].copy()
         fraction = 1.0
         if self._thumbnail is not None:
             fraction = float((cv2.absdiff(thumbnail, self._thumbnail).max(axis=2) > CELL_CHANGE).mean())
         if fraction < REFRESH_FRACTION:
             return None
         self._thumbnail = thumbnail
-        return replace(saliency_of(small, t_s), changed=fraction >= NEW_PICTURE_FRACTION)
+        return replace(saliency_of(_shrink(image_bgr), t_s), changed=fraction >= NEW_PICTURE_FRACTION)
 
     def forget(self) -> None:
         self._thumbnail = None

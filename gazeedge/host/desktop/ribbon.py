@@ -18,11 +18,15 @@ def shows_ribbon(image_bgr: np.ndarray) -> bool:
     height, width = image_bgr.shape[:2]
     coarse = cv2.resize(image_bgr, (width // (2 * STEP_PX), height // STEP_PX), interpolation=cv2.INTER_NEAREST)
     coarse = cv2.cvtColor(coarse, cv2.COLOR_BGRA2RGB)
-    masks = np.array(
-        [cv2.inRange(coarse, np.subtract(rgb, TOLERANCE), np.add(rgb, TOLERANCE)) for rgb in COLOURS_RGB], dtype=bool
-    )
-    rows = np.flatnonzero((masks.sum(axis=2) >= MIN_CYCLES).all(axis=0))
-    return any(_is_striped(masks[:, row]) for row in rows)
+    for rgb in COLOURS_RGB:
+        coarse = coarse[_near(coarse, rgb).any(axis=1)]
+        if not len(coarse):
+            return False
+    return any(map(_is_striped, np.stack([_near(coarse, rgb) for rgb in COLOURS_RGB], axis=1)))
+
+
+def _near(image_rgb: np.ndarray, rgb: tuple[int, int, int]) -> np.ndarray:
+    return cv2.inRange(image_rgb, np.subtract(rgb, TOLERANCE), np.add(rgb, TOLERANCE))
 
 
 def _is_striped(masks: np.ndarray) -> bool:

@@ -13,6 +13,7 @@ from gazeedge.host.desktop.monitors import Monitor
 
 OnPress = Callable[[float, float, bool], None]  # desktop x, y, and whether a program injected the click
 
+_ANYTHING = "see the screen or place clicks"
 _WAYLAND = "Wayland lets no program {}. Choose an X11 (Xorg) session at the login screen."
 _MACOS = "macOS does not let gazeedge {}. Allow it in System Settings > Privacy & Security > {}, then start it again."
 _EXTRA = "gazeedge cannot {} without {}. Install it with: pip install 'gazeedge[host]'"
@@ -43,7 +44,7 @@ class SystemScreen:
         self._grabbed: Monitor | None = None
 
     def monitors(self) -> list[Monitor]:
-        _refuse_wayland("see the screen")
+        _refuse_wayland(_ANYTHING)
         with _open_mss() as fresh:  # an instance never refreshes its list
             return [
                 Monitor(
@@ -82,11 +83,11 @@ def _open_mss() -> Any:
     try:
         import mss
     except ImportError as error:
-        raise UserError(_EXTRA.format("see the screen", "mss")) from error
+        raise UserError(_EXTRA.format(_ANYTHING, "mss")) from error
     try:
         return mss.MSS()
     except mss.ScreenShotError as error:
-        raise UserError(_NO_DISPLAY.format("see the screen")) from error
+        raise UserError(_NO_DISPLAY.format(_ANYTHING)) from error
 
 
 class SystemMouse:

@@ -77,7 +77,8 @@ class DesktopSampler:
         last_monitor, last_state = self._monitor, self._state
         saliency = self._see(problems)
         try:
-            self._mouse.listen(self._on_press)  # after the screen is opened, which settles Windows' scaling
+            if self._monitor:  # reading the layout has also settled Windows' scaling
+                self._mouse.listen(self._on_press)
         except UserError as error:
             problems.append(str(error))
         self._state = EvidenceState(str(self._monitor or "desktop"), tuple(problems))

@@ -1,0 +1,153 @@
+"""The companion's share of a core, and its memory and delay over a long day. Linux only; `cpu` needs Xvfb and xdotool.
+
+Run from the repository's root: python -m tools.bench_companion cpu|day
+"""
+
+import asyncio
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+import click
+import cv2
+import numpy as np
+
+from gazeedge.host.client import Client
+from gazeedge.host.demo.device import running_device
+from gazeedge.host.desktop.changes import ScreenChanges
+from gazeedge.link.pairing import default_pairing_path, save_pairing
+from gazeedge.records import Click
+from gazeedge.sim import Scenario, Settings, SimRig
+from gazeedge.sim.capture import write_capture
+from gazeedge.sim.pictures import paint
+from gazeedge.threads import use_one_thread
+from tests.host.doubles import Bench, until, wait_for
+from tests.host.x11 import show, x_server
+
+SIZE_PX = (1920, 1080)
+RATE_HZ = 60
+SCREENS = {"still screen": None, "a new picture every 3 s": 3.0, "a film": 0.2}  # seconds between pictures
+
+
+@click.group()
+def main() -> None:
+    use_one_thread()
+
+
+@main.command()
+@click.option("--seconds", default=15.0, show_default=True, help="For each kind of screen.")
+def cpu(seconds: float) -> None:
+    """`gazeedge host` recording at 60 Hz from the real service, on a 1080p X server, with a click every 3 s."""
+    pictures = itertools.cycle(_pictures())
+    with _host(10 * seconds) as (host, display), Client() as client:
+        wait_for(client.latest)
+        for page in ("closed", "open"):
+            if page == "open":
+                threading.Thread(target=deque, args=(client.stream("updates", object), 0), daemon=True).start()
+            for name, each_s in SCREENS.items():
+                before_s, start_s = _cpu_s(host), time.monotonic()
+                _use_desktop(display, pictures, each_s, seconds)
+                share = (_cpu_s(host) - before_s) / (time.monotonic() - start_s)
+                state = client.state()
+                assert state.device and not state.notices, state.notices
+                click.echo(
+                    f"{name:24} page {page:6} {share:6.1%} of a core   {state.device.frame_rate_hz:3.0f} Hz"
+                    f"   {_resident_mb(host):4.0f} MB"
+                )
+
+
+@main.command()
+@click.option("--hours", default=8, show_default=True)
+def day(hours: int) -> None:
+    """The companion and its recording on a fast clock, without the link, and with a subscriber that never reads."""
+    with tempfile.TemporaryDirectory() as folder:
+        asyncio.run(_long_day(Path(folder) / "day.sqlite", hours))
+
+
+async def _long_day(path: Path, hours: int) -> None:
+    bench, changes, pictures = Bench(path), ScreenChanges(), itertools.cycle(_pictures())
+    async with bench.running():
+        bench.connect()
+        await until(lambda: bench.evidence.emit)
+        with bench.companion.samples.subscribe():
+            for hour in range(1, hours + 1):
+                delays_s, flushes_s = [], []
+                for _ in range(360):
+                    bench.evidence.emit(changes.see(next(pictures), bench.now_s))
+                    bench.evidence.emit(Click(bench.now_s, 100.0, 100.0))
+                    bench.companion.mark("trial")
+                    bench.link.sent.clear()
+                    start_s = time.process_time()
+                    for _ in range(10 * RATE_HZ):
+                        bench.frame()
+                    handed_on_s = time.process_time()
+                    bench.companion.tick()
+                    await bench.recorder.flush()
+                    delays_s.append(handed_on_s - start_s)
+                    flushes_s.append(time.process_time() - handed_on_s)
+                delay_us, store_us = (1e6 * median(each) / (10 * RATE_HZ) for each in (delays_s, flushes_s))
+                click.echo(
+                    f"hour {hour}: {_resident_mb(os.getpid()):.1f} MB;"
+                    f" a sample takes {delay_us:.1f} µs to hand on and {store_us:.1f} µs to store"
+                )
+
+
+@contextmanager
+def _host(seconds: float) -> Iterator[tuple[int, str]]:
+    """Gives the process's id and its display."""
+    with tempfile.TemporaryDirectory() as name, x_server(*SIZE_PX) as display:
+        folder = Path(name)
+        os.environ.update(DISPLAY=display, XDG_STATE_HOME=name, XDG_CONFIG_HOME=name)
+        write_capture(
+            Scenario(Settings(rig=SimRig(screen_px=SIZE_PX, screen_mm=(480.0, 270.0)), content="film")),
+            folder / "capture",
+            seconds,
+            RATE_HZ,
+        )
+        command = [sys.executable, "-m", "gazeedge", "host", "--record", str(folder / "bench.sqlite")]
+        with running_device([f"--capture={folder / 'capture'}"]) as device:
+            save_pairing(default_pairing_path(), device.pairing)
+            with subprocess.Popen(command, stdout=subprocess.PIPE) as host:
+                try:
+                    assert host.stdout and host.stdout.readline()
+                    yield host.pid, display
+                finally:
+                    host.terminate()
+
+
+def _use_desktop(display: str, pictures: Iterator[np.ndarray], each_s: float | None, seconds: float) -> None:
+    click_s = picture_s = start_s = time.monotonic()
+    while (now_s := time.monotonic()) < start_s + seconds:
+        if now_s >= picture_s:
+            show(display, next(pictures))
+            picture_s += each_s or seconds
+        if now_s >= click_s:
+            subprocess.run(["xdotool", "mousemove", "900", "500", "click", "1"], check=True)
+            click_s += 3.0
+        time.sleep(0.02)
+
+
+def _pictures() -> list[np.ndarray]:
+    return [cv2.resize(paint(1, index, (640, 360)), SIZE_PX) for index in range(5)]
+
+
+def _cpu_s(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def _resident_mb(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+
+
+if __name__ == "__main__":
+    main()
