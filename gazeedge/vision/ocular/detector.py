@@ -14,7 +14,8 @@ from gazeedge.vision.ocular.pairing import Glints, guess_glints
 from gazeedge.vision.ocular.reflections import MAX_SPOTS, Spot, remove_glare, take_spots
 from gazeedge.vision.ocular.search import MIN_SIDE_PX, search
 
-MIN_CONFIDENCE = 0.3
+MIN_CONFIDENCE = 0.33
+UNLIT_CONFIDENCE = 0.5  # with no reflection near it, a poor outline is more likely a closed eye
 MAX_CROP_SIDE_PX = 320  # larger crops are shrunk to this
 TYPICAL_PUPIL_RADIUS_MM = 2.0
 GLINT_REACH_MM = 5.5  # from the pupil's centre
@@ -39,6 +40,8 @@ class Finding(NamedTuple):
     ellipse: Ellipse
     confidence: float
     contrast: float  # how much darker the pupil is than the iris, as a share of the iris
+    sharpness: float  # the radius, in edge widths
+    dilution: float  # how many times less sure the centre is than with the whole edge in view
     error_px: float  # an estimate of the centre's standard error
     spots: list[Spot]
 
@@ -62,7 +65,8 @@ def detect_eye(image: np.ndarray) -> Eye:
     side = min(image.shape)
     for rough in search(image, side / 32, side / 3.5)[:2]:
         px_per_mm = rough.radius / TYPICAL_PUPIL_RADIUS_MM
-        if found := examine(image, rough, px_per_mm):
+        found = examine(image, rough, px_per_mm)
+        if found and (found.spots or found.confidence > UNLIT_CONFIDENCE):
             return found.eye(guess_glints(found.spots, found.ellipse[:2], px_per_mm), zoom)
     return Eye()
 
@@ -72,21 +76,21 @@ def examine(image: np.ndarray, guess: Ellipse, px_per_mm: float, shape: Shape = 
     x, y, radius, stretch, shear = guess
     max_glint_radius = max(2.6, MAX_GLINT_RADIUS_MM * px_per_mm)
     reach = max(GLINT_REACH_MM * px_per_mm, 1.3 * radius)
-    window, left, top = cut(image, (x, y), reach + 2 * max_glint_radius)
+    window, left, top = cut(image, (x, y), reach + 2 * max_glint_radius + 2)
     grey, spots = window.astype(np.float32, order="C"), np.empty((MAX_SPOTS, len(Spot._fields)))
-    (x, y, radius, stretch, shear), confidence, contrast, error_px, count = _measure(
+    (x, y, radius, stretch, shear), quality, count = _measure(
         grey, (x - left, y - top, radius, stretch, shear), shape, reach, max_glint_radius, spots
     )
-    if not confidence >= MIN_CONFIDENCE:
+    if not quality[0] >= MIN_CONFIDENCE:
         return None
     placed = [Spot(across + left, down + top, *rest) for across, down, *rest in spots[:count].tolist()]
-    return Finding(Ellipse(x + left, y + top, radius, stretch, shear), confidence, contrast, error_px, placed)
+    return Finding(Ellipse(x + left, y + top, radius, stretch, shear), *quality, placed)
 
 
 @kernel
 def _measure(
     grey: np.ndarray, guess: tuple[float, ...], shape: Shape, reach: float, max_glint_radius: float, spots: np.ndarray
-) -> tuple[tuple[float, ...], float, float, float, int]:
+) -> tuple[tuple[float, ...], tuple[float, float, float, float, float], int]:
     """Traces the pupil, takes the reflections out of the image, and traces it again.
 
     Only plain tuples go in and out, because named ones cost microseconds to pass.
@@ -95,11 +99,13 @@ def _measure(
     if outline.support and math.hypot(outline.ellipse.x - guess[0], outline.ellipse.y - guess[1]) > 0.1 * guess[2]:
         outline = trace(grey, outline.ellipse, 0.25, shape)
     if outline.support:
+        max_glint_radius = max(max_glint_radius, 0.7 * outline.edge_width)  # defocus widens both
         remove_glare(grey, outline, max_glint_radius)
         count = take_spots(grey, outline, reach, max_glint_radius, spots)
         outline = trace(grey, outline.ellipse, 0.2, shape)
-    contrast = 1 - outline.dark / outline.iris
-    return outline.ellipse[:], confidence_in(outline), contrast, 0.5 * outline.scatter * outline.dilution, count
+    contrast, sharpness = 1 - outline.dark / outline.iris, outline.ellipse.radius / outline.edge_width
+    error = 0.5 * outline.scatter * outline.dilution
+    return outline.ellipse[:], (confidence_in(outline), contrast, sharpness, outline.dilution, error), count
 
 
 def cut(image: np.ndarray, centre_px: Point, reach_px: float) -> tuple[np.ndarray, int, int]:

@@ -8,20 +8,22 @@ import numpy as np
 from gazeedge.records import EyeFeatures
 from gazeedge.rig import Point, Rig, Vector
 from gazeedge.vision.ocular.detector import Eye, Finding, cut, detect_eye, examine
-from gazeedge.vision.ocular.outline import ROUND, Ellipse
-from gazeedge.vision.ocular.pairing import Glints, match_lone, match_pair
+from gazeedge.vision.ocular.outline import ROUND, Ellipse, Shape
+from gazeedge.vision.ocular.pairing import NO_GLINTS, GlintMatcher
 from gazeedge.vision.ocular.search import search
 
 CORNEA_RADIUS_MM = 7.8
 SEARCH_REACH_MM = 14.0  # from the predicted centre of the eye
-PUPIL_RADII_MM = (0.9, 4.8)  # as the cornea magnifies them
-MEMORY_S = 0.5  # for how long the last pupil and glints say where to look
-SURE_CONFIDENCE = 0.6
-MIN_CONFIDENCE = 0.4
-UNLIT_CONFIDENCE = 0.75  # needed of a new pupil with no reflection near it
+PUPIL_RADII_MM = (0.9, 5.5)  # as the cornea magnifies them, with room for an error in the scale
+MEMORY_S = 0.5  # for how long the last pupil says where to look and what to expect
+MIN_CONFIDENCE = 0.4  # of a pupil like the last
+NEW_CONFIDENCE = 0.5  # of a first one with reflections near it
+SURE_CONFIDENCE = 0.7
 MIN_CONTRAST = 0.2
+MIN_SHARPNESS = 2.0  # of a first one with none
 MAX_ERROR_MM = 0.06  # about 0.8° of gaze
-STEADINESS = 0.02  # the expected change in the pupil's shape between frames, in radii
+CLEAR_DILUTION = 1.7  # the pupil's shape is believed only when enough of its edge is in view
+STEADINESS = 0.015  # the expected change in that shape, in radii
 
 
 class EyeFollower:
@@ -30,68 +32,74 @@ class EyeFollower:
 
     def reset(self) -> None:
         """Forgets the eye, as when another face is followed."""
-        self.eye = Eye()
+        self._found: Finding | None = None
+        self._glints = NO_GLINTS
+        self._matcher = GlintMatcher()
         self._last: Finding | None = None
         self._last_t_s = -math.inf
-        self._glints: Glints = (None, None)
-        self._glints_t_s = -math.inf
-        self._glints_pupil_px: Point = (0.0, 0.0)
+        self._shape: Shape = ROUND
+
+    @property
+    def eye(self) -> Eye:
+        """All that was found in the latest frame."""
+        return self._found.eye(self._glints) if self._found else Eye()
 
     def follow(
         self, frame: np.ndarray, t_s: float, centre_px: Point, px_per_mm: float, glint_gap_px: Point | None
     ) -> EyeFeatures:
         """The eye near `centre_px`. `glint_gap_px` is the expected step from glint 0 to glint 1; None if unlit."""
-        found = self._find_pupil(frame, t_s, centre_px, float(px_per_mm))
+        if not 0 <= t_s - self._last_t_s < MEMORY_S:
+            self._last, self._shape = None, ROUND
+        self._found = found = self._find_pupil(frame, t_s - self._last_t_s, centre_px, float(px_per_mm))
         if found is None:
-            self.eye = Eye()
             return EyeFeatures(centre_px=centre_px)
-        if found.confidence > SURE_CONFIDENCE:
+        x, y, radius, stretch, shear = found.ellipse
+        first, second = self._glints = (
+            self._matcher.match(found.spots, t_s, (x, y), px_per_mm, glint_gap_px) if glint_gap_px else NO_GLINTS
+        )
+        if first or second or found.confidence > SURE_CONFIDENCE:
             self._last, self._last_t_s = found, t_s
-        glints = self._find_glints(found, t_s, px_per_mm, glint_gap_px) if glint_gap_px else (None, None)
-        self.eye = found.eye(glints)
-        assert self.eye.pupil
-        return EyeFeatures(self.eye.pupil.centre_px, *self.eye.glints_px, self.eye.pupil.axes_px[0], centre_px)
+            if found.dilution < CLEAR_DILUTION:
+                self._shape = (stretch / radius, shear / radius, STEADINESS)
+        diameter_px = 2 * (radius + math.hypot(stretch, shear))
+        return EyeFeatures((x, y), first[:2] if first else None, second[:2] if second else None, diameter_px, centre_px)
 
-    def _find_pupil(self, frame: np.ndarray, t_s: float, centre_px: Point, px_per_mm: float) -> Finding | None:
-        age_s, reach_px = t_s - self._last_t_s, SEARCH_REACH_MM * px_per_mm
-        last = self._last if 0 <= age_s < MEMORY_S else None
-        shape, quick = ROUND, None
+    def _find_pupil(self, frame: np.ndarray, age_s: float, centre_px: Point, px_per_mm: float) -> Finding | None:
+        reach_px, last, quick = SEARCH_REACH_MM * px_per_mm, self._last, None
         if last and math.dist(last.ellipse[:2], centre_px) < reach_px:
-            _, _, radius, stretch, shear = last.ellipse
-            shape = (stretch / radius, shear / radius, STEADINESS)
-            quick = _vetted(examine(frame, last.ellipse, px_per_mm, shape), last, age_s, px_per_mm)
-            if quick and quick.confidence > SURE_CONFIDENCE:
+            quick = _vetted(examine(frame, last.ellipse, px_per_mm, self._shape), last, age_s, px_per_mm)
+            if quick and quick.confidence > 0.75 * last.confidence:
                 return quick
         window, left, top = cut(frame, centre_px, reach_px)
-        smallest, largest = (radius_mm * px_per_mm for radius_mm in PUPIL_RADII_MM)
-        candidates = search(window, smallest, largest)
+        candidates = search(window, PUPIL_RADII_MM[0] * px_per_mm, PUPIL_RADII_MM[1] * px_per_mm)
         if not candidates:
             return quick
         x, y, *size = candidates[0]
-        found = examine(frame, Ellipse(x + left, y + top, *size), px_per_mm, shape)
+        found = examine(frame, Ellipse(x + left, y + top, *size), px_per_mm, self._shape)
         found = _vetted(found, last, age_s, px_per_mm)
         return found if found and (quick is None or found.confidence > quick.confidence) else quick
-
-    def _find_glints(self, found: Finding, t_s: float, px_per_mm: float, gap_px: Point) -> Glints:
-        x, y = pupil_px = found.ellipse[:2]
-        glints = match_pair(found.spots, pupil_px, px_per_mm, gap_px, 1.0)
-        if not any(glints) and t_s - self._glints_t_s < MEMORY_S:
-            shift_px = x - self._glints_pupil_px[0], y - self._glints_pupil_px[1]
-            glints = match_lone(found.spots, self._glints, shift_px, gap_px)
-        if any(glints):
-            self._glints, self._glints_t_s, self._glints_pupil_px = glints, t_s, pupil_px
-        return glints
 
 
 def _vetted(found: Finding | None, last: Finding | None, age_s: float, px_per_mm: float) -> Finding | None:
     """Drops what a blink leaves: a sliver of pupil, a shadow between lashes, the corner of the eye."""
     if found is None or found.error_px > MAX_ERROR_MM * px_per_mm or found.contrast < MIN_CONTRAST:
         return None
-    if last is None:
-        return found if found.confidence > (SURE_CONFIDENCE if found.spots else UNLIT_CONFIDENCE) else None
-    growth = abs(math.log(found.ellipse.radius / last.ellipse.radius))
-    alike = growth < 0.06 + 0.5 * age_s and found.contrast > 0.75 * last.contrast
-    return found if found.confidence > (MIN_CONFIDENCE if alike else UNLIT_CONFIDENCE) else None
+    radius = found.ellipse.radius
+    if radius < 0.8 * PUPIL_RADII_MM[0] * px_per_mm:
+        return None
+    if (
+        last
+        and abs(math.log(radius / last.ellipse.radius)) < 0.06 + 0.5 * age_s
+        and found.contrast > 0.75 * last.contrast
+    ):
+        needed = MIN_CONFIDENCE
+    elif found.spots:
+        needed = SURE_CONFIDENCE if last else NEW_CONFIDENCE
+    elif found.sharpness > MIN_SHARPNESS:
+        needed = SURE_CONFIDENCE
+    else:
+        return None
+    return found if found.confidence > needed else None
 
 
 def expected_glint_gap_px(rig: Rig, eye_mm: Vector) -> Point | None:

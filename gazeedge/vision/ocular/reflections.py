@@ -15,6 +15,7 @@ from gazeedge.vision.ocular.outline import Outline, shade
 MAX_SPOTS = 12
 CLIPPED = 248.0  # compression leaves saturated pixels a little under 255
 MAX_VEIL = 0.6  # a pixel with more added light than this share of the pupil's contrast is not trusted
+SHARP_RADIUS = 1.2
 AROUND = compass(12)
 
 
@@ -24,6 +25,9 @@ class Spot(NamedTuple):
     sigma: float  # NaN if there is no fit
     peak: float  # above the background; may exceed the sensor's range
     misfit: float  # the root mean square error, as a share of the light
+
+
+NO_SPOT = Spot(0.0, 0.0, math.nan, 0.0, math.nan)
 
 
 @kernel
@@ -69,11 +73,34 @@ def _remove_patch(image: np.ndarray, outline: Outline, members: np.ndarray) -> N
     for i in range(len(members)):
         x, y = x + members[i, 1] / len(members), y + members[i, 0] / len(members)
     radius = math.sqrt(len(members) / math.pi)
-    spot = _fit_spot(image, outline, x, y, 1.5 * radius + 1, 0.0, 0.25 * (CLIPPED - outline.iris))
+    spot = _fit_glare(image, outline, x, y, radius)
     if spot.misfit < 0.25 and spot.sigma < radius and math.hypot(spot.x - x, spot.y - y) < 0.5 * radius:
         _subtract(image, outline, spot)
+    else:
+        _blind_around(image, members)
     for i in range(len(members)):
         image[members[i, 0], members[i, 1]] = math.nan
+
+
+@kernel
+def _fit_glare(image: np.ndarray, outline: Outline, x: float, y: float, radius: float) -> Spot:
+    """Fits again and again, trusting less each time the pixels that a glint or the sclera makes too bright."""
+    spot = NO_SPOT
+    for _ in range(4):
+        spot = _fit_spot(image, outline, x, y, 1.6 * radius + 1, 0.0, 0.15 * (CLIPPED - outline.iris), spot)
+        if not spot.misfit > 0.06:
+            break
+    return spot
+
+
+@inlined
+def _blind_around(image: np.ndarray, members: np.ndarray) -> None:
+    """Marks the rim of a patch whose light could not be modelled as unseen."""
+    for i in range(len(members)):
+        for row in range(max(0, members[i, 0] - 2), min(image.shape[0], members[i, 0] + 3)):
+            for column in range(max(0, members[i, 1] - 2), min(image.shape[1], members[i, 1] + 3)):
+                if image[row, column] < CLIPPED:
+                    image[row, column] = math.nan
 
 
 @kernel
@@ -86,15 +113,25 @@ def take_spots(image: np.ndarray, outline: Outline, reach: float, max_radius: fl
         if peaks[i, 0] == 0:
             break
         spot = _measure(image, outline, int(peaks[i, 1]), int(peaks[i, 2]), max_radius)
-        if spot.sigma > 0:
-            _subtract(image, outline, spot)
+        if spot.sigma > 0 and not _is_listed(spot, spots[:count]):
             for field in range(len(spot)):
                 spots[count, field] = spot[field]
             count += 1
+    for i in range(count):
+        _subtract(image, outline, Spot(spots[i, 0], spots[i, 1], spots[i, 2], spots[i, 3], spots[i, 4]))
     return count
 
 
-@kernel
+@inlined
+def _is_listed(spot: Spot, spots: np.ndarray) -> bool:
+    """A flat top has several peaks, which all lead to one spot."""
+    listed = False
+    for i in range(len(spots)):
+        listed |= math.hypot(spots[i, 0] - spot.x, spots[i, 1] - spot.y) < 2 * spot.sigma
+    return listed
+
+
+@inlined
 def _min_height(outline: Outline) -> float:
     return min(max(12.0, 0.35 * outline.iris), 0.5 * (255 - outline.iris))
 
@@ -161,10 +198,9 @@ def _half_width(image: np.ndarray, column: int, row: int, across: int, down: int
 @kernel
 def _measure(image: np.ndarray, outline: Outline, column: int, row: int, max_radius: float) -> Spot:
     """The spot at a peak, if it is small, round and well above its surroundings."""
-    nothing = Spot(0.0, 0.0, math.nan, 0.0, 0.0)
     top, limit = image[row, column], int(2 * max_radius + 2)
     if math.isnan(top):
-        return nothing
+        return NO_SPOT
     x, y, radius = float(column), float(row), 0.0
     level = max(0.5 * (top + outline.iris), 0.7 * top)
     for _ in range(2):  # the second time from the middle of a flat top
@@ -179,7 +215,7 @@ def _measure(image: np.ndarray, outline: Outline, column: int, row: int, max_rad
         )
         x, y, radius = column + (right - left) / 2, row + (down - up) / 2, (left + right + up + down) / 4
         if not 0.2 < radius < 1.4 * max_radius:
-            return nothing
+            return NO_SPOT
     ring, away = np.empty(len(AROUND)), 1.6 * radius + 1.3
     for i in range(len(AROUND)):
         ring_x, ring_y = x + away * AROUND[i, 0], y + away * AROUND[i, 1]
@@ -187,13 +223,31 @@ def _measure(image: np.ndarray, outline: Outline, column: int, row: int, max_rad
     lift = quantile(ring, 0.4)
     height = top - shade(outline, x, y) - lift
     if not (height > _min_height(outline) and quantile(ring, 0.75) - lift < 0.4 * height):
-        return nothing
-    spot = _fit_spot(image, outline, x, y, 1.3 * radius + 0.9, lift, 0.04 * height)
-    return spot if math.hypot(spot.x - x, spot.y - y) < 0.4 + 0.3 * radius and spot.sigma < 2 * radius else nothing
+        return NO_SPOT
+    spot = _fit_spot(image, outline, x, y, 1.3 * radius + 0.9, lift, 0.04 * height, NO_SPOT)
+    if math.hypot(spot.x - x, spot.y - y) < 0.4 + 0.3 * radius and spot.sigma < 2 * radius:
+        return spot
+    return _centroid(image, outline, x, y, lift) if radius < SHARP_RADIUS else NO_SPOT
+
+
+@inlined
+def _centroid(image: np.ndarray, outline: Outline, x: float, y: float, lift: float) -> Spot:
+    """Measures a spot that lights too few pixels for a fit."""
+    total = across = down = 0.0
+    for row in range(int(y) - 1, int(y) + 3):
+        for column in range(int(x) - 1, int(x) + 3):
+            if math.hypot(column - x, row - y) < 1.7:
+                light = sample(image, float(column), float(row)) - shade(outline, float(column), float(row)) - lift
+                light = 0.0 if light < 0 else light
+                total, across, down = total + light, across + light * column, down + light * row
+    sigma = SHARP_RADIUS / 2
+    return Spot(across / total, down / total, sigma, total / (2 * math.pi * sigma**2), 0.0) if total > 0 else NO_SPOT
 
 
 @kernel
-def _fit_spot(image: np.ndarray, outline: Outline, x: float, y: float, reach: float, lift: float, floor: float) -> Spot:
+def _fit_spot(
+    image: np.ndarray, outline: Outline, x: float, y: float, reach: float, lift: float, floor: float, before: Spot
+) -> Spot:
     """Fits a paraboloid to the logarithm of the light above `floor`, weighted so that it fits the light itself."""
     system = np.zeros((4, 5))
     total = squares = 0.0
@@ -205,6 +259,10 @@ def _fit_spot(image: np.ndarray, outline: Outline, x: float, y: float, reach: fl
             light = image[row, column] - shade(outline, float(column), float(row)) - lift
             if light > floor:
                 log, weight = math.log(light), light**2
+                if before.sigma > 0:
+                    distance = ((column - before.x) ** 2 + (row - before.y) ** 2) / before.sigma**2
+                    miss = log - math.log(before.peak) + distance / 2
+                    weight /= (1 + (miss / 0.15) ** 2) ** 2
                 add_equation(system, (1.0, dx, dy, dx * dx + dy * dy), log, weight)
                 total, squares = total + weight, squares + weight * log**2
     moments = (system[0, 4], system[1, 4], system[2, 4], system[3, 4])
