@@ -10,13 +10,15 @@ from gazeedge.appearance.estimator import Estimator, Guess
 from gazeedge.appearance.kernel import KernelRegression
 from gazeedge.appearance.look import Look
 from gazeedge.appearance.misses import MissRecord
+from gazeedge.appearance.saved import VERSION, restore
 from gazeedge.appearance.settings import AppearanceSettings
+from gazeedge.appearance.shift import WINDOW, ShiftWatch
 from gazeedge.appearance.store import Label, SampleStore
 from gazeedge.records import Estimate, Snapshot
 from gazeedge.rig import Rig
 
-VERSION = 1
 MIN_LABELS = 10
+MIN_CELLS = 4  # labels in fewer parts of the screen say nothing of how gaze changes the eyes
 MAX_WAITING = 32  # labels; in a flood the oldest are dropped
 RELAXED_GROWTH = 0.3  # when nobody needs estimates, refit once the store has this share of new labels
 STRANGE = 8.0  # a patch whose reconstruction error is this many times the usual is not of these eyes
@@ -35,7 +37,10 @@ class Learner:
         self._inherited_mm = np.zeros(())  # the radius of recent teachers, whose error no check here can see
         self._waiting: deque[Label] = deque(maxlen=MAX_WAITING)
         self._job: Iterator[None] = iter(())
+        self._shifts = ShiftWatch(rig.screen)
         self._unfitted = 0
+        self._patience: float = MIN_LABELS
+        self._is_taught = False
         if snapshot is not None:
             self._load(snapshot)
 
@@ -62,7 +67,7 @@ class Learner:
 
     def guess(self, look: Look) -> Guess | None:
         """The estimator's answer, less sure as the patch leaves the subspace. None if it is far outside."""
-        if self.store.subspace.count < MIN_LABELS:
+        if not self._is_taught:
             return None
         strangeness = self.store.subspace.project(look.patch)[1] / (float(self._usual_residual) + 1e-4)
         guess = self._estimator.guess(look) if strangeness < STRANGE else None
@@ -90,49 +95,51 @@ class Learner:
         return own | self.store.arrays() | self.misses.arrays() | self._estimator.arrays()
 
     def _load(self, snapshot: Snapshot) -> None:
-        if not np.array_equal(snapshot.get("version", ()), VERSION):
-            raise ValueError(f"the saved appearance model is not of version {VERSION}")
-        for name, array in self._arrays().items():
-            saved = snapshot.get(name)
-            if saved is None or saved.shape != array.shape or saved.dtype != array.dtype:
-                raise ValueError(f"the saved appearance model's {name} is missing, or was made with other settings")
-            if not np.isfinite(saved).all():
-                raise ValueError(f"the saved appearance model's {name} is damaged")
-            array[...] = saved
+        restore(self._arrays(), snapshot)
+        if self.store.subspace.count > 0 and not len(self.store.held()):
+            raise ValueError("the saved appearance model has lost its samples")
         self.store.clusters.refresh(self.store.clusters.in_use())
         for _ in self._refit():
             pass
 
     def _refit_is_due(self, urgent: bool) -> bool:
-        return self._unfitted > (0 if urgent else max(MIN_LABELS, RELAXED_GROWTH * len(self.store.held())))
+        return self._unfitted > (0 if urgent else self._patience)
 
     def _absorb_waiting(self, urgent: bool) -> Iterator[None]:
         """Takes in the labels that wait now, then refits: a steady stream of labels cannot put the refit off."""
         for _ in range(len(self._waiting)):
             label = self._waiting.popleft()
-            yield from self._estimator.absorb(*self.store.add(label, self._check(label)))
+            trust, shift_mm = self._check(label)
+            slot, changed = self.store.add(label, trust)
             self._unfitted += 1
+            if shift_mm is not None:
+                self.store.shift(shift_mm, WINDOW)
+                urgent = True
+            yield from self._estimator.absorb(slot, changed)
         if self._refit_is_due(urgent):
             yield from self._refit()
 
     def _refit(self) -> Iterator[None]:
         self._unfitted = 0
+        self._patience = max(MIN_LABELS, RELAXED_GROWTH * len(self.store.held()))
         if self.store.subspace.count >= MIN_LABELS:
             yield from self._estimator.refit()
+            self._is_taught = self.store.cells_covered() >= MIN_CELLS
 
-    def _check(self, label: Label) -> float:
-        """Scores a label before anything is learnt from it. Returns the chance that it is right."""
+    def _check(self, label: Label) -> tuple[float, np.ndarray | None]:
+        """Scores a label before anything is learnt from it: the chance that it is right, and any shift it reveals."""
         guess, subspace = self.guess(label.look), self.store.subspace
         fade = max(FADE, 2 / (int(subspace.count) + 2))
         self._usual_residual += fade * (subspace.project(label.look.patch)[1] - self._usual_residual)
         self._inherited_mm += fade * (label.teacher_radius_mm - self._inherited_mm)
-        self._clicks += label.teacher_radius_mm == 0
-        if guess is None:
-            return 1.0
-        miss_mm = math.dist(guess.gaze_mm, label.gaze_mm)
-        trust = self.misses.watched_chance(miss_mm, guess.sd_mm)
-        self.misses.add(miss_mm, guess.sd_mm)
-        return trust
+        trust, shift_mm = 1.0, None
+        if guess is not None:
+            miss_mm = math.dist(guess.gaze_mm, label.gaze_mm)
+            trust = self.misses.watched_chance(miss_mm, guess.sd_mm)
+            self.misses.add(miss_mm, guess.sd_mm)
+            shift_mm = self._shifts.add(label.gaze_mm, guess, trust)
+        self._clicks += label.teacher_radius_mm == 0 and trust > 0.5
+        return trust, shift_mm
 
 
 def _estimator(store: SampleStore, rig: Rig, settings: AppearanceSettings) -> Estimator:

@@ -9,20 +9,30 @@ from gazeedge.appearance.patches import CELLS_BETWEEN_EYES, aligned_patch, cut_w
 from gazeedge.appearance.pose import pose_vector, rotation_matrix
 from gazeedge.appearance.subspace import Subspace
 from gazeedge.rig import Camera
+from gazeedge.vision.mesh import CORNERS
 from gazeedge.vision.sight import Sight
 
-CUES_SIZE = 1
+# On the nose, brow and cheeks, which speech leaves still. Seen from the eyes, they measure the head's turn closely.
+SHAPE_POINTS = [1, 4, 6, 10, 98, 168, 234, 327, 454]
+SHAPE_SIZE = 2 * len(SHAPE_POINTS)
+_LANDMARKS = np.array([*CORNERS.ravel(), *SHAPE_POINTS])
 
 
 @dataclass(frozen=True, slots=True)
 class Look:
-    patch: np.ndarray
-    pose: np.ndarray
-    cues: np.ndarray
+    patch: np.ndarray  # both eyes
+    pose: np.ndarray  # see pose.py
+    shape: np.ndarray  # SHAPE_POINTS, in the frame of the eyes and in units of their distance
+    tilt_rad: float  # of the line between the eyes, anticlockwise on the screen
 
     def towards(self, other: "Look", share: float) -> "Look":
-        pairs = ((self.patch, other.patch), (self.pose, other.pose), (self.cues, other.cues))
-        return Look(*(mine + share * (theirs - mine) for mine, theirs in pairs))
+        """The look that lies this share of the way to another."""
+        return Look(
+            self.patch + share * (other.patch - self.patch),
+            self.pose + share * (other.pose - self.pose),
+            self.shape + share * (other.shape - self.shape),
+            self.tilt_rad + share * (other.tilt_rad - self.tilt_rad),
+        )
 
 
 class LookReader:
@@ -32,22 +42,28 @@ class LookReader:
         self._subspace = subspace
 
     def read(self, frame: np.ndarray, sight: Sight) -> Look | None:
-        """None without a face with open eyes."""
+        """None unless there is a face with an eye open."""
         face, head = sight.face, sight.features.head
         if face is None or head is None or not any(face.eyes_open):
             return None
         pose = pose_vector(head)
-        centres_px = face.corners_px.mean(axis=1)
-        across_px = centres_px[1] - centres_px[0]
+        right_px, left_px = (face.corners_px[:, 0] + face.corners_px[:, 1]) / 2
+        across_px = left_px - right_px
         cell_px = self._face_axes_px(pose, across_px) / CELLS_BETWEEN_EYES
-        patch = aligned_patch([cut_window(frame, centre_px, cell_px) for centre_px in centres_px], self._subspace)
-        right, up, _ = self._to_screen[:, :2] @ -across_px
-        return Look(patch, pose, np.array([math.atan2(up, right)], np.float32))
+        patch = aligned_patch(cut_window(frame, right_px, cell_px), cut_window(frame, left_px, cell_px), self._subspace)
+        rightwards, upwards = (self._to_screen[:2, :2] @ -across_px).tolist()
+        return Look(patch, pose, _shape(face.landmarks_px), math.atan2(upwards, rightwards))
 
     def _face_axes_px(self, pose: np.ndarray, across_px: np.ndarray) -> np.ndarray:
         """Columns: the line between the eyes, and an equally long one down the face, as the camera sees them."""
-        ray = (pose[:3] - self._camera_mm) @ self._to_screen
-        axes = self._to_screen.T @ rotation_matrix(pose)[:, :2]
-        across, down = (complex(*side) for side in (axes[:2] - np.outer(ray[:2] / ray[2], axes[2])).T.tolist())
+        x, y, z = ((pose[:3] - self._camera_mm) @ self._to_screen).tolist()
+        axes = (rotation_matrix(pose).T @ self._to_screen)[:2].tolist()
+        across, down = (complex(dx - dz * x / z, dy - dz * y / z) for dx, dy, dz in axes)
         down_px = complex(*across_px) * down / across
         return np.array([[across_px[0], down_px.real], [across_px[1], down_px.imag]])
+
+
+def _shape(landmarks_px: np.ndarray) -> np.ndarray:
+    points = landmarks_px[_LANDMARKS, :2] @ (1, 1j)
+    right, left = points[0] + points[1], points[2] + points[3]
+    return ((2 * points[4:] - (right + left) / 2) / (left - right)).view(float)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazeedge.appearance.clusters import PoseClusters
-from gazeedge.appearance.look import CUES_SIZE, Look
+from gazeedge.appearance.look import SHAPE_SIZE, Look
 from gazeedge.appearance.patches import PATCH_SIZE
 from gazeedge.appearance.pose import POSE_SIZE
 from gazeedge.appearance.settings import AppearanceSettings
@@ -13,7 +13,7 @@ from gazeedge.appearance.subspace import Subspace
 from gazeedge.records import Snapshot
 from gazeedge.rig import Point, Screen
 
-GRID = (8, 6)  # eviction keeps these cells of the screen equally filled
+GRID = np.array([8, 6])  # eviction keeps these cells of the screen equally filled
 PROBATION = 48  # labels; a doubted one is kept this long, in case it is the first sign of a real change
 DOUBTED = 0.2
 
@@ -35,7 +35,8 @@ class SampleStore:
         self._screen_mm = np.array(screen.size_mm)
         self.subspace = Subspace(PATCH_SIZE, settings.max_rank)
         self.coefficients = np.zeros((slots, settings.max_rank), np.float32)
-        self.cues = np.zeros((slots, CUES_SIZE), np.float32)
+        self.shapes = np.zeros((slots, SHAPE_SIZE))
+        self.tilts_rad = np.zeros(slots)
         self.poses = np.zeros((slots, POSE_SIZE))
         self.gaze_mm = np.zeros((slots, 2))
         self.teacher_radius_mm = np.zeros(slots)
@@ -44,7 +45,7 @@ class SampleStore:
         self.clusters = PoseClusters(settings, self.poses)
 
     def arrays(self) -> Snapshot:
-        own = ("coefficients", "cues", "poses", "gaze_mm", "teacher_radius_mm", "trust", "serials")
+        own = ("coefficients", "shapes", "tilts_rad", "poses", "gaze_mm", "teacher_radius_mm", "trust", "serials")
         return self.subspace.arrays() | self.clusters.arrays() | {name: getattr(self, name) for name in own}
 
     def held(self) -> np.ndarray:
@@ -55,23 +56,49 @@ class SampleStore:
         """Stores a label, evicting another if need be. Returns its slot and the clusters that changed."""
         used = self.clusters.members.any(axis=0)
         slot = self._most_dispensable() if used.all() else int(used.argmin())
-        left = self.clusters.remove(slot)
+        left = self.clusters.remove(slot).tolist() if used[slot] else []
         self.coefficients[slot] = self.subspace.update(label.look.patch, self.coefficients)
-        self.cues[slot] = label.look.cues
+        self.shapes[slot] = label.look.shape
+        self.tilts_rad[slot] = label.look.tilt_rad
         self.poses[slot] = label.look.pose
         self.gaze_mm[slot] = label.gaze_mm
         self.teacher_radius_mm[slot] = label.teacher_radius_mm
         self.trust[slot] = trust
         self.serials[slot] = self.subspace.count
-        return slot, np.union1d(left, self.clusters.add(slot))
+        return slot, np.array(sorted({*left, *self.clusters.add(slot).tolist()}))
+
+    def shift(self, shift_mm: np.ndarray, spared: int) -> None:
+        """Moves every label but the newest `spared`, which are already in the right place and so are trusted."""
+        old = self.serials <= self.subspace.count - spared
+        self.gaze_mm[old] += shift_mm
+        self.trust[~old] = 0.5
+
+    def cells_covered(self) -> int:
+        """How many parts of the screen have a trusted label."""
+        slots = self.held()
+        return np.count_nonzero(np.bincount(self._cells()[slots[self.trust[slots] > DOUBTED]]))
+
+    def spread_out(self, count: int) -> np.ndarray:
+        """Up to `count` slots: the newest of each part of the screen, then the second newest, and so on."""
+        slots = self.held()
+        slots = slots[np.lexsort((-self.serials[slots], self._cells()[slots]))]
+        cells = self._cells()[slots]
+        places = np.arange(len(slots)) - np.searchsorted(cells, cells)
+        return slots[np.argsort(places, kind="stable")[:count]]
+
+    def _cells(self) -> np.ndarray:
+        column, row = np.clip((self.gaze_mm / self._screen_mm + 0.5) * GRID, 0, GRID - 1).astype(int).T
+        return row * GRID[0] + column
 
     def _most_dispensable(self) -> int:
-        """A label that proved wrong, or else the oldest of the commonest pose in the fullest part of the screen."""
-        wrong = (self.trust < DOUBTED) & (self.serials < self.subspace.count - PROBATION)
-        if wrong.any():
-            return int(np.where(wrong, self.trust, np.inf).argmin())
-        column, row = np.clip((self.gaze_mm / self._screen_mm + 0.5) * GRID, 0, np.subtract(GRID, 1)).astype(int).T
-        cells = row * GRID[0] + column
+        """A label that proved wrong, or else the oldest of the commonest pose in the fullest part of the screen.
+
+        When most new labels seem wrong it is more likely the old ones that are, so then the doubted are not picked on.
+        """
+        doubted, new = self.trust < DOUBTED, self.serials > self.subspace.count - PROBATION
+        if (doubted & ~new).any() and (doubted & new).sum() < PROBATION / 2:
+            return int(np.where(new, np.inf, self.trust).argmin())
+        cells = self._cells()
         crowds = self.clusters.members & (cells == np.bincount(cells).argmax())
         candidates = np.flatnonzero(crowds[crowds.sum(axis=1).argmax()])
         return int(candidates[self.serials[candidates].argmin()])

@@ -1,0 +1,38 @@
+"""Noticing that every label has moved the same way, as after a bump to the camera or a new κ.
+
+Taken one at a time, such labels look unwatched and would be ignored for ever.
+"""
+
+from collections import deque
+
+import numpy as np
+
+from gazeedge.appearance.estimator import Guess
+from gazeedge.appearance.misses import watched_chance
+from gazeedge.rig import Point, Screen
+
+WINDOW = 12  # labels
+DOUBTED, EXPLAINED = 0.4, 0.6  # mean chances of having been watched, without and with the shift
+MIN_SPREAD_MM = 20.0  # blind clicks on one button, with the eyes at rest elsewhere, are no shift
+
+
+class ShiftWatch:
+    def __init__(self, screen: Screen) -> None:
+        self._screen = screen
+        self._recent: deque[tuple[float, ...]] = deque(maxlen=WINDOW)
+        self._trust: deque[float] = deque(maxlen=WINDOW)
+
+    def add(self, label_mm: Point, guess: Guess, trust: float) -> np.ndarray | None:
+        """The shift from guesses to labels, once it explains the last `WINDOW` of them and nothing else does."""
+        self._recent.append((*label_mm, *guess.gaze_mm, guess.sd_mm))
+        self._trust.append(trust)
+        if len(self._recent) < WINDOW or sum(self._trust) > DOUBTED * WINDOW:
+            return None
+        labels_mm, guesses_mm, sd_mm = np.hsplit(np.array(self._recent), [2, 4])
+        shift_mm = np.median(labels_mm - guesses_mm, axis=0)
+        miss_mm2 = np.square(labels_mm - guesses_mm - shift_mm).sum(axis=1)
+        spread_mm = np.median(np.linalg.norm(labels_mm - np.median(labels_mm, axis=0), axis=1))
+        if spread_mm < MIN_SPREAD_MM or watched_chance(miss_mm2, sd_mm[:, 0] ** 2, self._screen).mean() < EXPLAINED:
+            return None
+        self._recent.clear()
+        return shift_mm
