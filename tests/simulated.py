@@ -32,14 +32,22 @@ class Simulated:
                 yield t_s, renderer.frame(t_s)
 
     def clicks(self, seconds, start_s=0.0):
-        for times_s in frame_times(seconds, 1.0, start_s, batch=60):
-            for click in self.scenario.clicks(times_s[0], min(times_s[-1] + 1, start_s + seconds)):
+        if not self.scenario.settings.click_rate_per_min():
+            return
+        for span_s in _minutes(seconds, start_s):
+            for click in self.scenario.clicks(*span_s):
                 yield Click(click.t_s, click.x_px, click.y_px)
 
     def pictures(self, seconds, start_s=0.0, size_px=PICTURE_PX):
         """Yields the time at which each picture appears, and its blue, green and red pixels."""
-        for t_s, index in self.scenario.picture_changes(start_s, start_s + seconds):
-            yield t_s, self.scenario.picture(index, size_px)
+        if self.scenario.picture_index(start_s) is None:
+            return
+        shown = None
+        for span_s in _minutes(seconds, start_s):
+            for t_s, index in self.scenario.picture_changes(*span_s):
+                if index != shown:
+                    yield t_s, self.scenario.picture(index, size_px)
+                shown = index
 
     def events(self, seconds, rate_hz=30.0, start_s=0.0, saliency_of=None):
         """`Features`, `Click`s and, given `saliency_of(image, t_s)`, `Saliency` maps, in order of time."""
@@ -61,6 +69,14 @@ class Simulated:
         """`errors_deg` of the tracker's `Sample`s, with NaN where one has no gaze."""
         points_px = [(s.gaze.x_px, s.gaze.y_px) if s.gaze else (np.nan, np.nan) for s in samples]
         return self.errors_deg([sample.t_s for sample in samples], points_px)
+
+
+def _minutes(seconds, start_s):
+    """Consecutive spans of up to a minute."""
+    from_s = start_s
+    while from_s < start_s + seconds:
+        yield from_s, min(from_s + 60, start_s + seconds)
+        from_s += 60
 
 
 def _records(seen):

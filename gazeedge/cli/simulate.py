@@ -1,6 +1,5 @@
 """`gazeedge simulate`"""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -28,17 +27,16 @@ MAX_FRAMES = 10_000_000
 def command(
     folder: Path, seconds: float, rate_hz: float, frames: bool, scenario_path: Path | None, **options: Any
 ) -> None:
-    """Write a simulated capture, with its truth, to a new FOLDER."""
+    """Write a simulated capture, with its truth, to a new or empty FOLDER."""
     import msgspec
 
     from gazeedge.files import read_toml
+    from gazeedge.host.export.output import whole_folder
     from gazeedge.sim import Scenario, Settings
     from gazeedge.sim.capture import write_capture
 
     if not seconds * rate_hz <= MAX_FRAMES:
         raise UserError(f"--seconds times --rate must be a number of frames up to {MAX_FRAMES:,}")
-    if folder.exists():
-        raise UserError(f"{folder}: already exists; name a new folder")
     settings = read_toml(scenario_path, Settings) if scenario_path else Settings()
     try:
         scenario = Scenario(msgspec.structs.replace(settings, **{k: v for k, v in options.items() if v is not None}))
@@ -47,8 +45,6 @@ def command(
     if not frames and not scenario.rig.lights_mm:
         raise UserError("a rig with no lights has no glints to write; add --frames")
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{folder.name}.partial-", dir=folder.parent) as scratch:
-        write_capture(scenario, Path(scratch, "capture"), seconds, rate_hz, frames)
-        Path(scratch, "capture").rename(folder)
+    with whole_folder(folder) as scratch:
+        write_capture(scenario, scratch, seconds, rate_hz, frames)
     click.echo(f"Wrote {seconds:g} simulated seconds to {folder}")

@@ -17,7 +17,6 @@ from gazeedge.sim.truth import State
 
 BLOCK_S = 30.0
 MEDIAN_DWELL_S = {"pictures": 0.29, "desktop": 0.28, "film": 0.42}  # a saccade and the fixation after it
-USUAL_CLICKS_PER_MIN = {"pictures": 10.0, "desktop": 30.0, "film": 0.0}
 REACTION_S = 0.2  # a saccade goes to what was shown this long before
 ON_OBJECTS = 0.72  # the share of fixations on a picture that go to its objects
 GLANCE_FIXATIONS = 3
@@ -114,7 +113,7 @@ class Behaviour:
     def _clicks(self, index: int, starts_s: np.ndarray, points_px: np.ndarray) -> tuple[SimClick, ...]:
         settings = self._settings
         rng = generator(settings.seed, "clicks", index)
-        per_min = USUAL_CLICKS_PER_MIN[settings.content] if settings.clicks_per_min is None else settings.clicks_per_min
+        per_min = settings.click_rate_per_min()
         middles_s = (starts_s + 0.05 + np.append(starts_s[1:], (index + 1) * BLOCK_S)) / 2
         clicks = []
         for fixation in np.flatnonzero(rng.random(len(starts_s)) < _chance_each(per_min, len(starts_s))):

@@ -28,7 +28,10 @@ def surface_point(centre: Vec, radius_mm: float, camera: Vec, source: Vec, index
     for _ in range(4):  # Newton's method on the optical path's length
         slope, bend = _path_derivatives(radius_mm, camera_mm, angle)
         source_slope, source_bend = _path_derivatives(radius_mm, source_mm, angle - source_angle)
-        angle -= (slope + index * source_slope) / (bend + index * source_bend)
+        step = (slope + index * source_slope) / (bend + index * source_bend)
+        angle -= step
+        if abs(step) < 2e-4:  # the next would be about its square
+            break
     return along(along(centre, forward, radius_mm * math.cos(angle)), aside, radius_mm * math.sin(angle))
 
 

@@ -14,6 +14,8 @@ Moment = Annotated[float, Meta(ge=0)]
 Spans = tuple[Pair, ...]  # each from a start up to an end, in seconds; the end may be infinite
 Lights = tuple[bool, bool]
 
+USUAL_CLICKS_PER_MIN = {"pictures": 10.0, "desktop": 30.0, "film": 0.0}
+
 
 class Look(Struct, frozen=True, forbid_unknown_fields=True):
     """A span in which the person looks at a given screen point, as at a validation target."""
@@ -80,6 +82,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
                 raise ValueError(f"each number in {name} must be between -{limit} and {limit}")
         if self.distance_mm - self.chosen_rig().camera_mm[2] < 250:
             raise ValueError("distance_mm must put the person at least 250 mm beyond the camera")
+
+    def click_rate_per_min(self) -> float:
+        return USUAL_CLICKS_PER_MIN[self.content] if self.clicks_per_min is None else self.clicks_per_min
 
     def chosen_rig(self) -> SimRig:
         return RIGS[self.rig] if isinstance(self.rig, str) else self.rig

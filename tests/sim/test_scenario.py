@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 import pytest
 
+from gazeedge.records import Saliency
 from gazeedge.sim import RIGS, Look, Scenario, Settings, SimRig, State, frame_times
 from tests.simulated import Simulated
 
@@ -172,6 +173,13 @@ def test_the_adapter_merges_events_in_order_and_scores_in_degrees():
     assert times_s == sorted(times_s)
     assert len(times_s) == 2100 + len(sim.scenario.clicks(5, 75))
     assert sim.errors_deg([1], [(640 + 37.3, 480)]) == pytest.approx([1], abs=0.1)
+
+
+@pytest.mark.parametrize(("content", "pictures"), [("pictures", 24), ("film", 0)])
+def test_the_adapters_streams_may_be_endless(content, pictures):
+    events = Simulated(content=content).events(math.inf, 1, 1, lambda _, t_s: Saliency(t_s, "blank"))
+    early = itertools.takewhile(lambda event: event.t_s < 70, events)
+    assert sum(isinstance(event, Saliency) for event in early) == pictures
 
 
 @pytest.mark.parametrize(
