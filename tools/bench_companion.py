@@ -35,6 +35,7 @@ from tests.host.x11 import show, x_server
 
 SIZE_PX = (1920, 1080)
 RATE_HZ = 60
+WARM_UP_S = 5.0
 SCREENS = {"still screen": None, "a new picture every 3 s": 3.0, "a film": 0.2}  # seconds between pictures
 
 
@@ -48,8 +49,9 @@ def main() -> None:
 def cpu(seconds: float) -> None:
     """`gazeedge host` recording at 60 Hz from the real service, on a 1080p X server, with a click every 3 s."""
     pictures = itertools.cycle(_pictures())
-    with _host(10 * seconds) as (host, display), Client() as client:
+    with _host(60 + 7 * seconds) as (host, display), Client() as client:
         wait_for(client.latest)
+        _use_desktop(display, pictures, None, WARM_UP_S)
         for page in ("closed", "open"):
             if page == "open":
                 threading.Thread(target=deque, args=(client.stream("updates", object), 0), daemon=True).start()

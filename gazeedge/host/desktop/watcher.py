@@ -15,7 +15,7 @@ from gazeedge.host.evidence import Emit, EvidenceState
 from gazeedge.records import Click, Saliency
 from gazeedge.rig import Screen
 
-LOOK_INTERVAL_S = 0.25
+LOOK_INTERVAL_S = 0.32
 MAX_WAITING_CLICKS = 32
 
 OWN_PAGE = "A gazeedge page is on the tracked screen, so nothing there teaches. Move it to another monitor, or hide it."

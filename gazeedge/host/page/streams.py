@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import AsyncGenerator, Sequence
+from functools import lru_cache
 
 import numpy as np
 from msgspec import Struct
@@ -69,12 +70,17 @@ async def updates(companion: Companion) -> AsyncGenerator[Sequence[Update]]:
             await asyncio.sleep(UPDATE_INTERVAL_S)
 
 
+@lru_cache(1)
+def _projection(camera: Camera) -> np.ndarray:
+    return camera.matrix() @ camera.rotation().T
+
+
 def head_in_view(sample: Sample, camera: Camera) -> Head | None:
     pose = sample.features.head
     eye_mm = sample.eye_mm or (pose.position_mm if pose else None)
     if eye_mm is None or not sample.features.faces:
         return None
-    x, y, depth_mm = (camera.matrix() @ camera.rotation().T @ np.subtract(eye_mm, camera.position_mm)).tolist()
+    x, y, depth_mm = (_projection(camera) @ np.subtract(eye_mm, camera.position_mm)).tolist()
     if not depth_mm > 0:
         return None
     angles_deg = (pose.yaw_deg, pose.pitch_deg, pose.roll_deg) if pose else ()
