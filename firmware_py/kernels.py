@@ -1,8 +1,20 @@
 """Having the models loaded and the kernels compiled before the first frame needs them."""
 
+import ctypes
+import mmap
+import re
+import sys
+from pathlib import Path
+
 from gazeedge.rig import Camera, Light, Rig, Screen
 from gazeedge.settings import TrackerSettings
 from gazeedge.tracker import Tracker
+from gazeedge.vision.pipeline import open_vision
+
+# A read-only mapping of Numba's compiler, none of whose pages differs from the file.
+_CLEAN_COMPILER_MAPPING = re.compile(
+    r"^(\w+)-(\w+) r-[x-]p .*/libllvmlite\.so\n(?:(?!Anonymous).*\n)*Anonymous: +0 kB", re.MULTILINE
+)
 
 
 def typical_rig(size_px: tuple[int, int] = (1280, 800)) -> Rig:
@@ -16,7 +28,18 @@ def typical_rig(size_px: tuple[int, int] = (1280, 800)) -> Rig:
 
 def prepare(settings: TrackerSettings) -> None:
     """Fills the caches on disk, and leaves the kernels loaded in this process."""
-    from gazeedge.vision.pipeline import open_vision
-
     rig = typical_rig()
     Tracker(rig, settings, open_vision(rig)).warm_up()
+
+
+def release_compiler() -> None:
+    """Loading the kernels touches some 60 MB of the compiler, which is not run again.
+
+    Those pages leave the process and become ordinary file cache. If one is ever needed, Linux maps it back.
+    """
+    if sys.platform != "linux":
+        return
+    madvise = ctypes.CDLL(None).madvise
+    madvise.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
+    for start, end in _CLEAN_COMPILER_MAPPING.findall(Path("/proc/self/smaps").read_text(errors="replace")):
+        madvise(int(start, 16), int(end, 16) - int(start, 16), mmap.MADV_DONTNEED)

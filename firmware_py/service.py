@@ -232,7 +232,7 @@ class Service:
             self._notices.add(f"The change to pausing will not survive a restart: {error.strerror}.")
 
     def _report(self, now_s: float) -> None:
-        warnings = [TOO_CLOSE] if self._camera.too_close(now_s) else []
+        warnings = [TOO_CLOSE] if self._led_pins and self._camera.too_close(now_s) else []
         self._link.report(self._reporter.status(now_s, self._source.dropped_frames, self._paused, warnings))
         waiting = "waiting for a host" if self._learner.rig else "waiting for set-up"
         self._notifier.status("tracking" if self._tracking else self._why_no_frames() or waiting)

@@ -73,9 +73,9 @@ def _stream(camera: Source) -> Iterator[tuple[bool, str]]:
         ages_s.append(time.monotonic() - frame.t_s)
     yield pixels.shape[::-1] == PRESET.size_px and pixels.std() > 10, f"{FRAMES} grey frames of {pixels.shape[::-1]}"
     yield not pixels.flags.owndata, "frames are views of the camera's buffers"
-    rate_hz = 1 / np.median(np.diff(times_s))
+    rate_hz, age_s = 1 / float(np.median(np.diff(times_s))), float(np.median(ages_s))
     yield abs(rate_hz - PRESET.max_fps) < 3, f"{rate_hz:.1f} frames a second"
-    yield 0 <= np.median(ages_s) < 0.1, f"on the monotonic clock, {1000 * np.median(ages_s):.1f} ms old when read"
+    yield 0 <= age_s < 0.1, f"on the monotonic clock, {1000 * age_s:.1f} ms old when read"
 
 
 def main() -> None:
