@@ -34,9 +34,7 @@ class Attention:
 
     def update(self, t_s: float, frame: np.ndarray, mesh_period_s: float, has_glints: bool) -> Face | None:
         """The followed face in this frame. At least one frame with none comes between two people's faces."""
-        if t_s < self._last_s:
-            self._lookout.abandon()
-        after_gap, self._last_s = not 0 <= t_s - self._last_s < _GAP_S, t_s
+        after_gap, self._last_s = t_s - self._last_s >= _GAP_S, t_s
         face = self._face
         if face is None:
             self._search(t_s, frame)

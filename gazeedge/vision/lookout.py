@@ -1,6 +1,7 @@
 """Looking over the whole view for faces: when to look, and a look spread over several frames."""
 
 import math
+from collections import deque
 from dataclasses import dataclass
 
 import cv2
@@ -11,9 +12,11 @@ from gazeedge.vision.mesh import Mesh
 from gazeedge.vision.networks import Detection, Networks
 from gazeedge.vision.region import Region
 
-FACE_REGION_MM = 270.0  # the side of an adult's Mesh.region
+FACE_REGION_MM = 250.0  # the side of an adult's Mesh.region
 
-_MIN_COMPANY_SCORE = 0.5
+_STRONG_SCORE = 0.5  # a weaker candidate is never a second face, and is not checked twice running
+_REFUTED_FOR_S, _MAX_REFUTED = 3.0, 8
+_SAME_PLACE = 0.1  # as a Region.mismatch
 _GLANCE_PERIOD_S = 0.1
 _GLANCE_CELLS = (16, 12)
 
@@ -33,6 +36,7 @@ class Lookout:
         self._views = _views(camera)
         self._views_left: list[Region] = []
         self._candidates: list[Detection] = []
+        self._refuted: deque[tuple[float, Region]] = deque(maxlen=_MAX_REFUTED)
         self.finds: list[Find] = []
         self.started_s = -math.inf
 
@@ -50,12 +54,12 @@ class Lookout:
         self.started_s, self.finds = t_s, []
         if followed is None:
             view, *self._views_left = self._views_left or self._views
-            self._candidates = self._networks.detect(frame, view)
+            self._candidates = list(filter(self._is_worth_checking, self._networks.detect(frame, view)))
         else:
             self._candidates = [
                 candidate
                 for candidate in self._networks.detect(frame, self._views[-1])
-                if candidate.score > _MIN_COMPANY_SCORE and not candidate.region.overlaps(followed)
+                if candidate.score > _STRONG_SCORE and not candidate.region.overlaps(followed)
             ]
 
     def check_next(self, frame: np.ndarray, followed: Region | None) -> None:
@@ -63,14 +67,21 @@ class Lookout:
         candidate = self._candidates.pop(0)
         mesh = self._networks.mesh(frame, candidate.region)
         if mesh is None or not candidate.is_borne_out(mesh):
+            self._refuted.append((self.started_s, candidate.region))
             return
         region = mesh.region()
         if not any(known and region.overlaps(known) for known in (followed, *(find.region for find in self.finds))):
             self.finds.append(Find(mesh, candidate.region, region))
-            self._candidates = [other for other in self._candidates if other.score > _MIN_COMPANY_SCORE]
+            self._candidates = [other for other in self._candidates if other.score > _STRONG_SCORE]
 
     def abandon(self) -> None:
         self._candidates, self.finds, self._views_left, self.started_s = [], [], [], -math.inf
+
+    def _is_worth_checking(self, candidate: Detection) -> bool:
+        return candidate.score > _STRONG_SCORE or not any(
+            self.started_s - refuted_s < _REFUTED_FOR_S and candidate.region.mismatch(region) < _SAME_PLACE
+            for refuted_s, region in self._refuted
+        )
 
 
 class ChangeWatch:
@@ -84,7 +95,7 @@ class ChangeWatch:
         self._remembered = _glance(frame)
 
     def has_changed(self, t_s: float, frame: np.ndarray) -> bool:
-        if 0 <= t_s - self._glanced_s < _GLANCE_PERIOD_S:
+        if t_s - self._glanced_s < _GLANCE_PERIOD_S:
             return False
         self._glanced_s = t_s
         changed = np.abs(_glance(frame) - self._remembered) > 3 + 0.15 * self._remembered

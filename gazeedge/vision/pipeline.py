@@ -22,6 +22,8 @@ _LONGEST_BLINK_S = 0.5
 class Vision:
     """Its answers depend only on the frames and times given so far. It keeps no reference to a frame."""
 
+    _last_s: float
+
     def __init__(self, rig: Rig, networks: Networks) -> None:
         self._rig, self._networks, self._pose = rig, networks, PoseSolver(rig.camera)
         self.reset()
@@ -33,7 +35,7 @@ class Vision:
         self._face: Face | None = None
         self._glint_gap_px: Point | None = None
         self._pupil_seen_s = [-math.inf, -math.inf]
-        self._glint_seen_s = -math.inf
+        self._last_s = self._glint_seen_s = -math.inf
 
     def warm_up(self) -> None:
         """Load the compiled kernels, so that the first frames do not wait for them."""
@@ -51,6 +53,9 @@ class Vision:
 
     def find_face(self, t_s: float, frame: np.ndarray) -> Face | None:
         """The first stage of `see`, and the only one that runs networks."""
+        if t_s < self._last_s:  # another clock, or a capture begun again
+            self.reset()
+        self._last_s = t_s
         has_glints = t_s - self._glint_seen_s < _LONGEST_BLINK_S
         lit_period_s = _MESH_PERIOD_S if has_glints else _NO_GLINTS_MESH_PERIOD_S
         period_s = lit_period_s if self._rig.lights else _NO_LIGHTS_MESH_PERIOD_S

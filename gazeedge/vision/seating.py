@@ -8,7 +8,7 @@ from gazeedge.vision.lookout import FACE_REGION_MM
 from gazeedge.vision.region import Region
 
 _SEAT_KEPT_S = 3.0  # for a participant who is hidden or has turned away, before a bystander may have it
-_CLEARLY_NEARER_MM = 50.0
+_CLEARLY_NEARER_MM = 40.0
 _CHALLENGE_S = 1.5
 _DEPTH_WEIGHT = 0.4  # depth is judged from a face's size, which says less than its place does
 
