@@ -9,12 +9,12 @@ import numpy as np
 from gazeedge.appearance.look import Look
 
 CAPACITY = 256
-LONGEST_S = 0.4  # a longer fixation is split, since the head drifts
-GAP_S = 0.25  # frames further apart than this are not of one dwell
+LONGEST_S = 0.45  # a longer fixation is split, since the head drifts
+LONGEST_FRAME_S = 0.4  # however rare frames are, one stands for no more time than this
 JUMP = 2.5  # a patch that moves this many times the usual squared step has made a saccade
 LEAD_S, LEAD_SD_S = 0.3, 0.15  # gaze is on a click's place about this long before the press
-MIN_TIMELINESS = 0.03
-FRAME_S = 0.03  # the time that one frame stands for
+MIN_SEEN = 0.25  # a click teaches nothing if the eyes were seen for less than this share of that time
+CANDIDATES = 3
 
 
 @dataclass(slots=True)
@@ -22,14 +22,14 @@ class Dwell:
     start_s: float
     end_s: float
     look: Look  # the mean over its frames
-    fixation: int | None
+    frame_s: float  # the time that each of them stands for
     frames: int = 1
 
     def timeliness(self, click_s: float) -> float:
         """The chance that the look at a click's place fell within this dwell."""
         early, late = (
             math.erf((t_s - click_s + LEAD_S) / (LEAD_SD_S * math.sqrt(2)))
-            for t_s in (self.start_s - FRAME_S / 2, self.end_s + FRAME_S / 2)
+            for t_s in (self.start_s - self.frame_s / 2, self.end_s + self.frame_s / 2)
         )
         return (late - early) / 2
 
@@ -39,35 +39,20 @@ class Dwells:
         self._dwells: deque[Dwell] = deque(maxlen=CAPACITY)
         self._usual_step = 0.01  # a running median of the squared distance from a dwell to the next patch
 
-    def add(self, t_s: float, look: Look, fixation: int | None) -> None:
-        """Averages a look into the current dwell, or starts another if the eyes have moved."""
-        last = self._dwells[-1] if self._dwells else None
-        if (
-            last
-            and 0 < t_s - last.end_s < GAP_S
-            and self._is_steady(last, look)
-            and t_s - last.start_s < LONGEST_S + FRAME_S
-        ):
+    def add(self, t_s: float, previous_s: float, look: Look) -> None:
+        """Averages a look into the current dwell, or starts another. `previous_s` is the time of the frame before."""
+        last, frame_s = self._dwells[-1] if self._dwells else None, min(t_s - previous_s, LONGEST_FRAME_S)
+        if last and last.end_s == previous_s and t_s - last.start_s < LONGEST_S and self._is_steady(last, look):
             last.frames += 1
-            last.end_s = t_s
-            last.look = last.look.towards(look, 1 / last.frames)
+            last.end_s, last.frame_s, last.look = t_s, frame_s, last.look.towards(look, 1 / last.frames)
         else:
-            self._dwells.append(Dwell(t_s, t_s, look, fixation))
-
-    def extend(self, t_s: float, fixation: int) -> bool:
-        """Lengthens the current dwell without a new look. False if it is not of this glint fixation, or is full."""
-        last = self._dwells[-1] if self._dwells else None
-        if last is None or last.fixation != fixation or not 0 < t_s - last.end_s < GAP_S:
-            return False
-        if t_s - last.start_s > LONGEST_S:
-            return False
-        last.end_s = t_s
-        return True
+            self._dwells.append(Dwell(t_s, t_s, look, frame_s))
 
     def before(self, click_s: float) -> list[tuple[Look, float]]:
-        """The looks that a click may belong to, each with its timeliness."""
-        near = (dwell for dwell in self._dwells if dwell.start_s <= click_s < dwell.end_s + 1)
-        return [(dwell.look, chance) for dwell in near if (chance := dwell.timeliness(click_s)) > MIN_TIMELINESS]
+        """The few looks that a click most likely belongs to, each with its timeliness."""
+        near = [dwell for dwell in self._dwells if dwell.start_s <= click_s < dwell.end_s + 1]
+        timed = sorted(((dwell.look, dwell.timeliness(click_s)) for dwell in near), key=lambda pair: -pair[1])
+        return timed[:CANDIDATES] if sum(timeliness for _, timeliness in timed) >= MIN_SEEN else []
 
     def _is_steady(self, dwell: Dwell, look: Look) -> bool:
         step = float(np.square(look.patch - dwell.look.patch).sum())

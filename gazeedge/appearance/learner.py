@@ -30,7 +30,7 @@ class Learner:
         self._screen = rig.screen
         self._settings = settings
         self.store = SampleStore(rig.screen, settings)
-        self.misses = MissRecord(rig.screen)
+        self._misses = MissRecord(rig.screen)
         self._estimator = _estimator(self.store, rig, settings)
         self._clicks = np.zeros((), np.int64)
         self._usual_residual = np.zeros(())
@@ -52,18 +52,13 @@ class Learner:
         """Queues a label for `work`."""
         self._waiting.append(label)
 
-    def work(self, *, urgent: bool) -> bool:
-        """Does one frame's share of learning. False if there was none to do."""
+    def work(self, *, urgent: bool) -> None:
+        """Does one frame's share of learning. Unless it is `urgent`, a refit waits for a good many new labels."""
         for _ in self._job:
-            return True
-        if self._waiting:
-            self._job = self._absorb_waiting(urgent)
-        elif self._refit_is_due(urgent):
-            self._job = self._refit()
-        else:
-            return False
-        next(self._job, None)
-        return True
+            return
+        if self._waiting or self._refit_is_due(urgent):
+            self._job = self._catch_up(urgent)
+            next(self._job, None)
 
     def guess(self, look: Look) -> Guess | None:
         """The estimator's answer, less sure as the patch leaves the subspace. None if it is far outside."""
@@ -77,10 +72,16 @@ class Learner:
         guess = self.guess(look)
         if guess is None:
             return None
-        radius_mm = math.hypot(self.misses.radius95_mm(guess.sd_mm), self._inherited_mm)
+        radius_mm = math.hypot(self._misses.radius95_mm(guess.sd_mm), self._inherited_mm)
         if math.degrees(math.atan2(radius_mm, look.pose[2])) > self._settings.max_radius_deg:
             return None
         return Estimate(*self._screen.to_px(*guess.gaze_mm), radius_mm * self._screen.px_per_mm)
+
+    def plausibility(self, label: Label) -> float:
+        """How likely this label is, given its look, on a scale that is the same for every look."""
+        guess = self.guess(label.look)
+        miss_mm, sd_mm = (math.dist(guess.gaze_mm, label.gaze_mm), guess.sd_mm) if guess else (math.inf, 1.0)
+        return self._misses.density(miss_mm, sd_mm)
 
     def snapshot(self) -> Snapshot:
         return {name: array.copy() for name, array in self._arrays().items()}
@@ -92,7 +93,7 @@ class Learner:
             "usual_residual": self._usual_residual,
             "inherited_mm": self._inherited_mm,
         }
-        return own | self.store.arrays() | self.misses.arrays() | self._estimator.arrays()
+        return own | self.store.arrays() | self._misses.arrays() | self._estimator.arrays()
 
     def _load(self, snapshot: Snapshot) -> None:
         restore(self._arrays(), snapshot)
@@ -105,7 +106,7 @@ class Learner:
     def _refit_is_due(self, urgent: bool) -> bool:
         return self._unfitted > (0 if urgent else self._patience)
 
-    def _absorb_waiting(self, urgent: bool) -> Iterator[None]:
+    def _catch_up(self, urgent: bool) -> Iterator[None]:
         """Takes in the labels that wait now, then refits: a steady stream of labels cannot put the refit off."""
         for _ in range(len(self._waiting)):
             label = self._waiting.popleft()
@@ -135,8 +136,8 @@ class Learner:
         trust, shift_mm = 1.0, None
         if guess is not None:
             miss_mm = math.dist(guess.gaze_mm, label.gaze_mm)
-            trust = self.misses.watched_chance(miss_mm, guess.sd_mm)
-            self.misses.add(miss_mm, guess.sd_mm)
+            trust = self._misses.watched_chance(miss_mm, guess.sd_mm)
+            self._misses.add(miss_mm, guess.sd_mm)
             shift_mm = self._shifts.add(label.gaze_mm, guess, trust)
         self._clicks += label.teacher_radius_mm == 0 and trust > 0.5
         return trust, shift_mm

@@ -7,7 +7,7 @@ import numpy as np
 from gazeedge.records import Snapshot
 from gazeedge.rig import Screen
 
-TAIL = 6.0  # a watched label misses its guess by a two-dimensional Student's t with this many degrees of freedom
+TAIL = 4.0  # a watched label misses its guess by a two-dimensional Student's t with this many degrees of freedom
 RADIUS95 = math.sqrt(TAIL * (0.05 ** (-2 / TAIL) - 1))
 UNWATCHED = 0.2  # the share of labels that land anywhere on the screen
 REMEMBERED = 128
@@ -16,12 +16,13 @@ PRIOR_LABELS, PRIOR_SCALE = 4.0, 1.5  # guesses are taken as overconfident until
 
 def watched_chance(miss_mm2: np.ndarray, variance_mm2: np.ndarray, screen: Screen) -> np.ndarray:
     """The chance that a label this far (squared) from its guess was looked at."""
-    watched = (1 - UNWATCHED) * miss_density(miss_mm2, variance_mm2)
-    return watched / (watched + UNWATCHED / (screen.size_mm[0] * screen.size_mm[1]))
+    watched, unwatched = _densities(miss_mm2, variance_mm2, screen)
+    return watched / (watched + unwatched)
 
 
-def miss_density(miss_mm2: np.ndarray, variance_mm2: np.ndarray) -> np.ndarray:
-    return (1 + miss_mm2 / (TAIL * variance_mm2)) ** (-TAIL / 2 - 1) / (2 * math.pi * variance_mm2)
+def _densities(miss_mm2: np.ndarray, variance_mm2: np.ndarray, screen: Screen) -> tuple[np.ndarray, float]:
+    student = (1 + miss_mm2 / (TAIL * variance_mm2)) ** (-TAIL / 2 - 1) / (2 * math.pi * variance_mm2)
+    return (1 - UNWATCHED) * student, UNWATCHED / (screen.size_mm[0] * screen.size_mm[1])
 
 
 def tail_weight(miss_mm2: np.ndarray, variance_mm2: np.ndarray) -> np.ndarray:
@@ -46,6 +47,10 @@ class MissRecord:
 
     def watched_chance(self, miss_mm: float, sd_mm: float) -> float:
         return float(watched_chance(np.array(miss_mm**2), (self._scale * sd_mm) ** 2, self._screen))
+
+    def density(self, miss_mm: float, sd_mm: float) -> float:
+        """Of a label this far from its guess, watched or not, per square millimetre."""
+        return float(sum(_densities(np.array(miss_mm**2), (self._scale * sd_mm) ** 2, self._screen)))
 
     def add(self, miss_mm: float, sd_mm: float) -> None:
         """Records a miss, and moves the scale by one step of expectation–maximisation."""

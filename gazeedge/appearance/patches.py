@@ -17,7 +17,7 @@ MARGIN = 6  # window pixels by which alignment may shift an eye
 WINDOW_SIZE = (WIDTH * FINE + 2 * MARGIN, HEIGHT * FINE + 2 * MARGIN)
 GLINT_KERNEL = np.ones((5, 5), np.uint8)  # about 2 mm
 ALIGN_AFTER = 5  # patches in the subspace
-ALIGN_RANK = 48
+ALIGN_RANK = 12  # weaker components would let the subspace explain a misalignment
 
 
 def cut_window(frame: np.ndarray, centre_px: np.ndarray, cell_px: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ class AppearanceSettings(Struct, frozen=True, forbid_unknown_fields=True):
     estimator: Literal["kernel", "interpolation"] = "kernel"  # the second is the paper's, eq. 3–8
     clusters: bool = True  # False puts every pose in one cluster
 
-    max_rank: Annotated[int, Meta(ge=4, le=96)] = 48
+    max_rank: Annotated[int, Meta(ge=4, le=96)] = 32
     max_clusters: Annotated[int, Meta(ge=2, le=64)] = 16
     max_samples: Annotated[int, Meta(ge=64, le=2048)] = 640
 
@@ -24,7 +24,7 @@ class AppearanceSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
     kappa_g: Factor = 2.0  # κg widens a cluster's Gaussian (eq. 2)
     tau_g: Share = 0.1  # τg: a sample joins every cluster whose Gaussian is above this share of its peak
-    kappa_r: Factor = 50.0  # κr softens the reliability (eq. 6); about the subspace's rank
+    kappa_r: Factor = 32.0  # κr softens the reliability (eq. 6); about the subspace's rank
     r1: Share = 0.25  # linearity is measured within this share of the screen's diagonal
     r2: Share = 0.04  # a cluster keeps one sample within this share of the screen's diagonal
 
