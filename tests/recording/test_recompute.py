@@ -95,6 +95,15 @@ def test_a_visitor_has_a_sitting_and_a_kappa_of_their_own(tmp_path):
     assert {sample.visitor for sample in new if sample.gaze and sample.t_s > 29} == {True}
 
 
+def test_a_new_kappa_for_the_same_eyes_is_not_applied_to_the_time_before_it(tmp_path):
+    before, after = (Simulated(3, content="desktop", clicks_per_min=60, kappa_deg=(5.0, up)) for up in (-1.0, 3.0))
+    with start_tracked(tmp_path / "a.sqlite", before) as writer:
+        track(writer, after, 40, track(writer, before, 30), start_s=30)
+    new = recomputed(writer.path, tmp_path / "new.sqlite")
+    assert max(error_deg(before, new, 0, 30), error_deg(after, new, 55, 70)) < 0.7
+    assert not any(sample.visitor for sample in new)
+
+
 def test_a_reset_ends_a_sitting_and_a_short_absence_does_not(tmp_path):
     sim = Simulated(seed=2, content="desktop", empty_chair=((3, 7),))
     with start_tracked(tmp_path / "a.sqlite", sim) as writer:

@@ -22,10 +22,10 @@ def start_tracked(path, sim, **header):
     return start(path, rig=sim.rig, settings=msgspec.to_builtins(TrackerSettings()), simulated=True, **header)
 
 
-def track(writer, sim, seconds, tracker=None, frozen=False):
+def track(writer, sim, seconds, tracker=None, frozen=False, start_s=0):
     tracker = tracker or Tracker(sim.rig)
     tracker.frozen = frozen
-    for event in sim.events(seconds, saliency_of=saliency_of):
+    for event in sim.events(seconds, start_s=start_s, saliency_of=saliency_of):
         if isinstance(event, Features):
             writer.add_sample(event.t_s, "boot", round(event.t_s * 30), tracker.process_features(event))
         elif isinstance(event, Click):

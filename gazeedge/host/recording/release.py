@@ -61,7 +61,7 @@ def by_participant(paths: list[Path]) -> dict[str | None, list[Path]]:
     for path in paths:
         with open_released(path) as recording:
             study = recording.header.study
-            starts[study and study.participant].append((recording.created_utc_s, path))
+            starts[study.participant if study else None].append((recording.created_utc_s, path))
     for found in starts.values():
         found.sort()
         for (start_s, path), (next_start_s, next_path) in pairwise(found):
