@@ -7,8 +7,8 @@ import numpy as np
 
 from gazeedge.records import EyeFeatures
 from gazeedge.rig import Point, Rig, Vector
-from gazeedge.vision.ocular.detector import Eye, Finding, cut, detect_eye, examine
-from gazeedge.vision.ocular.outline import ROUND, Ellipse, Shape
+from gazeedge.vision.ocular.detector import MIN_SHARPNESS, NEW_CONFIDENCE, Eye, Finding, cut, examine
+from gazeedge.vision.ocular.outline import Ellipse, Shape
 from gazeedge.vision.ocular.pairing import NO_GLINTS, GlintMatcher
 from gazeedge.vision.ocular.search import search
 
@@ -16,11 +16,8 @@ CORNEA_RADIUS_MM = 7.8
 SEARCH_REACH_MM = 14.0  # from the predicted centre of the eye
 PUPIL_RADII_MM = (0.9, 5.5)  # as the cornea magnifies them, with room for an error in the scale
 MEMORY_S = 0.5  # for how long the last pupil says where to look and what to expect
-MIN_CONFIDENCE = 0.4  # of a pupil like the last
-NEW_CONFIDENCE = 0.5  # of a first one with reflections near it
 SURE_CONFIDENCE = 0.7
 MIN_CONTRAST = 0.2
-MIN_SHARPNESS = 2.0  # of a first one with none
 MAX_ERROR_MM = 0.06  # about 0.8° of gaze
 CLEAR_DILUTION = 1.7  # the pupil's shape is believed only when enough of its edge is in view
 STEADINESS = 0.015  # the expected change in that shape, in radii
@@ -37,7 +34,7 @@ class EyeFollower:
         self._matcher = GlintMatcher()
         self._last: Finding | None = None
         self._last_t_s = -math.inf
-        self._shape: Shape = ROUND
+        self._shape: Shape | None = None
 
     @property
     def eye(self) -> Eye:
@@ -49,7 +46,7 @@ class EyeFollower:
     ) -> EyeFeatures:
         """The eye near `centre_px`. `glint_gap_px` is the expected step from glint 0 to glint 1; None if unlit."""
         if not 0 <= t_s - self._last_t_s < MEMORY_S:
-            self._last, self._shape = None, ROUND
+            self._last, self._shape = None, None
         self._found = found = self._find_pupil(frame, t_s - self._last_t_s, centre_px, float(px_per_mm))
         if found is None:
             return EyeFeatures(centre_px=centre_px)
@@ -60,7 +57,7 @@ class EyeFollower:
         if first or second or found.confidence > SURE_CONFIDENCE:
             self._last, self._last_t_s = found, t_s
             if found.dilution < CLEAR_DILUTION:
-                self._shape = (stretch / radius, shear / radius, STEADINESS)
+                self._shape = found.ellipse.shape(STEADINESS)
         diameter_px = 2 * (radius + math.hypot(stretch, shear))
         return EyeFeatures((x, y), first[:2] if first else None, second[:2] if second else None, diameter_px, centre_px)
 
@@ -71,10 +68,10 @@ class EyeFollower:
             if quick and quick.confidence > 0.75 * last.confidence:
                 return quick
         window, left, top = cut(frame, centre_px, reach_px)
-        candidates = search(window, PUPIL_RADII_MM[0] * px_per_mm, PUPIL_RADII_MM[1] * px_per_mm)
-        if not candidates:
+        rough = next(search(window, PUPIL_RADII_MM[0] * px_per_mm, PUPIL_RADII_MM[1] * px_per_mm), None)
+        if rough is None:
             return quick
-        x, y, *size = candidates[0]
+        x, y, *size = rough
         found = examine(frame, Ellipse(x + left, y + top, *size), px_per_mm, self._shape)
         found = _vetted(found, last, age_s, px_per_mm)
         return found if found and (quick is None or found.confidence > quick.confidence) else quick
@@ -92,8 +89,8 @@ def _vetted(found: Finding | None, last: Finding | None, age_s: float, px_per_mm
         and abs(math.log(radius / last.ellipse.radius)) < 0.06 + 0.5 * age_s
         and found.contrast > 0.75 * last.contrast
     ):
-        needed = MIN_CONFIDENCE
-    elif found.spots:
+        return found
+    if found.spots:
         needed = SURE_CONFIDENCE if last else NEW_CONFIDENCE
     elif found.sharpness > MIN_SHARPNESS:
         needed = SURE_CONFIDENCE
@@ -119,4 +116,4 @@ def warm_up() -> None:
     """Compiles the kernels, or loads them from the cache, so that the first frame does not wait."""
     image = np.full((48, 48), 100, np.uint8)
     cv2.circle(image, (24, 24), 8, (10,), cv2.FILLED, cv2.LINE_AA)
-    detect_eye(image)
+    EyeFollower().follow(image, 0.0, (24.0, 24.0), 4.0, (-9.0, 0.0))

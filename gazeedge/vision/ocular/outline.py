@@ -16,11 +16,12 @@ DIRECTIONS = compass(RAYS)
 MIN_RADIUS_PX = 1.8
 MIN_CONTRAST = 2.0
 EDGE_LEVEL = 0.5
+FINE_REACH = 0.15  # a trace this close is a last one, and may be choosy about its rays
 NO_EDGE = 1e6  # an offset that no fit agrees with
-OFFSET, WIDTH, NORMAL_X, NORMAL_Y = range(4)  # the rows of a table of edges, which has a column for each ray
+OFFSET, WIDTH, BEYOND, NORMAL_X, NORMAL_Y = range(5)  # the rows of a table of edges, which has a column for each ray
 
 Shape = tuple[float, float, float]  # the expected stretch and shear and their standard deviation, in radii
-ROUND: Shape = (0.0, 0.0, 0.05)
+SHAPE_SD = 0.05  # of a pupil that has not been seen before
 
 
 class Ellipse(NamedTuple):
@@ -32,27 +33,37 @@ class Ellipse(NamedTuple):
     stretch: float = 0.0
     shear: float = 0.0
 
+    def shape(self, sd: float) -> Shape:
+        return self.stretch / self.radius, self.shear / self.radius, sd
+
 
 class Outline(NamedTuple):
     ellipse: Ellipse
     dark: float  # the pupil's level
     iris: float
     edge_width: float  # the contrast over the steepest slope
-    support: float  # the share of rays that found the edge on the ellipse; 0 if there is no fit
+    support: float  # the share of rays that met the edge on the ellipse, less those that leak; 0 if there is no fit
     scatter: float  # of those rays about it
     dilution: float  # how many times less sure the centre is than with the whole edge in view
 
 
 @kernel
-def trace(image: np.ndarray, guess: Ellipse, reach: float, shape: Shape) -> Outline:
-    """Fits the edge within `reach` radii of a guess. Where much is hidden, it keeps near the expected `shape`."""
+def trace(image: np.ndarray, guess: Ellipse, edge_width: float, reach: float, shape: Shape) -> Outline:
+    """Fits the edge within `reach` radii of a guess. `edge_width` is 0 if not yet known.
+
+    Where much of the edge is hidden, the ellipse keeps near the expected `shape`.
+    """
     nothing = Outline(guess, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-    margin = max(2.2, 0.3 * guess.radius, 0.7 * reach * guess.radius)
-    dark, iris = _levels(image, guess, margin)
+    size = min(guess.radius, 5 * edge_width) if edge_width else guess.radius  # a wide pupil leaves little iris
+    margin = max(2.2, min(0.8 * edge_width, 0.6 * size), max(0.23, 0.65 * reach) * size)
+    dark, iris, mottle = _levels(image, guess, margin)
     if not iris - dark >= MIN_CONTRAST:
         return nothing
-    edges = _cast_rays(image, guess, dark, iris, margin, max(1.5, reach * guess.radius))
+    edges = _cast_rays(image, guess, dark, iris, margin, max(1.5, reach * size))
+    if reach <= FINE_REACH:
+        _drop_lids(edges, max(0.3, 5 * mottle / (iris - dark)))
     ellipse, support, scatter, dilution = _fit(guess, edges, shape)
+    support -= _leak(edges)
     minor = ellipse.radius - math.hypot(ellipse.stretch, ellipse.shear)
     if not (support > 0.15 and minor > MIN_RADIUS_PX and ellipse.radius < 2 * guess.radius):
         return nothing
@@ -61,10 +72,10 @@ def trace(image: np.ndarray, guess: Ellipse, reach: float, shape: Shape) -> Outl
 
 @kernel
 def confidence_in(outline: Outline) -> float:
-    """The share of the edge that was seen, marked down if the shape is too flat for a pupil."""
+    """The share of the edge that was seen, marked down if the shape is too flat for a pupil, or as a lid makes it."""
     ellipse = outline.ellipse
-    flatness = math.hypot(ellipse.stretch, ellipse.shear) / ellipse.radius
-    return outline.support * min(1.0, max(0.0, (0.4 - flatness) / 0.2))
+    flatness = math.hypot(max(2 * ellipse.stretch, -ellipse.stretch), ellipse.shear) / ellipse.radius
+    return outline.support * min(1.0, max(0.0, (0.5 - flatness) / 0.2))
 
 
 @inlined
@@ -78,15 +89,18 @@ def _rim(ellipse: Ellipse, ray: int) -> tuple[float, float, float, float]:
 
 
 @kernel
-def _levels(image: np.ndarray, ellipse: Ellipse, margin: float) -> tuple[float, float]:
-    """The grey of the pupil and of the iris just outside it. Low quantiles pass over glints and lids."""
+def _levels(image: np.ndarray, ellipse: Ellipse, margin: float) -> tuple[float, float, float]:
+    """The grey of the pupil and of the iris around it, and how that varies. Low quantiles pass over glints and lids."""
     inside, outside = np.empty(RAYS // 2), np.empty(RAYS // 2)
     for i in range(RAYS // 2):
         x, y, normal_x, normal_y = _rim(ellipse, 2 * i)
         depth = 0.25 if i % 3 == 0 else 0.55
         inside[i] = sample(image, ellipse.x + depth * x, ellipse.y + depth * y)
         outside[i] = sample(image, ellipse.x + x + margin * normal_x, ellipse.y + y + margin * normal_y)
-    return quantile(inside, 0.35), quantile(outside, 0.45)
+    iris = quantile(outside, 0.45)
+    for i in range(RAYS // 2):
+        outside[i] = abs(outside[i] - iris)
+    return quantile(inside, 0.35), iris, quantile(outside, 0.45)
 
 
 @kernel
@@ -94,9 +108,9 @@ def _cast_rays(
     image: np.ndarray, ellipse: Ellipse, dark: float, iris: float, margin: float, reach: float
 ) -> np.ndarray:
     """A table of how far outside the ellipse each ray meets the edge, or NaN, and how wide the edge is there."""
-    step = max(0.75, 0.09 * ellipse.radius, reach / 4)
+    step = max(0.75, min(0.09 * ellipse.radius, 0.5 * reach), reach / 4)
     inward, beyond = math.ceil(reach / step), math.ceil(margin / step)
-    edges, profile = np.empty((4, RAYS)), np.empty(2 * inward + beyond + 1)
+    edges, profile = np.empty((5, RAYS)), np.empty(2 * inward + beyond + 1)
     spread = 0.08 * ellipse.radius if ellipse.radius > 10 else 0.0  # large pupils average along the edge
     for ray in range(RAYS):
         rim_x, rim_y, normal_x, normal_y = _rim(ellipse, ray)
@@ -109,16 +123,16 @@ def _cast_rays(
             else:
                 value = sample(image, x, y)
             profile[i] = (value - dark) / (iris - dark)
-        position, slope = _crossing(profile, inward, beyond)
+        edges[BEYOND, ray] = (profile[inward + beyond] + profile[inward + beyond + 1]) / 2
+        position, slope = _crossing(profile, edges[BEYOND, ray], beyond)
         edges[OFFSET, ray], edges[WIDTH, ray] = (position - inward) * step, step / slope
         edges[NORMAL_X, ray], edges[NORMAL_Y, ray] = normal_x, normal_y
     return edges
 
 
 @inlined
-def _crossing(profile: np.ndarray, expected: int, beyond: int) -> tuple[float, float]:
+def _crossing(profile: np.ndarray, outer: float, beyond: int) -> tuple[float, float]:
     """Where a profile that runs from pupil (0) to iris (1) is halfway up, and its slope there; NaN if nowhere."""
-    outer = (profile[expected + beyond] + profile[expected + beyond + 1]) / 2
     level = EDGE_LEVEL * (max(outer, 0.5) if outer < 1.5 else 1.0)
     for i in range(len(profile) - beyond - 1):
         if profile[i] < level <= profile[i + 1]:
@@ -129,6 +143,24 @@ def _crossing(profile: np.ndarray, expected: int, beyond: int) -> tuple[float, f
                 slope = profile[i + 1] - profile[i]
                 return i + (level - profile[i]) / slope, slope
     return math.nan, math.nan
+
+
+@inlined
+def _leak(edges: np.ndarray) -> float:
+    """The share of rays that are still in the dark outside the ellipse, which then holds only part of the pupil."""
+    count = 0
+    for ray in range(RAYS):
+        count += edges[BEYOND, ray] < 0.2
+    return count / RAYS
+
+
+@inlined
+def _drop_lids(edges: np.ndarray, tolerance: float) -> None:
+    """Forgets the runs of rays that end on skin or lashes instead of iris, and the rays beside them."""
+    for ray in range(RAYS):
+        if abs(edges[BEYOND, ray] - 1) > tolerance and abs(edges[BEYOND, ray - 1] - 1) > tolerance:
+            for near in range(ray - 2, ray + 2):
+                edges[OFFSET, near % RAYS] = math.nan
 
 
 @kernel
@@ -175,7 +207,7 @@ def _fit(ellipse: Ellipse, edges: np.ndarray, shape: Shape) -> tuple[Ellipse, fl
             system[3 + i, 5] += pull * (shape[i] * ellipse.radius - ellipse[3 + i])
         solve(system)
         change = (system[0, 5], system[1, 5], system[2, 5], system[3, 5], system[4, 5])
-        cutoff = min(2 * tolerance, max(tolerance, 5 * scatter))
+        cutoff = min(2 * tolerance, max(0.7 * tolerance, 4.5 * scatter))
     x, y, radius, stretch, shear = ellipse
     moved = Ellipse(x + change[0], y + change[1], radius + change[2], stretch + change[3], shear + change[4])
     return moved, support, scatter, math.sqrt((system[0, 0] + system[1, 1]) * RAYS / 4)

@@ -15,7 +15,6 @@ from gazeedge.vision.ocular.outline import Outline, shade
 MAX_SPOTS = 12
 CLIPPED = 248.0  # compression leaves saturated pixels a little under 255
 MAX_VEIL = 0.6  # a pixel with more added light than this share of the pupil's contrast is not trusted
-SHARP_RADIUS = 1.2
 AROUND = compass(12)
 
 
@@ -133,7 +132,7 @@ def _is_listed(spot: Spot, spots: np.ndarray) -> bool:
 
 @inlined
 def _min_height(outline: Outline) -> float:
-    return min(max(12.0, 0.35 * outline.iris), 0.5 * (255 - outline.iris))
+    return max(14.0, min(0.35 * outline.iris, 0.5 * (255 - outline.iris)))
 
 
 @kernel
@@ -227,20 +226,21 @@ def _measure(image: np.ndarray, outline: Outline, column: int, row: int, max_rad
     spot = _fit_spot(image, outline, x, y, 1.3 * radius + 0.9, lift, 0.04 * height, NO_SPOT)
     if math.hypot(spot.x - x, spot.y - y) < 0.4 + 0.3 * radius and spot.sigma < 2 * radius:
         return spot
-    return _centroid(image, outline, x, y, lift) if radius < SHARP_RADIUS else NO_SPOT
+    return _centroid(image, outline, x, y, radius, lift)
 
 
 @inlined
-def _centroid(image: np.ndarray, outline: Outline, x: float, y: float, lift: float) -> Spot:
-    """Measures a spot that lights too few pixels for a fit."""
+def _centroid(image: np.ndarray, outline: Outline, x: float, y: float, radius: float, lift: float) -> Spot:
+    """Measures a spot that is no Gaussian: one too sharp to light several pixels, or the flat disc of a defocus."""
     total = across = down = 0.0
-    for row in range(int(y) - 1, int(y) + 3):
-        for column in range(int(x) - 1, int(x) + 3):
-            if math.hypot(column - x, row - y) < 1.7:
+    reach = 1.2 * radius + 0.8
+    for row in range(int(y - reach), int(y + reach) + 1):
+        for column in range(int(x - reach), int(x + reach) + 1):
+            if math.hypot(column - x, row - y) < reach:
                 light = sample(image, float(column), float(row)) - shade(outline, float(column), float(row)) - lift
                 light = 0.0 if light < 0 else light
                 total, across, down = total + light, across + light * column, down + light * row
-    sigma = SHARP_RADIUS / 2
+    sigma = max(0.6, radius / 2)
     return Spot(across / total, down / total, sigma, total / (2 * math.pi * sigma**2), 0.0) if total > 0 else NO_SPOT
 
 

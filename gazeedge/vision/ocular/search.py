@@ -1,19 +1,20 @@
 """Chooses the pupil among the dark discs of an image."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from gazeedge.vision.ocular.numerics import kernel
-from gazeedge.vision.ocular.outline import ROUND, Ellipse, confidence_in, trace
+from gazeedge.vision.ocular.outline import SHAPE_SD, Ellipse, confidence_in, trace
 from gazeedge.vision.ocular.seeds import NOISE_FLOOR, Seed, centrality, find_seeds
 
 MIN_SIDE_PX = 12
 MIN_SEED_RADIUS_PX = 2.6
-MAX_SEEDS = 12
 MIN_CONFIDENCE = 0.25
 SURE_CONFIDENCE = 0.6
+SLANTS = ((-0.22, 0.0), (-0.08, 0.18), (-0.08, -0.18))  # stretch and shear in radii; a wide ellipse would fit a lid
 FULL_SIZE = 2.0  # a disc whose radius is under this many edge widths may be a speck of texture
 
 
@@ -23,26 +24,39 @@ class Candidate(NamedTuple):
     confidence: float
     dark: float
     iris: float
-    seed_score: float
+    seed: Seed
 
 
-def search(image: np.ndarray, min_radius_px: float, max_radius_px: float) -> list[Ellipse]:
+def search(image: np.ndarray, min_radius_px: float, max_radius_px: float) -> Iterator[Ellipse]:
     """Rough outlines of whatever may be a pupil, the likeliest first."""
     if min(image.shape) < MIN_SIDE_PX:
-        return []
+        return
     grey = image.astype(np.float32, order="C")
     candidates: list[Candidate] = []
-    for seed in find_seeds(grey, max(MIN_SEED_RADIUS_PX, min_radius_px), max_radius_px)[:MAX_SEEDS]:
+    for seed in find_seeds(grey, max(MIN_SEED_RADIUS_PX, float(min_radius_px)), max_radius_px):
         if any(_outclasses(candidate, seed) for candidate in candidates):
             continue
-        ellipse, confidence, dark, iris, edge_width = _outline_seed(grey, seed.x, seed.y, seed.radius)
+        ellipse, confidence, dark, iris, edge_width = _outline_seed(grey, (seed.x, seed.y, seed.radius, 0.0, 0.0))
         if confidence > MIN_CONFIDENCE:
             x, y, radius, _, _ = ellipse
             merit = confidence * (iris - dark) / (iris + NOISE_FLOOR) * min(1.0, radius / edge_width / FULL_SIZE)
             merit *= centrality(x / image.shape[1], y / image.shape[0])
-            candidates.append(Candidate(merit, Ellipse(*ellipse), confidence, dark, iris, seed.score))
+            candidates.append(Candidate(merit, Ellipse(*ellipse), confidence, dark, iris, seed))
     pupils = [outer for outer in candidates if not any(_is_iris_of(outer, inner) for inner in candidates)]
-    return [candidate.ellipse for candidate in sorted(pupils, reverse=True)]
+    for candidate in sorted(pupils, reverse=True):
+        yield _slanted(grey, candidate)
+
+
+def _slanted(grey: np.ndarray, candidate: Candidate) -> Ellipse:
+    """The ellipse of a pupil seen well from the side, if that fits much better than the candidate's."""
+    best, needed = candidate.ellipse, max(SURE_CONFIDENCE, candidate.confidence + 0.15)
+    if needed < 0.85:
+        for stretch, shear in SLANTS:
+            _, x, y, radius = candidate.seed
+            ellipse, confidence, *_ = _outline_seed(grey, (x, y, radius, stretch * radius, shear * radius))
+            if confidence > needed:
+                best, needed = Ellipse(*ellipse), confidence
+    return best
 
 
 def _outclasses(candidate: Candidate, seed: Seed) -> bool:
@@ -51,8 +65,8 @@ def _outclasses(candidate: Candidate, seed: Seed) -> bool:
         return False
     x, y, radius, _, _ = candidate.ellipse
     if math.hypot(seed.x - x, seed.y - y) < radius:
-        return seed.radius > 0.55 * radius or seed.score < 0.3 * candidate.seed_score
-    return seed.score < candidate.confidence * candidate.seed_score
+        return seed.radius > 0.55 * radius or seed.score < 0.3 * candidate.seed.score
+    return seed.score < candidate.confidence * candidate.seed.score
 
 
 def _is_iris_of(outer: Candidate, inner: Candidate) -> bool:
@@ -67,11 +81,10 @@ def _is_iris_of(outer: Candidate, inner: Candidate) -> bool:
 
 
 @kernel
-def _outline_seed(
-    grey: np.ndarray, x: float, y: float, radius: float
-) -> tuple[tuple[float, ...], float, float, float, float]:
-    outline = trace(grey, Ellipse(x, y, radius, 0.0, 0.0), 0.55, ROUND)
+def _outline_seed(grey: np.ndarray, guess: tuple[float, ...]) -> tuple[tuple[float, ...], float, float, float, float]:
+    shape = (guess[3] / guess[2], guess[4] / guess[2], SHAPE_SD)
+    outline = trace(grey, Ellipse(*guess), 0.0, 0.55, shape)
     for reach in (0.35, 0.2):
         if outline.support:
-            outline = trace(grey, outline.ellipse, reach, ROUND)
+            outline = trace(grey, outline.ellipse, outline.edge_width, reach, shape)
     return outline.ellipse[:], confidence_in(outline), outline.dark, outline.iris, outline.edge_width

@@ -13,9 +13,11 @@ from gazeedge.vision.ocular.numerics import inlined, kernel
 RADIUS_STEP = 1.3
 PATTERN_RADIUS = 2.1  # of the disc that the pattern matches
 BORDER = 3  # the pattern's reach
-SEEDS_PER_SIZE = 2
+MAX_SEEDS = 12
 MIN_SCORE = 0.06
 NOISE_FLOOR = 4.0  # grey levels added to a contrast's denominator, so that noise in the blacks does not score
+
+Peak = tuple[float, float, float]  # a score, and its place as shares of the width and height
 
 
 class Seed(NamedTuple):
@@ -28,35 +30,51 @@ class Seed(NamedTuple):
 def find_seeds(image: np.ndarray, min_radius_px: float, max_radius_px: float) -> list[Seed]:
     """The best discs of each size in a float32 image, best first."""
     ceiling = 1.5 * cv2.mean(image)[0]  # or a glint would light up the coarse pixels around it
-    level = cv2.blur(cv2.threshold(image, ceiling, 0, cv2.THRESH_TRUNC)[1], (3, 3))
-    seeds, radius_px = [], min_radius_px
+    level = cv2.threshold(image, ceiling, 0, cv2.THRESH_TRUNC)[1]
+    height, width = image.shape
+    found, radius_px = [], min_radius_px
     while radius_px <= max_radius_px:
-        height, width = (max(1, round(side * PATTERN_RADIUS / radius_px)) for side in image.shape)
-        level = cv2.resize(level, (width, height), interpolation=cv2.INTER_LINEAR)
-        scores = _scores(cv2.copyMakeBorder(level, BORDER, BORDER, BORDER, BORDER, cv2.BORDER_REPLICATE))
-        for _ in range(SEEDS_PER_SIZE):
-            _, score, _, (column, row) = cv2.minMaxLoc(scores)
-            if score < MIN_SCORE:
-                break
-            x, y = (column + 0.5) * image.shape[1] / width - 0.5, (row + 0.5) * image.shape[0] / height - 0.5
-            seeds.append(Seed(score, x, y, radius_px))
-            scores[max(0, row - 2) : row + 3, max(0, column - 2) : column + 3] = 0
+        columns, rows = round(width * PATTERN_RADIUS / radius_px), round(height * PATTERN_RADIUS / radius_px)
+        if min(columns, rows) < 2:
+            break
+        while level.shape[1] > 2 * columns:  # interpolation alone would skip pixels
+            level = cv2.resize(level, (level.shape[1] // 2, level.shape[0] // 2))
+        level = cv2.resize(level, (columns, rows))
+        padded = cv2.copyMakeBorder(level, BORDER, BORDER, BORDER, BORDER, cv2.BORDER_REPLICATE)
+        for score, across, down in _best_discs(padded):
+            if score > MIN_SCORE:
+                found.append((score, across * width - 0.5, down * height - 0.5, radius_px))
         radius_px *= RADIUS_STEP
-    return sorted(seeds, reverse=True)
+    return [Seed._make(seed) for seed in sorted(found, reverse=True)[:MAX_SEEDS]]
 
 
 @kernel
-def _scores(level: np.ndarray) -> np.ndarray:
-    """The pattern's contrast at each pixel of a padded image, marked down towards the borders."""
+def _best_discs(level: np.ndarray) -> tuple[Peak, Peak]:
+    """The two places in a padded image where the pattern has most contrast, marked down towards the borders."""
     height, width = level.shape[0] - 2 * BORDER, level.shape[1] - 2 * BORDER
     scores = np.empty((height, width), np.float32)
     for y in range(height):
         for x in range(width):
             around = _around(level, x, y)
             scores[y, x] = (around - _inside(level, x, y)) / (around + np.float32(NOISE_FLOOR))
+    return _take_peak(scores), _take_peak(scores)
+
+
+@inlined
+def _take_peak(scores: np.ndarray) -> Peak:
+    """Finds the best place, and clears the scores around it."""
+    height, width = scores.shape
+    best, column, row = 0.0, 0, 0
+    for y in range(height):
         for x in range(width):
-            scores[y, x] *= centrality((x + 0.5) / width, (y + 0.5) / height)
-    return scores
+            if scores[y, x] > best:
+                score = scores[y, x] * centrality((x + 0.5) / width, (y + 0.5) / height)
+                if score > best:
+                    best, column, row = score, x, y
+    for y in range(max(0, row - 2), min(height, row + 3)):
+        for x in range(max(0, column - 2), min(width, column + 3)):
+            scores[y, x] = 0
+    return best, (column + 0.5) / width, (row + 0.5) / height
 
 
 @inlined
