@@ -5,14 +5,15 @@ import math
 import numpy as np
 
 from gazeedge.rig import Camera
-from gazeedge.vision.face import Face
+from gazeedge.vision.face import Face, Renewal
 from gazeedge.vision.lookout import ChangeWatch, Lookout
-from gazeedge.vision.networks import Networks
+from gazeedge.vision.mesh import Mesh
+from gazeedge.vision.networks import MESH_STEPS, Networks
 from gazeedge.vision.region import Region
 from gazeedge.vision.seating import Seating
 
 _GAP_S = 0.5  # between frames; after one, nothing known is trusted
-_MAX_ROUGH_RUNS = 3  # in a row; some views never settle
+_MAX_ROUGH_RUNS = 3  # of the mesh in a row on a badly framed face; some views never settle
 _COMPANY_PERIOD_S = 2.0
 _JUST_LOST_S, _JUST_LOST_PERIOD_S = 1.0, 0.2
 _CHANGING_PERIOD_S = 0.4
@@ -24,6 +25,7 @@ class Attention:
         self._networks = networks
         self._lookout, self._watch, self._seating = Lookout(camera, networks), ChangeWatch(), Seating(camera)
         self._face: Face | None = None
+        self._renewal: Renewal | None = None
         self._last_s = -math.inf
         self._rough_runs = 0
 
@@ -34,26 +36,44 @@ class Attention:
 
     def update(self, t_s: float, frame: np.ndarray, mesh_period_s: float, has_glints: bool) -> Face | None:
         """The followed face in this frame. At least one frame with none comes between two people's faces."""
-        after_gap, self._last_s = t_s - self._last_s >= _GAP_S, t_s
+        interval_s, self._last_s = t_s - self._last_s, t_s
         face = self._face
         if face is None:
             self._search(t_s, frame)
-        elif not face.follow(frame) or after_gap or (face.is_rough and self._rough_runs < _MAX_ROUGH_RUNS):
-            self._renew(t_s, frame, face.region())
+        elif not face.follow(frame) or interval_s >= _GAP_S or 0 < self._rough_runs <= _MAX_ROUGH_RUNS:
+            self._renew_at_once(t_s, frame, face)
+        elif self._renewal:
+            self._renew_by_a_step(t_s, frame, face, self._renewal)
         elif self._lookout.is_looking or t_s - self._lookout.started_s >= _COMPANY_PERIOD_S:
-            self._look_for_company(t_s, frame, face.region(), has_glints)
-        elif t_s - face.mesh_t_s >= mesh_period_s:
-            self._renew(t_s, frame, face.region())
+            self._look_for_company(t_s, frame, face.mesh_now().region(), has_glints)
+        elif t_s - face.mesh_t_s >= mesh_period_s or face.has_turned_far:
+            if mesh_period_s > MESH_STEPS * interval_s:
+                self._renewal = Renewal(face, frame, self._networks)
+                self._renewal.step()
+            else:
+                self._renew_at_once(t_s, frame, face)
         return self._face
 
-    def _renew(self, t_s: float, frame: np.ndarray, region: Region) -> None:
-        mesh = self._networks.mesh(frame, region)
+    def _renew_at_once(self, t_s: float, frame: np.ndarray, face: Face) -> None:
+        region = face.mesh_now().region()
+        self._adopt(t_s, frame, self._networks.mesh(frame, region), region)
+
+    def _renew_by_a_step(self, t_s: float, frame: np.ndarray, face: Face, renewal: Renewal) -> None:
+        mesh = renewal.step()
+        if not renewal.steps_left:
+            self._adopt(t_s, frame, mesh, face.mesh_now().region())
+
+    def _adopt(self, t_s: float, frame: np.ndarray, mesh: Mesh | None, region: Region) -> None:
+        """Follow the mesh that was found in a region, unless it has slid onto someone else."""
+        self._renewal = None
         if mesh is None or self._seating.is_bystander(mesh.region(), region):
             self._seating.vacate(t_s, region)
             self._let_go()
         else:
-            self._face = Face(t_s, frame, mesh, region)
-            self._rough_runs = self._rough_runs + 1 if self._face.is_rough else 0
+            self._follow(Face(t_s, frame, mesh, region))
+
+    def _follow(self, face: Face) -> None:
+        self._face, self._rough_runs = face, 0 if face.is_well_framed else self._rough_runs + 1
 
     def _let_go(self) -> None:
         self._face, self._rough_runs = None, 0
@@ -90,4 +110,4 @@ class Attention:
     def _take_a_find(self, t_s: float, frame: np.ndarray) -> None:
         finds = {find.region: find for find in self._lookout.finds}
         if chosen := self._seating.choose(t_s, list(finds)):
-            self._face = Face(t_s, frame, finds[chosen].mesh, finds[chosen].looked_in)
+            self._follow(Face(t_s, frame, finds[chosen].mesh, finds[chosen].looked_in))

@@ -6,6 +6,7 @@ import numpy as np
 
 from gazeedge.vision.flow import FaceFlow
 from gazeedge.vision.mesh import Mesh
+from gazeedge.vision.networks import MESH_STEPS, Networks
 from gazeedge.vision.pose import key_points
 from gazeedge.vision.region import Region
 
@@ -17,8 +18,8 @@ class Face:
     def __init__(self, t_s: float, frame: np.ndarray, mesh: Mesh, looked_in: Region) -> None:
         self.mesh, self.mesh_t_s = mesh, t_s
         self.lids_apart = mesh.eyes_open()
+        self.is_well_framed = mesh.region().mismatch(looked_in) < _WELL_FRAMED
         self.keys_px = self._anchored_keys_px = key_points(mesh)
-        self._well_framed = mesh.region().mismatch(looked_in) < _WELL_FRAMED
         right, left = mesh.eye_centres_px()
         self._flow = FaceFlow(frame, mesh.steady_skin_px(), (right + left) / 2, math.dist(right, left))
 
@@ -29,14 +30,29 @@ class Face:
         self.keys_px = self._flow.moved(self._anchored_keys_px)
         return True
 
-    def region(self) -> Region:
-        return Mesh(self._flow.moved(self.mesh.points_px), self.mesh.logit).region()
+    def mesh_now(self) -> Mesh:
+        """The mesh, moved with the head to where it was last followed."""
+        return Mesh(self._flow.moved(self.mesh.points_px), self.mesh.logit)
 
     @property
-    def is_rough(self) -> bool:
-        """Whether the mesh had a poor view, or the head has since turned far."""
-        return not self._well_framed or self._flow.strain > _MAX_STRAIN
+    def has_turned_far(self) -> bool:
+        return self._flow.strain > _MAX_STRAIN
 
     @property
     def corners_px(self) -> np.ndarray:
         return self.keys_px[:4, :2].reshape(2, 2, 2)
+
+
+class Renewal:
+    """A run of the mesh on a followed face, spread over several frames so that none of them is long."""
+
+    def __init__(self, face: Face, frame: np.ndarray, networks: Networks) -> None:
+        self._face, self._mesh_then = face, face.mesh_now()
+        self._steps = networks.mesh_in_steps(frame, self._mesh_then.region())
+        self.steps_left = MESH_STEPS
+
+    def step(self) -> Mesh | None:
+        """The last step gives the new mesh, moved as the head has moved since the first, if there was a face."""
+        self.steps_left -= 1
+        mesh = next(self._steps)
+        return mesh and Mesh(mesh.points_px + self._face.mesh_now().points_px - self._mesh_then.points_px, mesh.logit)

@@ -1,7 +1,6 @@
 """Looking over the whole view for faces: when to look, and a look spread over several frames."""
 
 import math
-from collections import deque
 from dataclasses import dataclass
 
 import cv2
@@ -14,9 +13,8 @@ from gazeedge.vision.region import Region
 
 FACE_REGION_MM = 250.0  # the side of an adult's Mesh.region
 
-_STRONG_SCORE = 0.5  # a weaker candidate is never a second face, and is not checked twice running
-_REFUTED_FOR_S, _MAX_REFUTED = 3.0, 8
-_SAME_PLACE = 0.1  # as a Region.mismatch
+_STRONG_SCORE = 0.5  # a weaker candidate is never a second face
+_WEAK_PAUSE_S = 3.0  # after a false candidate, before weak ones are checked again: clutter is full of them
 _GLANCE_PERIOD_S = 0.1
 _GLANCE_CELLS = (16, 12)
 
@@ -36,7 +34,7 @@ class Lookout:
         self._views = _views(camera)
         self._views_left: list[Region] = []
         self._candidates: list[Detection] = []
-        self._refuted: deque[tuple[float, Region]] = deque(maxlen=_MAX_REFUTED)
+        self._refuted_s = -math.inf
         self.finds: list[Find] = []
         self.started_s = -math.inf
 
@@ -54,7 +52,8 @@ class Lookout:
         self.started_s, self.finds = t_s, []
         if followed is None:
             view, *self._views_left = self._views_left or self._views
-            self._candidates = list(filter(self._is_worth_checking, self._networks.detect(frame, view)))
+            least = _STRONG_SCORE if t_s - self._refuted_s < _WEAK_PAUSE_S else 0.0
+            self._candidates = [found for found in self._networks.detect(frame, view) if found.score > least]
         else:
             self._candidates = [
                 candidate
@@ -67,7 +66,7 @@ class Lookout:
         candidate = self._candidates.pop(0)
         mesh = self._networks.mesh(frame, candidate.region)
         if mesh is None or not candidate.is_borne_out(mesh):
-            self._refuted.append((self.started_s, candidate.region))
+            self._refuted_s = self.started_s
             return
         region = mesh.region()
         if not any(known and region.overlaps(known) for known in (followed, *(find.region for find in self.finds))):
@@ -76,12 +75,7 @@ class Lookout:
 
     def abandon(self) -> None:
         self._candidates, self.finds, self._views_left, self.started_s = [], [], [], -math.inf
-
-    def _is_worth_checking(self, candidate: Detection) -> bool:
-        return candidate.score > _STRONG_SCORE or not any(
-            self.started_s - refuted_s < _REFUTED_FOR_S and candidate.region.mismatch(region) < _SAME_PLACE
-            for refuted_s, region in self._refuted
-        )
+        self._refuted_s = -math.inf
 
 
 class ChangeWatch:
@@ -99,7 +93,7 @@ class ChangeWatch:
             return False
         self._glanced_s = t_s
         changed = np.abs(_glance(frame) - self._remembered) > 3 + 0.15 * self._remembered
-        return np.count_nonzero(changed) >= 2
+        return int(changed.sum()) >= 2
 
 
 def _glance(frame: np.ndarray) -> np.ndarray:

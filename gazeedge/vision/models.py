@@ -35,14 +35,16 @@ class Models(NamedTuple):
     """Each network as serialised ONNX."""
 
     detector: bytes
+    stem: bytes  # the mesh's first layers, whose features the other two read
     mesh: bytes
     eyes: bytes
 
 
-# The file, and the numbers of the input and output tensors. The attention mesh is cut in two at its custom operators.
+# The file, and the numbers of the input and output tensors. Cutting the mesh leaves out its custom operators.
 _PARTS = {
     "detector": ("face_detection/face_detection_short_range.tflite", [0], [175, 174]),
-    "mesh": ("face_landmark/face_landmark_with_attention.tflite", [0], [186, 710, 35]),
+    "stem": ("face_landmark/face_landmark_with_attention.tflite", [0], [35]),
+    "mesh": ("face_landmark/face_landmark_with_attention.tflite", [35], [186, 710]),
     "eyes": ("face_landmark/face_landmark_with_attention.tflite", [200, 201], [687, 690, 693, 696]),
 }
 

@@ -3,6 +3,7 @@
 import functools
 import math
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,8 @@ import numpy as np
 from gazeedge.vision.mesh import CORNERS, EYE_SURROUNDS, IRISES, MARGIN, MESH_POINTS, Mesh
 from gazeedge.vision.models import Models, load_models
 from gazeedge.vision.region import Region, cut, exposed, upright_box
+
+MESH_STEPS = 3
 
 _DETECTOR_SIZE, _MESH_SIZE, _EYE_SIZE = 128, 192, 16
 _FEATURE_STRIDE = 4  # mesh crop pixels to one cell of the features that the eye network reads
@@ -44,7 +47,7 @@ class Networks:
     """Holds no state between calls, so one serves any number of trackers."""
 
     def __init__(self, models: Models) -> None:
-        self._detector, self._mesh, self._eyes = map(_Session, models)
+        self._detector, self._stem, self._mesh, self._eyes = map(_Session, models)
 
     def detect(self, frame: np.ndarray, view: Region) -> list[Detection]:
         """What may be faces in a part of the frame, likeliest first."""
@@ -64,14 +67,25 @@ class Networks:
 
     def mesh(self, frame: np.ndarray, region: Region) -> Mesh | None:
         """The face that fills a region, if one does."""
-        points, logit, features = self._mesh.run(exposed(cut(frame, region, _MESH_SIZE))[None, None])
+        return list(self.mesh_in_steps(frame, region))[-1]
+
+    def mesh_in_steps(self, frame: np.ndarray, region: Region) -> Iterator[Mesh | None]:
+        """The same as `mesh`, as the last of `MESH_STEPS` items that take about equally long. The frame is read now."""
+        return self._mesh_steps(cut(frame, region, _MESH_SIZE), region)
+
+    def _mesh_steps(self, crop: np.ndarray, region: Region) -> Iterator[Mesh | None]:
+        (features,) = self._stem.run(exposed(crop)[None, None])
+        yield None
+        points, logit = self._mesh.run(features)
+        yield None
         if not logit.item() > _MIN_FACE_LOGIT:
-            return None
+            yield None
+            return
         points = self._with_fine_eyes(points.reshape(MESH_POINTS, 3), features[0].transpose(1, 2, 0).copy())
         to_frame = region.to_frame(_MESH_SIZE)
         points[:, :2] = (points[:, :2] - 0.5) @ to_frame[:, :2].T + to_frame[:, 2]
         points[:, 2] *= region.side_px / _MESH_SIZE
-        return Mesh(points, logit.item())
+        yield Mesh(points, logit.item())
 
     def _with_fine_eyes(self, coarse: np.ndarray, features: np.ndarray) -> np.ndarray:
         """MediaPipe's attention step: look again at the features around each eye, for its lids and iris."""

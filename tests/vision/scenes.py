@@ -20,9 +20,9 @@ class CountingNetworks(Networks):
         self.runs += 1
         return super().detect(frame, view)
 
-    def mesh(self, frame, region):
+    def mesh_in_steps(self, frame, region):
         self.runs += 1
-        return super().mesh(frame, region)
+        return super().mesh_in_steps(frame, region)
 
 
 @functools.cache

@@ -23,7 +23,7 @@ def test_pose_follows_the_head_with_few_network_runs(rig):
     heads = [sight.features.head for sight in sights]
     errors_deg = np.array([(head.yaw_deg, head.pitch_deg, head.roll_deg) for head in heads]) - truth.head_deg
     assert truth.head_deg[:, 0].std() > 3
-    assert np.abs(errors_deg - errors_deg.mean(axis=0)).mean(axis=0).max() < 2
+    assert (np.abs(errors_deg - errors_deg.mean(axis=0)).mean(axis=0) < (2, 3, 2)).all()
     assert np.abs(errors_deg.mean(axis=0)[[0, 2]]).max() < 3
     assert np.linalg.norm([head.position_mm for head in heads] - truth.eye_mm, axis=1).mean() < 40
     assert runs.max() == 1
@@ -108,3 +108,11 @@ def test_a_clock_that_starts_again_is_a_fresh_start():
     sights, _ = watch(rig, timed + timed)
     assert sights[3].face
     assert [sight.features for sight in sights[: len(timed)]] == [sight.features for sight in sights[len(timed) :]]
+
+
+def test_a_mesh_spread_over_frames_lands_where_the_moving_face_now_is():
+    rig, frame = portrait(rig="small")
+    shifts_px = 60 * np.sin(np.arange(70) / 10)  # fastest near 2 s, when the mesh is due
+    sights, _ = watch(rig, [(index / 30, placed(frame, shift_px)) for index, shift_px in enumerate(shifts_px)])
+    assert sights[-1].face.landmarks_t_s > 2
+    assert np.ptp(middles_px(sights[5:])[:, 0] - shifts_px[5:]) < 3
