@@ -1,0 +1,80 @@
+"""The figures in docs/pupils.md. Run with `-s` to print them."""
+
+import csv
+import math
+
+import cv2
+import numpy as np
+import pytest
+
+from gazeedge.capture import open_capture
+from gazeedge.vision.ocular.detector import detect_eye
+from gazeedge.vision.ocular.follower import EyeFollower, expected_glint_gap_px
+
+POINTS = ("pupil", "glint0", "glint1")
+
+
+def read_rows(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def detect(path):
+    return detect_eye(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE))
+
+
+def test_dim_real_pupils(shared_data):
+    folder, errors_px = shared_data / "pupils-itmo", []
+    for row in read_rows(folder / "labels.csv"):
+        pupil = detect(folder / row["file"]).pupil
+        errors_px.append(math.dist(pupil.centre_px, (float(row["pupil_x"]), float(row["pupil_y"]))) if pupil else 999)
+    share = np.mean(np.less(errors_px, 3))
+    print(f"\n{share:.1%} of {len(errors_px)} within 3 px; median {np.median(errors_px):.2f} px")
+    assert share >= 0.94
+
+
+def test_real_eyes_with_two_glints(shared_data):
+    folder = shared_data / "two-glints-itu"
+    eyes = [detect(path) for path in folder.glob("*.png")]
+    pupils, pairs = sum(bool(eye.pupil) for eye in eyes), sum(all(eye.glints_px) for eye in eyes)
+    print(f"\nof {len(eyes)} eyes, {pupils} have a pupil and {pairs} both glints")
+    assert pupils >= 57
+    assert pairs >= 50
+    assert detect(folder / "eye06-170.png").pupil is None  # closed
+
+
+def follow_capture(folder):
+    """Errors as (frame, eye, point, xy), NaN where nothing was found, and which frames are blinks."""
+    capture, rows = open_capture(folder), read_rows(folder / "truth.csv")
+    followers = {"right": EyeFollower(), "left": EyeFollower()}
+    errors_px = np.full((len(rows), 2, 3, 2), np.nan)
+    for errors, row, (t_s, frame) in zip(errors_px, rows, capture.frames(), strict=True):
+        eye_mm = tuple(float(row[f"eye_{axis}_mm"]) for axis in "xyz")
+        px_per_mm = capture.rig.camera.focal_px / math.dist(eye_mm, capture.rig.camera.position_mm)
+        gap_px = expected_glint_gap_px(capture.rig, eye_mm)
+        for error, (side, follower) in zip(errors, followers.items(), strict=True):
+            truth = np.array([[float(row[f"{side}_{point}_{axis}"]) for axis in "xy"] for point in POINTS])
+            roughly_px = tuple(32 * np.round(truth[0] / 32))
+            found = follower.follow(frame, t_s, roughly_px, px_per_mm, gap_px)
+            error[:] = [getattr(found, f"{point}_px") or (np.nan, np.nan) for point in POINTS] - truth
+    return errors_px, np.array([row["state"] == "blink" for row in rows])
+
+
+@pytest.mark.parametrize(
+    ("name", "max_error_px", "min_found"), [("video-pictures", 0.04, 0.995), ("video-desktop-glasses", 0.07, 0.96)]
+)
+def test_rendered_video(shared_data, name, max_error_px, min_found):
+    errors_px, blinks = follow_capture(shared_data / "captures" / name)
+    distances_px, open_px = np.linalg.norm(errors_px, axis=-1), errors_px[~blinks]
+    vector_px = np.linalg.norm(open_px[:, :, 0] - open_px[:, :, 1:].mean(axis=2), axis=-1)
+    whole = np.isfinite(vector_px)
+    print(
+        f"\n{name}: pupil {np.nanmean(distances_px[~blinks, :, 0]):.3f} px,",
+        f"glint {np.nanmean(distances_px[~blinks, :, 1:]):.3f} px (worst {np.nanmax(distances_px[..., 1:]):.2f}),",
+        f"pupil minus midpoint {np.nanmean(vector_px):.3f} px; pupils {np.isfinite(open_px[:, :, 0]).mean():.1%},",
+        f"whole eyes {whole.mean():.1%}, frames with one {whole.any(axis=1).mean():.1%}",
+    )
+    assert np.nanmean(vector_px) < max_error_px
+    assert whole.any(axis=1).mean() > min_found
+    assert np.nanmax(distances_px[..., 1:]) < 1  # no wrong glint
+    assert np.nanmax(distances_px[blinks, :, 0]) < 1  # no pupil invented in a blink

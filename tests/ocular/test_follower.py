@@ -1,0 +1,152 @@
+import math
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from gazeedge.records import EyeFeatures
+from gazeedge.rig import Camera, Light, Rig, Screen
+from gazeedge.vision.ocular.follower import EyeFollower, expected_glint_gap_px
+from tests.ocular.eyes import DrawnEye
+
+GAP_MM = -2.3
+OPEN = DrawnEye()
+FIRST, SECOND = OPEN.glints
+
+
+def follow(*eyes, gap_scale=1.0, step_s=1 / 30):
+    """What a new follower makes of the last of some frames."""
+    follower = EyeFollower()
+    for i, eye in enumerate(eyes):
+        gap_px = (gap_scale * GAP_MM * eye.px_per_mm, 0.0)
+        features = follower.follow(eye.image(), i * step_s, eye.middle_px, eye.px_per_mm, gap_px)
+    return features
+
+
+def assert_found(features, eye, within_px):
+    found = (features.pupil_px, features.glint0_px, features.glint1_px)
+    for point, truth in zip(found, (eye.pupil_px, *eye.glints_px), strict=True):
+        assert point is None if truth is None else math.dist(point, truth) < within_px
+
+
+@pytest.mark.parametrize(
+    ("changes", "within_px"),
+    [
+        pytest.param({}, 0.07, id="plain"),
+        pytest.param({"pupil_mm": 2, "px_per_mm": 2.75}, 0.15, id="smallest"),
+        pytest.param({"pupil_mm": 8, "px_per_mm": 8.75, "lid": -5.2}, 0.2, id="largest"),
+        pytest.param({"exposure": 0.15, "noise": 1}, 0.2, id="dim"),
+        pytest.param({"exposure": 2.2}, 0.2, id="overexposed"),
+        pytest.param({"noise": 6}, 0.15, id="noisy"),
+        pytest.param({"blur_px": 1.5}, 0.2, id="defocused"),
+        pytest.param({"lid": -1.6}, 0.2, id="drooping lid"),
+        pytest.param({"glare": ((-2.5, -1.5),)}, 0.2, id="glare on the pupil's edge"),
+        pytest.param({"specks": ((0, -3), (3.5, -1), (-3.2, 2.6))}, 0.07, id="false glints"),
+    ],
+)
+def test_copes_with(changes, within_px):
+    eye = DrawnEye(**changes)
+    assert_found(follow(eye, eye), eye, within_px)
+
+
+def test_glints_crossing_the_pupils_edge_do_not_bias_gaze():
+    errors = []
+    for seed, height in enumerate(np.linspace(0.4, 3.0, 27)):
+        eye = DrawnEye(glints=((1.3, height), (-1.0, height)), shift_px=(0.37 * seed % 1, 0.61 * seed % 1), seed=seed)
+        found = follow(eye)
+        vector = found.pupil_px - np.mean([found.glint0_px, found.glint1_px], axis=0)
+        errors.append(vector - (eye.pupil_px - np.mean(eye.glints_px, axis=0)))
+    assert np.linalg.norm(errors, axis=1).mean() < 0.05
+    for neighbours in np.split(np.array(errors), 9):
+        assert np.linalg.norm(neighbours.mean(axis=0)) < 0.07
+
+
+@pytest.mark.parametrize("jump_px", [3, 7, 25])
+def test_keeps_up_with_a_jump(jump_px):
+    moved = replace(OPEN, shift_px=(jump_px, -0.3 * jump_px))
+    assert_found(follow(OPEN, moved), moved, 0.1)
+
+
+@pytest.mark.parametrize("lid", [0.0, 0.4, 0.8, 1.8, 4.9])
+def test_a_blink_gives_nothing_and_the_next_frame_is_found(lid):
+    blink = replace(OPEN, lid=lid)
+    assert follow(OPEN, blink) == EyeFeatures(centre_px=OPEN.middle_px)
+    assert_found(follow(OPEN, blink, OPEN), OPEN, 0.07)
+
+
+def test_the_lights_order_follows_the_expected_gap():
+    assert_found(follow(OPEN, gap_scale=-1), replace(OPEN, glints=(SECOND, FIRST)), 0.07)
+
+
+@pytest.mark.parametrize("gap_scale", [0.62, 1.4])
+def test_the_expected_gap_may_be_well_off(gap_scale):
+    assert_found(follow(OPEN, gap_scale=gap_scale), OPEN, 0.07)
+
+
+@pytest.mark.parametrize("glints", [(FIRST, None), (None, SECOND)])
+def test_a_lone_glint_keeps_its_light_for_as_long_as_it_is_followed(glints):
+    lone = replace(OPEN, glints=glints, shift_px=(1.5, 0.4))
+    assert_found(follow(OPEN, *[lone] * 5, step_s=0.3), lone, 0.1)
+
+
+def test_a_lone_glint_that_could_be_either_is_left_out():
+    lone = replace(OPEN, glints=(FIRST, None))
+    after_saccade = replace(lone, shift_px=(-12, 0))
+    for features in (follow(lone), follow(OPEN, lone, step_s=2), follow(OPEN, after_saccade)):
+        assert features.pupil_px
+        assert features.glint0_px is features.glint1_px is None
+
+
+def test_three_like_spots_in_a_row_are_not_guessed_at():
+    features = follow(DrawnEye(glints=((2.3, 1.5), (0, 1.5)), specks=((-2.3, 1.5),)))
+    assert features.pupil_px
+    assert features.glint0_px is features.glint1_px is None
+
+
+def test_a_false_glint_does_not_stand_in_for_a_hidden_one():
+    eye = replace(OPEN, glints=(FIRST, None), specks=((-2.4, 1.5),))
+    assert_found(follow(*[OPEN] * 7, eye, step_s=0.1), eye, 0.1)
+
+
+def test_a_glint_under_glare_is_left_out():
+    eye = replace(OPEN, glare=((2.2, 2.2),))
+    assert_found(follow(OPEN, eye), replace(eye, glints=(None, SECOND)), 0.25)
+
+
+def test_without_lights_there_is_only_a_pupil():
+    features = EyeFollower().follow(OPEN.image(), 0, OPEN.middle_px, 4, None)
+    assert_found(features, replace(OPEN, glints=(None, None)), 0.07)
+    assert features.pupil_diameter_px == pytest.approx(16, abs=0.4)
+
+
+def test_a_read_only_strided_frame_gives_the_same_answer():
+    frame = np.dstack([OPEN.image()] * 3)[:, :, 1]
+    frame.flags.writeable = False
+    assert EyeFollower().follow(frame, 0.0, OPEN.middle_px, 4.0, (4 * GAP_MM, 0.0)) == follow(OPEN)
+
+
+@pytest.mark.parametrize("centre_px", [(-500.0, 20.0), (-50.0, -50.0), (190.0, 48.0), (9000.0, 9000.0)])
+def test_an_eye_outside_the_frame_is_not_found(centre_px):
+    follower = EyeFollower()
+    follower.follow(OPEN.image(), 0.0, OPEN.middle_px, 4.0, None)
+    assert follower.follow(OPEN.image(), 0.03, centre_px, 4.0, None).pupil_px is None
+    assert follower.eye.pupil is None
+
+
+def test_warming_up_loads_every_kernel_that_a_frame_calls():
+    script = """
+from gazeedge.vision.ocular import detector, follower, search, seeds
+follower.warm_up()
+assert detector._measure.signatures and search._outline_seed.signatures and seeds._best_discs.signatures
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_expected_gap_comes_from_the_rig():
+    camera = Camera((1456, 1088), 2319.0, (0, -165, 20), (0, 40, 600))
+    rig = Rig(Screen((1280, 960), (360, 270)), camera, (Light((-170, -165, 20)), Light((170, -165, 20))))
+    # A convex mirror of radius 7.8 mm puts each light's image half its angle from the camera.
+    assert expected_glint_gap_px(rig, (0, 40, 600)) == pytest.approx((-7.8 * 0.27 * 2319 / 607, 0), abs=0.1)
+    assert expected_glint_gap_px(Rig(rig.screen, camera), (0, 40, 600)) is None
