@@ -77,7 +77,7 @@ def serve(config: DeviceConfig, state: StateFolder, source: Source, panel: Panel
     with assembled(config, state, source, panel, rig, notifier) as (service, port):
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: service.stop())
-        kernels.release_compiler()
+        kernels.release_start_up_pages()
         gc.freeze()  # a full collection would otherwise walk every imported module, and take several frames
         print(f"listening on {config.link.address or '*'}:{port}", flush=True)
         notifier.ready()

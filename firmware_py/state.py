@@ -21,6 +21,11 @@ class StateFolder:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise UserError(f"{folder}: cannot keep state there: {error.strerror}; give --state a folder") from error
+        if os.name == "posix" and os.geteuid() == 0 and folder.stat().st_uid != 0:
+            raise UserError(
+                f"{folder}: belongs to another user, who could not read what root writes there; "
+                "run `sudo gazeedge-device ...`, which changes to that user"
+            )
         self.folder = folder
         self.profiles = folder / "profiles"
         self.rig_path = folder / "rig.toml"
@@ -54,6 +59,8 @@ class StateFolder:
         return self.folder / f"frozen-{check_participant_code(participant)}"
 
     def _flush(self) -> None:
+        if os.name != "posix":  # the demo runs on Windows too, which cannot open a folder
+            return
         descriptor = os.open(self.folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)

@@ -152,11 +152,14 @@ def main() -> None:
         store_frames(folder)
         alone_ms = tracker_alone_ms(folder)  # also fills the caches
         run, slow = run_service(folder, SECONDS, 0), run_service(folder, 10, SLOW_FRAME_S)
-    median_ms, p99_ms = np.percentile(run.delays_ms, [50, 99])
+    p10_ms, median_ms, p99_ms = np.percentile(run.delays_ms, [10, 50, 99])
     memory = run.memory_mb
     print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores; simulated 1280×800 frames at {FPS} Hz")
     print(f"tracker alone      median {np.median(alone_ms):.2f} ms, mean {np.mean(alone_ms):.2f} ms of processor")
-    print(f"frame to host      median {median_ms:.2f} ms ({median_ms / np.median(alone_ms):.1f}×), p99 {p99_ms:.1f} ms")
+    print(
+        f"frame to host      median {median_ms:.2f} ms ({median_ms / np.median(alone_ms):.1f}×), "
+        f"10th percentile {p10_ms:.2f}, 99th {p99_ms:.1f}"
+    )
     print(f"service            {run.cpu_ms_a_frame:.2f} ms a frame ({run.cpu_ms_a_frame / np.mean(alone_ms):.1f}×)")
     print(f"frames             {run.samples} recorded, {run.dropped} dropped")
     print(
