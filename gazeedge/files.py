@@ -1,7 +1,6 @@
 """Reading checked TOML, and writing files that are either whole or absent."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,16 +34,34 @@ def whole_file(path: Path) -> Iterator[Path]:
     if path.exists() and not path.is_file():  # /dev/stdout or a pipe, which a rename would destroy
         yield path
         return
-    target = path.resolve()
-    try:
-        folder = Path(tempfile.mkdtemp(prefix=f".{target.name}.partial-", dir=target.parent))
-    except OSError as error:
-        raise UserError(f"{path}: cannot write there: {error.strerror}") from error
-    try:
-        scratch = folder / target.name
+    with _scratch_beside(path) as scratch:
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
-        scratch.replace(target)
-    finally:
-        shutil.rmtree(folder)
+        scratch.replace(path.resolve())
+
+
+@contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """Yield a scratch folder whose contents appear at `path` only if the block ends without an error."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise UserError(f"{path}: already exists; give a new or empty folder")
+    with _scratch_beside(path) as scratch:
+        scratch.mkdir()
+        yield scratch
+        if path.exists():  # it may be someone's working folder, so it is filled and not replaced
+            for entry in list(scratch.iterdir()):
+                entry.rename(path / entry.name)
+        else:
+            scratch.rename(path.resolve())
+
+
+@contextmanager
+def _scratch_beside(path: Path) -> Iterator[Path]:
+    target = path.resolve()
+    try:
+        holder = tempfile.TemporaryDirectory(prefix=f".{target.name}.partial-", dir=target.parent)
+    except OSError as error:
+        raise UserError(f"{path}: cannot write there: {error.strerror}") from error
+    with holder:
+        yield Path(holder.name, target.name)

@@ -30,8 +30,7 @@ def command(
     """Write a simulated capture, with its truth, to a new or empty FOLDER."""
     import msgspec
 
-    from gazeedge.files import read_toml
-    from gazeedge.host.export.output import whole_folder
+    from gazeedge.files import read_toml, whole_folder
     from gazeedge.sim import Scenario, Settings
     from gazeedge.sim.capture import write_capture
 

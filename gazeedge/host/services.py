@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import sys
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from msgspec import Struct
 
 from gazeedge.errors import UserError
 from gazeedge.host.companion import Companion
-from gazeedge.host.page.browser import LAUNCH_S, opening
+from gazeedge.host.page.browser import LAUNCH_S, can_open, opening
 from gazeedge.host.page.server import PageServer
 from gazeedge.host.presence import Address
 
@@ -37,7 +38,8 @@ class Running:
         self.stack.callback(self.tasks.create_task(work).cancel)
 
     def open_in_browser(self, page: str = "") -> None:
-        self.spawn(_open_in_browser(self.address.url(page)))
+        if can_open():
+            self.spawn(_open_in_browser(self.address.url(page)))
 
 
 async def start_services(running: Running, options: Options) -> None:
@@ -67,6 +69,8 @@ def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
     """Unlike the event loop's own signal handlers, these work on Windows too."""
     loop = asyncio.get_running_loop()
     numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        numbers.append(signal.SIGHUP)
     before = {number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop)) for number in numbers}
     try:
         yield

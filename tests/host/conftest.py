@@ -6,5 +6,5 @@ def own_folders(tmp_path, monkeypatch):
     """No test sees the user's companion, pairing or desktop."""
     for name in ("XDG_STATE_HOME", "XDG_CONFIG_HOME"):
         monkeypatch.setenv(name, str(tmp_path / name.lower()))
-    for name in ("DISPLAY", "WAYLAND_DISPLAY", "XDG_SESSION_TYPE"):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "XDG_SESSION_TYPE", "BROWSER"):
         monkeypatch.delenv(name, raising=False)

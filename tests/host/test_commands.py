@@ -16,6 +16,7 @@ import pytest
 from click.testing import CliRunner
 
 from gazeedge.cli import main
+from gazeedge.errors import UserError
 from gazeedge.host.client import Client
 from gazeedge.host.demo.device import running_device
 from gazeedge.host.demo.progress import true_errors_deg
@@ -28,7 +29,7 @@ from gazeedge.link.pairing import default_pairing_path, save_pairing
 from gazeedge.sim.capture import write_capture
 from gazeedge.tracker import Tracker
 from tests.host.doubles import PATIENCE_S, stored, stored_samples, wait_for
-from tests.host.x11 import show, x_server
+from tests.host.x11 import show, windows, x_server
 from tests.simulated import Simulated
 
 SIM = Simulated(seed=1, clicks_per_min=120)
@@ -97,13 +98,16 @@ def test_real_clicks_and_a_real_picture_reach_the_learner(device, program, tmp_p
 
     with x_server(WIDTH // 2, HEIGHT // 2) as display:
         monkeypatch.setenv("DISPLAY", display)
-        with started("host", "--record", path) as host, Client() as client:
+        monkeypatch.setenv("BROWSER", f"sh -c 'touch {tmp_path}/opened' %s")
+        with started("host", "--record", path, "--participant", "P07") as host, Client() as client:
             assert wait_for(lambda: client.state().evidence.source) == f"screen ({WIDTH // 2}×{HEIGHT // 2})"
             assert len(list(itertools.islice(client.samples(), 45))) == 45
             on_black = learnt(client).fixations_learnt
             show(display, picture)
             wait_for(lambda: learnt(client).fixations_learnt > on_black + 1)
             wait_for(click_where_they_look)
+            assert client.state().device.participant == "P07"
+            assert (windows(display), (tmp_path / "opened").exists()) == ([], False)
 
             client.pause()
             wait_for(lambda: client.state().device.paused)
@@ -125,7 +129,7 @@ def test_real_clicks_and_a_real_picture_reach_the_learner(device, program, tmp_p
     assert GapReason.PAUSED in [gap.reason for gap in stored(path, layout.GAPS)]
 
 
-def test_a_new_layout_is_seen_and_each_monitor_grabbed_alone(program, monkeypatch):
+def test_a_new_layout_is_seen_and_each_monitor_grabbed_alone_until_the_display_goes(program, monkeypatch):
     program("Xvfb")
     with x_server(640, 240) as display:
         monkeypatch.setenv("DISPLAY", display)
@@ -136,7 +140,10 @@ def test_a_new_layout_is_seen_and_each_monitor_grabbed_alone(program, monkeypatc
         [right] = [each for each in screen.monitors() if each.left]
         assert right == Monitor(320, 0, 320, 240, right.name)
         assert screen.grab(right)[..., :3].min() == 200
-        screen.close()
+    for use in (screen.monitors, lambda: screen.grab(right), lambda: screen.grab(right)):
+        with pytest.raises(UserError):  # the server is gone
+            use()
+    screen.close()
 
 
 def test_a_killed_companion_is_restarted_and_no_sample_is_lost(device, tmp_path):
@@ -181,16 +188,18 @@ def test_the_demo_records_a_capture_in_its_own_time_and_leaves_nothing_else(capt
     assert [each.kind for each in stored(path, layout.SALIENCY)][:2] == ["picture", "picture"]
 
 
-def test_ctrl_c_stops_a_demo_cleanly_even_beside_another_companion(capture, tmp_path):
+def test_a_demo_opens_its_page_and_stops_on_ctrl_c_even_beside_another_companion(capture, tmp_path, monkeypatch):
     path = tmp_path / "demo.sqlite"
-    with sole_companion(), started("demo", "--capture", capture / "long", "--no-browser", "--out", path) as demo:
-        [service] = children(demo)
-        wait_for(lambda: path.exists() and stored_samples(path))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("BROWSER", f"sh -c 'touch {tmp_path}/opened' %s")
+    with sole_companion(), started("demo", "--capture", capture / "long", "--out", path) as demo:
+        service = children(demo)[0]
+        wait_for(lambda: (tmp_path / "opened").exists() and path.exists() and stored_samples(path))
         os.killpg(demo.pid, signal.SIGINT)
         assert demo.wait(PATIENCE_S) == 0
         assert "Traceback" not in demo.stderr.read()
     assert has_ended(service)
-    assert list(tmp_path.glob("demo*")) == [path]
+    assert [*tmp_path.glob("demo*"), *tmp_path.glob("gazeedge-page-*")] == [path]
 
 
 def test_the_demo_says_plainly_that_the_service_died(capture):

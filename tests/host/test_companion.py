@@ -1,6 +1,8 @@
 """The companion's controls, and what it tells the device, the recording and the researcher."""
 
 import asyncio
+import gc
+import sys
 
 import pytest
 
@@ -187,3 +189,23 @@ async def test_a_slow_subscriber_loses_the_oldest_samples_and_costs_others_nothi
             assert [live.sample.gaze.x_px for live in await slow.take()] == list(range(90, 100))
             assert (slow.dropped, quick.dropped, len(await quick.take())) == (90, 0, 100)
     assert len(stored_samples(path)) == 100
+
+
+@in_loop
+async def test_memory_stays_flat(path):
+    async def work(rounds):
+        for _ in range(rounds):
+            for _ in range(60):
+                bench.frame()
+                bench.companion.mark("trial")
+            bench.companion.on_event(events.Checked(bench.now_s, ClickCheck(Click(0.0, 1.0, 1.0), 0.5)))
+            bench.report()
+            await bench.recorder.flush()
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    async with Bench(path).running() as bench:
+        bench.connect()
+        with bench.companion.samples.subscribe():
+            settled = await work(130)
+            assert await work(100) - settled < 1000  # a leak of one object a sample would be 6,000

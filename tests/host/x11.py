@@ -1,7 +1,7 @@
 """A private X server, and a picture on it."""
 
 import subprocess
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import cv2
 import Xlib.display
@@ -19,6 +19,11 @@ def x_server(width, height):
             yield f":{int(server.stdout.readline())}"
         finally:
             server.terminate()
+
+
+def windows(display_name):
+    with closing(Xlib.display.Display(display_name)) as display:
+        return display.screen().root.query_tree().children
 
 
 def show(display_name, image_bgr):

@@ -3,7 +3,9 @@
 import ctypes
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ _ANYTHING = "see the screen or place clicks"
 _WAYLAND = "Wayland lets no program {}. Choose an X11 (Xorg) session at the login screen."
 _MACOS = "macOS does not let gazeedge {}. Allow it in System Settings > Privacy & Security > {}, then start it again."
 _EXTRA = "gazeedge cannot {} without {}. Install it with: pip install 'gazeedge[host]'"
+_UNREADABLE = "The screen cannot be read; it may be locked. Sampling resumes when it can."
 _NO_DISPLAY = "gazeedge cannot {}, as it cannot reach the desktop. Start it from the participant's desktop session."
 
 
@@ -45,59 +48,61 @@ class SystemScreen:
 
     def monitors(self) -> list[Monitor]:
         _refuse_wayland(_ANYTHING)
-        with _open_mss() as fresh:  # an instance never refreshes its list
-            return [
-                Monitor(
-                    each["left"],
-                    each["top"],
-                    each["width"],
-                    each["height"],
-                    name=each.get("output") or each.get("unique_id", ""),
-                    primary=each.get("is_primary", False),
-                )
-                for each in fresh.monitors[1:]
-            ]
+        with _using_mss(_NO_DISPLAY.format(_ANYTHING)) as mss, mss.MSS() as fresh:  # each keeps its first list
+            return [_monitor(described) for described in fresh.monitors[1:]]
 
     def grab(self, monitor: Monitor) -> np.ndarray:
         """Blue, green, red and a fourth, unused channel."""
         _require_permission("see the screen", "CGPreflightScreenCaptureAccess", "Screen Recording")
-        from mss import ScreenShotError
-
-        if monitor != self._grabbed:
-            self.close()
-            self._grabber, self._grabbed = _open_mss(), monitor
         box = (monitor.left, monitor.top, monitor.left + monitor.width, monitor.top + monitor.height)
-        try:
-            return np.asarray(self._grabber.grab(box))
-        except ScreenShotError as error:
-            self.close()
-            raise UserError("The screen cannot be read; it may be locked. Sampling resumes when it can.") from error
+        with _using_mss(_UNREADABLE) as mss:
+            if monitor != self._grabbed:
+                self.close()
+                self._grabber = mss.MSS()
+            self._grabbed = None  # so that a failure opens a new one
+            image = np.asarray(self._grabber.grab(box))
+        self._grabbed = monitor
+        return image
 
     def close(self) -> None:
         grabber, self._grabber, self._grabbed = self._grabber, None, None
         if grabber:
-            grabber.close()
+            with suppress(UserError), _using_mss(_UNREADABLE):  # the display may be gone already
+                grabber.close()
 
 
-def _open_mss() -> Any:
+def _monitor(described: dict[str, Any]) -> Monitor:
+    name = described.get("output") or described.get("unique_id") or described.get("name", "")
+    left, top, width, height = (described[key] for key in ("left", "top", "width", "height"))
+    return Monitor(left, top, width, height, name, described.get("is_primary", False))
+
+
+@contextmanager
+def _using_mss(failure: str) -> Iterator[Any]:
     try:
         import mss
     except ImportError as error:
         raise UserError(_EXTRA.format(_ANYTHING, "mss")) from error
     try:
-        return mss.MSS()
+        yield mss
     except mss.ScreenShotError as error:
-        raise UserError(_NO_DISPLAY.format(_ANYTHING)) from error
+        raise UserError(failure) from error
 
 
 class SystemMouse:
-    """Hears presses of the left and right buttons, and nothing of the keyboard."""
+    """Hears presses of the left and right buttons, and nothing of the keyboard.
+
+    On X11 a pynput listener cannot end until its next event. So ours ends itself then, or is used again if there has
+    been none; stopping one at every pause or lost link would use up the X server's connections overnight.
+    """
 
     def __init__(self) -> None:
         self._listener: Any = None
+        self._on_press: OnPress | None = None
 
     def listen(self, on_press: OnPress) -> None:
         """Start listening, unless already doing so. `on_press` must return at once: on Windows the pointer waits."""
+        self._on_press = on_press
         if self._listener and self._listener.is_alive():
             return
         _require_permission("hear clicks", "CGPreflightListenEventAccess", "Input Monitoring")
@@ -107,15 +112,16 @@ class SystemMouse:
             raise UserError(_EXTRA.format("hear clicks", "pynput")) from error
         except ImportError as error:
             raise UserError(_NO_DISPLAY.format("hear clicks")) from error
-
-        def on_click(x: float, y: float, button: mouse.Button, pressed: bool, injected: bool) -> None:
-            if pressed and button in (mouse.Button.left, mouse.Button.right):
-                on_press(x, y, bool(injected))
-
-        self._listener = mouse.Listener(on_click=on_click)
+        self._listener = mouse.Listener(on_move=self._goes_on, on_click=self._on_click)
         self._listener.start()
 
     def close(self) -> None:
-        listener, self._listener = self._listener, None
-        if listener and listener.is_alive():
-            listener.stop()
+        self._on_press = None
+
+    def _goes_on(self, *_: object) -> bool:
+        return self._on_press is not None
+
+    def _on_click(self, x: float, y: float, button: Enum, pressed: bool, injected: bool) -> bool:
+        if (on_press := self._on_press) and pressed and button.name in ("left", "right"):
+            on_press(x, y, bool(injected))
+        return self._goes_on()

@@ -22,15 +22,8 @@ OWN_PAGE = "A gazeedge page is on the tracked screen, so nothing there teaches. 
 
 
 class Desktop:
-    def __init__(
-        self,
-        clock: Callable[[], float],
-        monitor: str | None = None,
-        display: Callable[[], SystemScreen] = SystemScreen,
-        mouse: Callable[[], SystemMouse] = SystemMouse,
-    ) -> None:
-        self._clock, self._display, self._mouse = clock, display, mouse
-        self._tracked = TrackedMonitor(monitor)
+    def __init__(self, clock: Callable[[], float], monitor: str | None = None) -> None:
+        self._clock, self._tracked, self._mouse = clock, TrackedMonitor(monitor), SystemMouse()
 
     async def watch(self, screen: Screen, emit: Emit) -> None:
         loop, stop = asyncio.get_running_loop(), threading.Event()
@@ -40,7 +33,7 @@ class Desktop:
                 emit(item)
 
         def work() -> None:
-            with closing(self._display()) as display, closing(self._mouse()) as mouse:
+            with closing(SystemScreen()) as display, closing(self._mouse) as mouse:
                 sampler = DesktopSampler(self._clock, screen, self._tracked, display, mouse)
                 while not stop.is_set():
                     loop.call_soon_threadsafe(deliver, sampler.look())

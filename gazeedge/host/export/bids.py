@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gazeedge import __version__
 from gazeedge.errors import UserError
+from gazeedge.files import whole_folder
 from gazeedge.host.export.bids_session import MAX_PADDED_S, SessionWriter, text_cell, write_json, write_tsv
-from gazeedge.host.export.output import whole_folder
 from gazeedge.host.recording.release import by_participant, open_released
 
 BIDS_VERSION = "1.11.0"

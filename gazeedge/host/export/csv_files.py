@@ -6,9 +6,9 @@ from itertools import chain, islice
 from pathlib import Path
 
 from gazeedge import gazefile
-from gazeedge.files import whole_file
+from gazeedge.files import whole_file, whole_folder
 from gazeedge.host.export.events import Event, events
-from gazeedge.host.export.output import as_text, milliseconds, number, whole_folder
+from gazeedge.host.export.output import as_text, milliseconds, number
 from gazeedge.host.export.resampling import Tick, resampled
 from gazeedge.host.recording.database import refuse_as_output
 from gazeedge.host.recording.entries import GapReason

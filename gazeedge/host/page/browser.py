@@ -1,6 +1,8 @@
 """Opening a page in the user's browser without showing its token to other users."""
 
 import html
+import os
+import sys
 import tempfile
 import threading
 import webbrowser
@@ -9,6 +11,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 LAUNCH_S = 20.0  # long enough for a cold browser to read the file
+
+
+def can_open() -> bool:
+    """With no desktop, `webbrowser` would start a text browser in our own terminal."""
+    has_desktop = sys.platform in ("win32", "darwin") or any(map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    return has_desktop and os.access(Path.home(), os.W_OK)
 
 
 @contextmanager
