@@ -103,7 +103,7 @@ def expected_glint_gap_px(rig: Rig, eye_mm: Vector) -> Point | None:
     """The step in the image from glint 0 to glint 1 on an average cornea at `eye_mm`; None if the rig has no lights."""
     if not rig.lights:
         return None
-    towards = np.array([rig.camera.position_mm, *(light.position_mm for light in rig.lights)]) - eye_mm
+    towards = np.array([rig.camera.position_mm, *(light.position_mm for light in rig.lights)], float) - eye_mm
     towards /= np.linalg.norm(towards, axis=1, keepdims=True)
     normals = towards[1:] + towards[0]
     glints_mm = eye_mm + CORNEA_RADIUS_MM * normals / np.linalg.norm(normals, axis=1, keepdims=True)
