@@ -1,5 +1,3 @@
-import time
-
 import click
 
 
@@ -7,12 +5,6 @@ import click
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def command(no_browser: bool) -> None:
     """Open the running companion's live page."""
-    from gazeedge.host.page.browser import LAUNCH_S, can_open, opening
-    from gazeedge.host.presence import find_companion
+    from gazeedge.cli._browser import open_page
 
-    url = find_companion().url()
-    click.echo(url)
-    if not no_browser and can_open():
-        click.echo(f"Opening it; waiting {LAUNCH_S:.0f} s for the browser.", err=True)
-        with opening(url):
-            time.sleep(LAUNCH_S)
+    open_page("", no_browser)

@@ -14,6 +14,7 @@ class EvidenceState(Struct, frozen=True):
 
     source: str = ""
     problems: tuple[str, ...] = ()  # each with its remedy
+    own_page: bool | None = None  # whether a page of ours is on the tracked screen; None if that cannot be seen
 
 
 Emit = Callable[[Click | Saliency | EvidenceState], None]

@@ -1,26 +1,38 @@
 """Running a companion with its page and optional services, in the same way for `gazeedge host` and the demo."""
 
 import asyncio
+import logging
 import signal
 import sys
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from gazeedge.errors import UserError
+from gazeedge.host import lsl
 from gazeedge.host.companion import Companion
+from gazeedge.host.display.gaze_view import add_gaze_view
+from gazeedge.host.display.nine_points import NinePoints
+from gazeedge.host.opengaze.server import DEFAULT_PORT, serving_opengaze
 from gazeedge.host.page.browser import LAUNCH_S, can_open, opening
 from gazeedge.host.page.server import PageServer
-from gazeedge.host.presence import Address
+from gazeedge.host.presence import LOOPBACK, Address
+
+log = logging.getLogger(__name__)
 
 
 class Options(Struct, frozen=True):
     """What both commands take. Each field is an option in `gazeedge.cli._companion`."""
 
     page_port: int = 0
+    opengaze: bool = False
+    opengaze_port: int | None = None
+    lsl: bool = False
+    lsl_config: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,15 @@ class Running:
 
 async def start_services(running: Running, options: Options) -> None:
     """Start the optional services that `options` asks for, before the link is made."""
+    companion = running.companion
+    add_gaze_view(companion, running.server)
+    NinePoints(companion, running.server)
+    if options.opengaze or options.opengaze_port:
+        server = serving_opengaze(companion, options.opengaze_port or DEFAULT_PORT)
+        log.info("Serving Open Gaze at %s:%d.", LOOPBACK, await running.stack.enter_async_context(server))
+    if options.lsl or options.lsl_config:
+        running.spawn(lsl.Outlet(companion, options.lsl_config).run())
+        log.warning("%s", lsl.EXPOSED)
 
 
 async def serve(companion: Companion, options: Options, on_start: Callable[[Running], None]) -> None:

@@ -60,6 +60,7 @@ class DesktopSampler:
         self._presses: deque[tuple[float, float, float]] = deque(maxlen=MAX_WAITING_CLICKS)
         self._changes = ScreenChanges()
         self._monitor: Monitor | None = None
+        self._seen = False
         self._state = EvidenceState()
         self._stand_in: Saliency | None = None
 
@@ -74,7 +75,8 @@ class DesktopSampler:
                 self._mouse.listen(self._on_press)
         except UserError as error:
             problems.append(str(error))
-        self._state = EvidenceState(str(self._monitor or "desktop"), tuple(problems))
+        own_page = OWN_PAGE in problems if self._seen else None
+        self._state = EvidenceState(str(self._monitor or "desktop"), tuple(problems), own_page)
 
         found: list[Click | Saliency | EvidenceState] = [saliency] if saliency else []
         if self._monitor and self._monitor == last_monitor and OWN_PAGE not in (*problems, *last_state.problems):
@@ -88,7 +90,7 @@ class DesktopSampler:
             self._presses.append((self._clock(), x, y))
 
     def _see(self, problems: list[str]) -> Saliency | None:
-        t_s, self._monitor, monitors = self._clock(), None, None
+        t_s, self._monitor, self._seen, monitors = self._clock(), None, False, None
         try:
             monitors = self._display.monitors()
             self._monitor = self._tracked.find(monitors, self._screen)
@@ -97,6 +99,7 @@ class DesktopSampler:
             problems.append(str(error))
             unplugged = monitors is not None and self._monitor is None  # then nobody is looking at its centre
             return self._instead(Saliency(t_s, "blank" if unplugged else "unknown"))
+        self._seen = True
         if shows_ribbon(image):
             problems.append(OWN_PAGE)
             return self._instead(Saliency(t_s, "blank"))

@@ -1,0 +1,18 @@
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.option("--calibrate", is_flag=True, help="First teach the tracker nine other targets.")
+@click.option(
+    "--look-seconds", type=click.FloatRange(0.2, 10), default=1.0, show_default=True, help="Measure each for so long."
+)
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write the samples, for ETDQualitizer.")
+@click.option("--no-browser", is_flag=True, help="Only print the page's address, and wait.")
+def command(calibrate: bool, look_seconds: float, out: Path | None, no_browser: bool) -> None:
+    """Measure accuracy, precision and loss on nine targets, shown on the tracked monitor."""
+    from gazeedge.host.display.command import run_validation
+    from gazeedge.host.display.nine_points import Request
+
+    run_validation(Request(calibrate, look_seconds), out, not no_browser, click.echo)

@@ -1,0 +1,1 @@
+"""A server for Gazepoint's Open Gaze API, so that scripts written for that tracker run unchanged."""
