@@ -98,8 +98,8 @@ def _download(folder: Path) -> Path:
     if pip.returncode:
         reason = complaints.strip().rpartition("\n")[2]
         raise UserError(
-            f"cannot download the face models; is there a network? pip says: {reason}\n"
-            f"With no network here, run this on another computer:\n  {_PIP_DOWNLOAD}\n"
+            f"cannot download the face models. pip says: {reason}\n"
+            f"If this computer has no network, run this on another computer:\n  {_PIP_DOWNLOAD}\n"
             f"Then copy the file over, and run:\n  gazeedge models fetch --from {WHEEL_NAME}"
         )
     return folder
