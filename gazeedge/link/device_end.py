@@ -8,12 +8,14 @@ from msgspec.structs import replace
 from gazeedge.link import messages as wire
 from gazeedge.link.backlog import BACKLOG_ENTRIES, Backlog
 from gazeedge.link.channel import GOODBYE, Address, Packet
-from gazeedge.link.commands import Answer, Command, Erase, Forget, Personal, SelectParticipant, WantGaze
+from gazeedge.link.commands import Answer, Command, Erase, Forget, Personal, SelectParticipant, SetSaliency, WantGaze
 from gazeedge.link.ledger import PAYLOAD_LOST, Ledger
 from gazeedge.link.listener import Listener, Session
+from gazeedge.link.screen_news import ScreenNews
 from gazeedge.snapshots import MAX_SNAPSHOT_BYTES
 
 LINGER_S = 300.0  # how long tracking outlives a host that vanished; the backlog holds all of it at 60 Hz
+SILENCE_S = 1.0  # four probes missed
 MAX_OPEN_ORDERS = 512
 MAX_HELD_PAYLOAD_BYTES = MAX_SNAPSHOT_BYTES + 4 * 2**20  # for each host
 
@@ -29,8 +31,14 @@ class Order(Struct, frozen=True):
 class _Claim(Struct):
     """The host for which the device is tracking."""
 
-    host: str | None
+    session: Session
     heard_s: float
+    silent: bool = False
+
+    @property
+    def due_s(self) -> float:
+        """When it falls silent, or else lapses."""
+        return self.heard_s + (LINGER_S if self.silent else SILENCE_S)
 
 
 class DeviceEnd:
@@ -39,6 +47,7 @@ class DeviceEnd:
         self._listener = Listener(secret)
         self._backlog = Backlog(self.boot, backlog_entries)
         self._ledger = Ledger()
+        self._screen = ScreenNews()
         self._hello, self._edition = hello, 0
         self._orders: list[Order] = []
         self._open_orders = 0
@@ -53,8 +62,8 @@ class DeviceEnd:
     @property
     def wake_s(self) -> float:
         """When `transmit` is next due, if nothing happens before."""
-        expiry_s = self._claim.heard_s + LINGER_S if self._claim else float("inf")
-        return min([expiry_s, *(session.channel.wake_s for session in self._listener.sessions)])
+        claim_due_s = self._claim.due_s if self._claim else float("inf")
+        return min([claim_due_s, *(session.channel.wake_s for session in self._listener.sessions)])
 
     def take_orders(self) -> list[Order]:
         orders, self._orders = self._orders, []
@@ -91,8 +100,8 @@ class DeviceEnd:
         for session, message in self._listener.receive(data, address, now_s):
             match message:
                 case wire.Login():
-                    self._want_gaze(session, message.want_gaze, now_s)
                     self._welcome(session)
+                    self._want_gaze(session, message.want_gaze, now_s)
                 case wire.Probe(host_s):
                     self._renew_claim(session, now_s)
                     session.channel.send_datagram(wire.encode(wire.Echo(host_s, now_s, self._backlog.next_seq)))
@@ -108,8 +117,12 @@ class DeviceEnd:
         for session in ended:
             if session.host is not None and session.channel.closed_because == GOODBYE:
                 self._want_gaze(session, False, now_s)
-        if self._claim and now_s >= self._claim.heard_s + LINGER_S:
-            self._release(now_s)
+        if (claim := self._claim) and now_s >= claim.due_s:
+            if claim.silent:
+                self._release(now_s)
+            else:
+                claim.silent = True
+                self._show(self._screen.unwatched(claim.heard_s))
         return packets
 
     def _welcome(self, session: Session) -> None:
@@ -120,22 +133,30 @@ class DeviceEnd:
         session.wants_gaze = on
         if on:
             self._select(session.participant)
-            self._claim = _Claim(session.host, now_s)
+            last, self._claim = self._claim, _Claim(session, now_s)
+            if last is None or last.session is not session or last.silent:
+                self._show(self._screen.watched_by(session.host, now_s))
+                session.channel.send(wire.Remind())
             if self._released_s is not None:
                 self.publish(wire.Break(self._released_s, wire.GapReason.NOT_WANTED), session.participant)
                 self._released_s = None
-        elif self._claim and self._claim.host == session.host:
+        elif self._claim and self._claim.session.host == session.host:
             self._release(now_s)
 
     def _renew_claim(self, session: Session, now_s: float) -> None:
         """A host that wants gaze keeps its claim, or takes over from one that has gone."""
-        claimant = self._claim.host if self._claim else None
+        claimant = self._claim.session.host if self._claim else None
         others = (other.host for other in self._listener.hosts if other is not session)
         if session.wants_gaze and claimant not in others:
             self._want_gaze(session, True, now_s)
 
     def _release(self, now_s: float) -> None:
         self._claim, self._released_s = None, now_s
+        self._show(self._screen.unwatched(now_s))
+
+    def _show(self, stand_in: SetSaliency | None) -> None:
+        if stand_in:
+            self._orders.append(Order(stand_in))
 
     def _select(self, participant: str | None) -> None:
         if participant != self._participant:
@@ -158,6 +179,8 @@ class DeviceEnd:
                 self._select(session.participant)
             elif isinstance(command, Erase):
                 self._stop_tracking(command.participant, now_s)
+            if isinstance(command, SetSaliency):
+                command = self._screen.told(host, command)
             self._purge(command)
             self._orders.append(Order(command, host, number))
             self._open_orders += 1

@@ -174,6 +174,8 @@ class HostEnd:
                 self._sequencer.add_filled(message.oldest_seq, message.entries)
             case wire.Report(status):
                 self._events.append(status)
+            case wire.Remind():
+                self._outbox.repeat_saliency(now_s)
             case wire.Reply():
                 if more := self._outbox.add_reply(message):
                     channel.send(more)

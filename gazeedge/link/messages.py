@@ -122,6 +122,10 @@ class Report(_Message, frozen=True):
     status: DeviceStatus
 
 
+class Remind(_Message, frozen=True):
+    """Asks for the present saliency map, which the device has lost or stopped trusting."""
+
+
 class Probe(_Message, frozen=True):
     host_s: Seconds
 
@@ -164,7 +168,7 @@ class More(_Message, frozen=True):
 
 
 ToDevice = Login | Probe | Fill | Request | More
-ToHost = Welcome | Report | Entry | Echo | Filled | Reply
+ToHost = Welcome | Report | Remind | Entry | Echo | Filled | Reply
 Message = ToDevice | ToHost
 
 _DECODER = msgpack.Decoder(Message)

@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from gazeedge.link.clock import ClockMap
 from gazeedge.link.commands import Answer, Command, Forget, Freeze, SetSaliency, Teaching, retimed
 from gazeedge.link.messages import MAX_UNANSWERED, More, Reply, Request
@@ -34,7 +36,8 @@ class Outbox:
         self._waiting: deque[Errand] = deque()
         self._sent: dict[int, Errand] = {}
         self._to_resend: deque[int] = deque()
-        self._standing: dict[type, Errand] = {}  # the latest of each kind that a restarted device must be told
+        self._freeze: Errand | None = None  # the latest sent, which a restarted device must be told
+        self._saliency: Errand | None = None  # the latest given
         self._next_number = 0
 
     def add(self, errand: Errand) -> None:
@@ -46,6 +49,16 @@ class Outbox:
                 return
             self._waiting.remove(expendable)
         self._waiting.append(errand)
+        if isinstance(errand.command, SetSaliency):
+            self._saliency = errand
+
+    def repeat_saliency(self, now_s: float) -> None:
+        """Send the latest map again, as the same picture, unless it is still to be sent."""
+        if (latest := self._saliency) and latest not in self._waiting:
+            assert isinstance(latest.command, SetSaliency)
+            self.add(
+                Errand(SetSaliency(replace(latest.command.saliency, changed=False)), now_s, latest.on_device_clock)
+            )
 
     def holds(self, command: Command) -> bool:
         """Whether such a command is still unanswered."""
@@ -70,11 +83,10 @@ class Outbox:
             else:
                 self._waiting.appendleft(errand)
         self._refuse_waiting(lambda errand: errand.on_device_clock, "the device restarted")
-        self._waiting.extendleft(
-            Errand(errand.command, errand.given_host_s)
-            for errand in self._standing.values()
-            if not errand.on_device_clock
-        )
+        if self._saliency and self._saliency.on_device_clock:
+            self._saliency = None
+        if self._freeze:
+            self._waiting.appendleft(Errand(self._freeze.command, self._freeze.given_host_s))
 
     def take_requests(self, clock: ClockMap, now_s: float) -> list[Request]:
         """What can be sent now, in order. Nothing passes a command that is waiting for the clock."""
@@ -86,8 +98,8 @@ class Outbox:
             if not _can_send(self._waiting[0], clock):
                 break
             errand = self._sent[self._next_number] = self._waiting.popleft()
-            if isinstance(errand.command, Freeze | SetSaliency):
-                self._standing[type(errand.command)] = errand
+            if isinstance(errand.command, Freeze):
+                self._freeze = errand
             requests.append(self._request(self._next_number, clock))
             self._next_number += 1
         return requests

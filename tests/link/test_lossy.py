@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from gazeedge.kappa.scene import Scenes
 from gazeedge.link import device_end, host_end
 from gazeedge.link.commands import (
     AddClick,
@@ -87,6 +88,51 @@ def test_a_restarted_device_gets_the_standing_state_but_no_old_click():
     world.run(8)
     assert {type(command) for command in world.received(object)} == {SelectParticipant, Freeze, SetSaliency}
     assert answers[0].refused
+
+
+def watching(**options):
+    """A host whose picture has reached the device."""
+    world, host = started(**options)
+    host.send(SetSaliency(Saliency(host.now_s, "picture", 1, 2, b"\xff\0")))
+    world.run(2)
+    return world, host
+
+
+def shown(world, t_s):
+    """The brighter half of the map that a tracker would learn from at that time, or what stands in for it."""
+    scenes = Scenes(sceptical=False)
+    for command in world.received(SetSaliency):
+        scenes.show(command.saliency)
+    prior = scenes.showing(t_s)
+    return prior and (("left", "right")[prior.density.argmax()] if prior.kind == "saliency" else prior.kind)
+
+
+@pytest.mark.parametrize("outage_s", [2, 30])
+@pytest.mark.parametrize("changes", [False, True])
+def test_a_picture_teaches_only_while_its_host_is_heard(outage_s, changes):
+    world, host = watching()
+    lost_s = world.device_s
+    world.outage(1.1)
+    assert (shown(world, lost_s - 0.3), shown(world, lost_s)) == ("left", None)
+    if changes:
+        host.send(SetSaliency(Saliency(host.now_s - 1.5, "picture", 1, 2, b"\0\xff")))  # slow to compute
+    world.outage(outage_s - 1.1)
+    world.run(6)
+    assert shown(world, world.device_s) == ("right" if changes else "left")
+    assert sum(command.saliency.changed for command in world.received(SetSaliency)) == 1 + changes
+
+
+def test_a_picture_goes_with_its_host_and_comes_back_with_it():
+    world, host = watching()
+    other = world.add_host(participant="P1")
+    world.run(2)
+    assert shown(world, world.device_s) == "centre"
+    leave(world, other)
+    world.run(2)
+    assert shown(world, world.device_s) == "left"
+    leave(world, host)
+    world.run(0.5)
+    assert shown(world, world.device_s) is None
 
 
 def test_what_the_backlog_cannot_hold_is_marked():
