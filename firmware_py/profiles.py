@@ -3,7 +3,6 @@
 A participant has one folder. Its files are snapshots with one more array, the fingerprint of the rig.
 """
 
-import os
 import shutil
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,6 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from firmware_py.state import flush_folder
 from gazeedge.errors import UserError
 from gazeedge.files import whole_file
 from gazeedge.link.commands import check_participant_code
@@ -85,7 +85,7 @@ class ProfileStore:
         if not folder.exists():
             return False
         shutil.rmtree(folder)
-        _flush_folder(self._root)
+        flush_folder(self._root)
         return True
 
     def close(self) -> None:
@@ -161,13 +161,5 @@ def _replace_current(folder: Path, data: bytes) -> None:
         scratch.write_bytes(data)
         if current.exists():
             current.replace(folder / PREVIOUS)
-    _flush_folder(folder)
-    _flush_folder(folder.parent)
-
-
-def _flush_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    flush_folder(folder)
+    flush_folder(folder.parent)

@@ -39,14 +39,14 @@ class StateFolder:
     def set_rig(self, rig: Rig) -> None:
         with whole_file(self.rig_path) as scratch:
             scratch.write_bytes(msgspec.toml.encode(rig))
-        self._flush()
+        flush_folder(self.folder)
 
     def paused(self) -> bool:
         return (self.folder / "paused").exists()
 
     def set_paused(self, on: bool) -> None:
         _mark(self.folder / "paused", on)
-        self._flush()
+        flush_folder(self.folder)
 
     def frozen(self, participant: str) -> bool:
         return self._frozen_marker(participant).exists()
@@ -58,14 +58,16 @@ class StateFolder:
     def _frozen_marker(self, participant: str) -> Path:
         return self.folder / f"frozen-{check_participant_code(participant)}"
 
-    def _flush(self) -> None:
-        if os.name != "posix":  # the demo runs on Windows too, which cannot open a folder
-            return
-        descriptor = os.open(self.folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+
+def flush_folder(folder: Path) -> None:
+    """Make its renames and removals outlast a power cut."""
+    if os.name != "posix":  # the demo runs on Windows too, which cannot open a folder
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _mark(marker: Path, on: bool) -> None:

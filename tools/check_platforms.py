@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parents[1]
 DEVICE_REQUIREMENTS = ROOT / "systemd" / "requirements.txt"
 UV = (sys.executable, "-m", "uv", "--quiet")
 FROM_APT = ("numpy", "scipy", "opencv-python-headless")
-TEST_TOOLS = ("pytest", "hypothesis", "pip")  # the models are fetched through pip
+TEST_TOOLS = ("pytest", "hypothesis")
 OLDEST_TESTS = (
     "tests/eye",
     "tests/kappa",

@@ -11,7 +11,7 @@ from tools.check_platforms import DEVICE_REQUIREMENTS, FROM_APT, declared_requir
 
 SCRIPTS = sorted(ROOT.glob("systemd/*.sh"))
 PACKAGE_OF = {"cv2": "opencv", "tomli_w": "tomli-w"}
-IMPORTED_BY_MSGSPEC = {"tomli-w"}
+USED_INDIRECTLY = {"tomli-w", "pip"}  # by msgspec, and as a program that fetches the models
 
 
 def libraries_of_the_device():
@@ -27,7 +27,7 @@ def libraries_of_the_device():
 def test_the_requirements_are_exactly_what_the_device_imports():
     from_apt = re.findall(r"^# apt: python3-(\S+)$", DEVICE_REQUIREMENTS.read_text(), re.MULTILINE)
     from_pip = [requirement.partition(">")[0] for requirement in pip_requirements()]
-    assert {*from_apt, *from_pip} == libraries_of_the_device() | IMPORTED_BY_MSGSPEC
+    assert {*from_apt, *from_pip} == libraries_of_the_device() | USED_INDIRECTLY
 
 
 def test_the_requirements_agree_with_pyproject_and_leave_apts_libraries_alone():
