@@ -56,6 +56,17 @@ def whole_folder(path: Path) -> Iterator[Path]:
             scratch.rename(path.resolve())
 
 
+def flush_folder(folder: Path) -> None:
+    """Make its new, renamed and removed entries outlast a power cut."""
+    if os.name != "posix":  # Windows cannot open a folder
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 @contextmanager
 def _scratch_beside(path: Path) -> Iterator[Path]:
     target = path.resolve()

@@ -28,6 +28,7 @@ def command(recording: Path, kind: str, output: Path, rate_hz: int | None, task:
     from gazeedge.host.export.bids import export_bids
     from gazeedge.host.export.csv_files import export_csv, export_csv_folder
     from gazeedge.host.recording.release import find_released
+    from gazeedge.host.study.dossier import note_output
 
     sources, withheld = find_released(recording)
     for refusal in withheld:
@@ -38,3 +39,4 @@ def command(recording: Path, kind: str, output: Path, rate_hz: int | None, task:
         export_csv_folder(recording, sources, output, rate_hz)
     else:
         export_csv(recording, output, rate_hz)
+    note_output(sources, "export", output)

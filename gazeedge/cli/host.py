@@ -6,37 +6,65 @@ import click
 
 from gazeedge.cli._companion import service_options
 
+STUDY_ENDED = 3  # the exit status, which the login unit does not take for a failure
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
 
 @click.command()
-@click.option("--record", type=click.Path(dir_okay=False, path_type=Path), help="Record to this file, or continue it.")
-@click.option("--participant", default="default", show_default=True, help="Whose learning the device loads and saves.")
+@click.option("--study", type=_FILE, help="Record as this study file says: in its hours, to a new file each day.")
+@click.option("--record", type=_FILE, help="Record to this file, or continue it.")
+@click.option("--participant", help="Whose learning the device loads and saves.  [default: default]")
 @click.option("--monitor", help="The tracked monitor's number or name.  [default: the one of the rig's size]")
-@click.option("--pairing", type=click.Path(dir_okay=False, path_type=Path), help="Another pairing file than the usual.")
+@click.option("--pairing", type=_FILE, help="Another pairing file than the usual.")
 @click.option("--browser", is_flag=True, help="Open the live page.")
+@click.option("--quiet", is_flag=True, help="Write only to the log that `gazeedge status` shows. Needs --study.")
 @service_options
 def command(
-    record: Path | None, participant: str, monitor: str | None, pairing: Path | None, browser: bool, **options: Any
+    study: Path | None,
+    record: Path | None,
+    participant: str | None,
+    monitor: str | None,
+    pairing: Path | None,
+    browser: bool,
+    quiet: bool,
+    **options: Any,
 ) -> None:
     """Run the companion: teach the paired device from this desktop, record, and serve the live page."""
     import asyncio
 
-    from gazeedge.host.live import run_host
+    from gazeedge.host.live import Host, StudyEnded
     from gazeedge.host.recording.entries import StudyTerms
     from gazeedge.host.services import Options, Running
+    from gazeedge.host.study.dossier import LOG_FORMAT
+    from gazeedge.host.study.file import read_study
     from gazeedge.link.commands import check_participant_code
     from gazeedge.link.pairing import default_pairing_path, load_pairing
     from gazeedge.threads import use_one_thread
 
     def on_start(running: Running) -> None:
-        click.echo(f"Live page: {running.address.url()}")
-        if not record:
-            click.echo("Nothing is being recorded; give --record FILE to record.")
+        if not quiet:
+            click.echo(f"Live page: {running.address.url()}")
+        if not (record or study):
+            click.echo("Nothing is being recorded; give --record FILE or --study FILE to record.")
         if browser:
             running.open_in_browser()
 
+    if study and (record or participant):
+        raise click.UsageError(
+            "the study file names the participant and the folder; leave out --record and --participant"
+        )
+    if quiet and not study:
+        raise click.UsageError("--quiet is for running unattended, which needs --study FILE")
     use_one_thread()
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    handler = logging.NullHandler() if quiet else logging.StreamHandler()
+    handler.setFormatter(LOG_FORMAT)
+    logging.basicConfig(handlers=[handler])
     logging.getLogger("gazeedge").setLevel(logging.INFO)
-    terms = StudyTerms(check_participant_code(participant))
-    paired = load_pairing(pairing or default_pairing_path())
-    asyncio.run(run_host(paired, terms, record, monitor, Options(**options), on_start))
+    terms = read_study(study).terms if study else StudyTerms(check_participant_code(participant or "default"))
+    host = Host(load_pairing(pairing or default_pairing_path()), monitor, Options(**options), on_start)
+    try:
+        asyncio.run(host.run_study(study) if study else host.run(terms, record))
+    except StudyEnded as error:
+        click.echo(error, err=True)
+        raise SystemExit(STUDY_ENDED) from error

@@ -15,6 +15,7 @@ def command(recording: Path, output: Path) -> None:
     """
     from gazeedge.host.recording.release import find_released
     from gazeedge.host.report.pages import write_report, write_table
+    from gazeedge.host.study.dossier import note_output
 
     sources, withheld = find_released(recording)
     for refusal in withheld:
@@ -25,3 +26,4 @@ def command(recording: Path, output: Path) -> None:
         write_table(recording.parent, sources, output)
     else:
         write_report(recording, output)
+    note_output(sources, "export", output)

@@ -14,6 +14,7 @@ from gazeedge.link.commands import TakeEyeView
 
 MAX_MARKER_CHARACTERS = 10_000
 FRESH_S = 0.5
+MAX_FORGET_S = 31 * 86_400.0
 
 T = TypeVar("T")
 
@@ -30,6 +31,10 @@ class Mark(Struct, frozen=True, forbid_unknown_fields=True):
     text: Annotated[str, Meta(max_length=MAX_MARKER_CHARACTERS)]
 
 
+class Forget(Struct, frozen=True, forbid_unknown_fields=True):
+    last_s: Annotated[float, Meta(gt=0, le=MAX_FORGET_S)]
+
+
 class Calls:
     """The companion's own calls. Services add theirs."""
 
@@ -42,6 +47,7 @@ class Calls:
         self.add("pause", Turn, lambda request: companion.pause(request.on))
         self.add("freeze", Turn, lambda request: companion.freeze(request.on))
         self.add("reset", Nothing, lambda _: companion.reset())
+        self.add("forget", Forget, lambda request: companion.forget(request.last_s))
         self.add("eye-view", Nothing, self._eye_view)
 
     def add(self, name: str, request_type: type[T], handler: Callable[[T], Any]) -> None:

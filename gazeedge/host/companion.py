@@ -8,13 +8,14 @@ import logging
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from gazeedge.errors import UserError
+from gazeedge.host.debts import Courier, Debt, Debts
 from gazeedge.host.evidence import Evidence
 from gazeedge.host.feed import Feed
+from gazeedge.host.lookout import Lookout
 from gazeedge.host.outages import Outages, Spans
 from gazeedge.host.recorder import Recorder
 from gazeedge.host.recording.entries import GapReason, LearningChange, Marker
@@ -27,12 +28,10 @@ from gazeedge.link.messages import DeviceStatus, Hello
 
 TICK_S = 1.0
 ANSWER_TIMEOUT_S = 10.0
-NO_GAZE_WARNING_S = 3600.0
 RECENT_ERRORS = 120
 RECENT_MARKERS = 20
 
 NO_RIG = "The device has no rig yet. Run `gazeedge setup`."
-NO_GAZE = "There has been no gaze for over an hour. If the participant is there, check the aim in the eye view."
 
 log = logging.getLogger(__name__)
 
@@ -45,13 +44,14 @@ class Companion:
         evidence: Evidence,
         recorder: Recorder,
         participant: str | None = None,
-        pause_memo: Path | None = None,
+        debts: Debts | None = None,
     ) -> None:
-        """`connect` makes the link, given the function that takes its events."""
+        """`connect` makes the link, given the function that takes its events. Only `debts` outlive the process."""
         self.clock, self.recorder, self.participant = clock, recorder, participant
         self.link = connect(self.on_event)
         self.teaching = Teaching(clock, self.link, evidence, recorder)
         self.hello: Hello | None = None
+        self.hours: Callable[[float], bool] = lambda _: True  # whether anything may be sensed at a time
         self.samples = Feed[events.Live]()
         self.notices: dict[str, str] = {}  # services' warnings, each under a key of its own
         self.markers: deque[Marker] = deque(maxlen=RECENT_MARKERS)
@@ -60,24 +60,28 @@ class Companion:
         self._device: DeviceStatus | None = None
         self._boot: str | None = None
         self._link_problem: str | None = None
-        self._paused, self._frozen, self._off_hours = Switch(pause_memo), Switch(), False
+        self._paused, self._frozen, self._off_hours = Switch(), Switch(), False
+        self._gaze_wanted: bool | None = True  # what the link was last told
+        self._debts = debts
+        self._courier = Courier(debts, self.link, self._on_debt_answered, pauses=False) if debts else None
+        self._owed_pause: Debt | None = None
         self._outages = Outages(recorder.add_gap, clock())
         self._last_gaze_s: float | None = None
-        self._gaze_expected_since_s = clock()
+        self._lookout = Lookout(clock())
         self._logged: tuple[str, ...] = ()
         self._stopping = asyncio.Event()
         self._unwanted = Spans()  # a device that cannot be told to stop goes on, and later offers its backlog
-        if pause_memo and self._paused.on:
-            self._unwanted.update(True, min(clock(), pause_memo.stat().st_mtime))
-            self.link.send(commands.Pause(True))
+        self._take_up_owed_pause()
 
     async def run(self) -> None:
         """Work until `stop` is called or a finite source ends; then collect the last samples and close the file."""
         try:
             async with asyncio.TaskGroup() as group:
-                group.create_task(self.link.run())
-                chores = (self.teaching.run(), self.recorder.run(), self._keep_time(), self._keep_learner_state())
+                chores = [self.teaching.run(), self.recorder.run(), self._keep_time(), self._keep_learner_state()]
+                if self._courier:
+                    chores.append(self._courier.run())
                 tasks = [group.create_task(chore) for chore in chores]
+                group.create_task(self.link.run())
                 await self._stopping.wait()
                 for task in tasks:
                     task.cancel()
@@ -92,10 +96,19 @@ class Companion:
     def pause(self, on: bool) -> None:
         """Clicks and screen sampling stop at once; the device stops as soon as it can be told."""
         self.link.send(commands.Pause(on))
-        try:
-            self._paused.wish(on)
-        finally:
-            self.tick()
+        self._paused.wish(on)
+        self.tick()
+        if self._debts:
+            self._owed_pause = self._debts.add(commands.Pause(on))
+
+    async def forget(self, last_s: float) -> int:
+        """Remove the last seconds from the open recording and the device. Returns the number of samples removed."""
+        now_s = self.clock()
+        self.link.send(commands.Forget(now_s - last_s, now_s))
+        self.samples.latest = None
+        for recent in (self.markers, self.click_errors):
+            recent.clear()
+        return await self.recorder.forget(now_s - last_s, now_s)
 
     def freeze(self, on: bool) -> None:
         self._frozen.wish(on)
@@ -103,17 +116,11 @@ class Companion:
         change = LearningChange(self.clock(), "freeze" if on else "unfreeze")
         self.recorder.write(lambda writer: writer.add_learning_change(change))
 
-    def set_off_hours(self, on: bool) -> None:
-        """Sense nothing, as in a pause, but leave the participant's own pause as it is."""
-        if on != self._off_hours:
-            self._off_hours = on
-            self.link.send(commands.WantGaze(not on))
-            self.tick()
-
     async def reset(self) -> None:
         change = LearningChange(self.clock(), "reset")
         await self.ask(commands.Reset())
         self.click_errors.clear()
+        self._lookout.start_afresh()
         self.recorder.write(lambda writer: writer.add_learning_change(change))
 
     def mark(self, text: str) -> Marker:
@@ -151,12 +158,15 @@ class Companion:
 
     def on_event(self, event: events.Event) -> None:
         match event:
-            case events.Live(host_s) | events.Recorded(events.Place(host_s=host_s)) if host_s in self._unwanted:
+            case events.Live(host_s) | events.Recorded(events.Place(host_s=host_s)) | events.Checked(host_s) if (
+                host_s in self._unwanted or not self.hours(host_s)
+            ):
                 pass
             case events.Live():
                 self.samples.publish(event)
+                self._lookout.see(event.sample)
                 if event.sample.gaze:
-                    self._last_gaze_s = self._gaze_expected_since_s = event.host_s
+                    self._last_gaze_s = event.host_s
             case events.Recorded():
                 self.recorder.add_sample(event)
             case events.Checked():
@@ -173,11 +183,17 @@ class Companion:
 
     def tick(self) -> None:
         """Bring sensing, the recording's gaps and the log up to date."""
-        now_s, outage = self.clock(), self._outage()
+        now_s = self.clock()
+        self._off_hours = not self.hours(now_s)
+        outage = self._outage()
         self._outages.update(outage, now_s)
-        self._unwanted.update(self._paused.wished_on or self._off_hours, now_s)
-        if outage in (GapReason.PAUSED, GapReason.OFF_HOURS):
-            self._gaze_expected_since_s = now_s
+        self._unwanted.update(self._paused.wished_on, now_s)
+        self._lookout.update(now_s, gaze_expected=outage not in (GapReason.PAUSED, GapReason.OFF_HOURS))
+        # A login that asked for gaze would start the camera before the pause arrived.
+        wanted = not self._off_hours and not (self._paused.wished_on and not self.link.connected)
+        if wanted != self._gaze_wanted and not self._stopping.is_set():
+            self._gaze_wanted = wanted
+            self.link.send(commands.WantGaze(wanted))
         # Until the device has reported, its button may have been pressed.
         rig = self.hello.rig if self.hello and self._device and not outage else None
         self.teaching.sense(rig.screen if rig else None)
@@ -185,6 +201,9 @@ class Companion:
         for notice in notices:
             if notice not in self._logged:
                 log.warning("%s", notice)
+        for notice in self._logged:
+            if notice not in notices:
+                log.info("No longer: %s", notice)
         self._logged = notices
 
     def _on_device_news(self, event: events.Connected | events.Disconnected | DeviceStatus) -> None:
@@ -199,8 +218,28 @@ class Companion:
             case DeviceStatus():
                 self._device = event
                 self._paused.report(event.paused is not None, self.clock())
+                self._settle_owed_pause(event.paused is not None)
                 if event.diagnostics:
                     self._frozen.report(event.diagnostics.frozen, self.clock())
+                    self._lookout.count_moves(event.diagnostics.camera_moves)
+
+    def _take_up_owed_pause(self) -> None:
+        """One that an earlier companion could not deliver, or that a command has left."""
+        if self._debts and (owed := self._debts.pause()) and owed != self._owed_pause:
+            self._owed_pause, on = owed, owed.command == commands.Pause(True)
+            self._unwanted.update(on, self.clock() - max(0.0, self._debts.utc() - owed.given_utc_s))
+            self._paused.wish(on)
+            self.link.send(owed.command)
+
+    def _settle_owed_pause(self, reported: bool) -> None:
+        if self._debts and self._owed_pause and self._owed_pause.command == commands.Pause(reported):
+            with suppress(OSError):  # it is tried again at the next report
+                self._debts.settle(self._owed_pause)
+                self._owed_pause = None
+
+    def _on_debt_answered(self, debt: Debt) -> None:
+        if isinstance(debt.command, commands.Erase) and debt.command.participant == self.participant:
+            self._gaze_wanted = None  # the code has been given out again, and the erasure has stopped its tracking
 
     def _on_checked(self, event: events.Checked) -> None:
         check = replace(event.check, click=replace(event.check.click, t_s=event.host_s))
@@ -220,7 +259,8 @@ class Companion:
             self._link_problem,
             self.recorder.destination.problem,
             NO_RIG if self.hello and not self.hello.rig else None,
-            NO_GAZE if self.clock() - self._gaze_expected_since_s > NO_GAZE_WARNING_S else None,
+            *self._lookout.warnings(self.recorder.destination.free_bytes),
+            *(self._courier.refusals.values() if self._courier else ()),
             *((*self._device.notices, *self._device.throttling) if self._device else ()),
             *self.teaching.state.problems,
             *self.notices.values(),
@@ -229,6 +269,7 @@ class Companion:
 
     async def _keep_time(self) -> None:
         while True:
+            self._take_up_owed_pause()
             self.tick()
             await asyncio.sleep(TICK_S)
 

@@ -6,14 +6,16 @@ A file holds one rig, one set of settings and one participant: when they change,
 import itertools
 import logging
 import os
+import shutil
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 
 from gazeedge.errors import UserError
+from gazeedge.host.recording.database import Unreadable
 from gazeedge.host.recording.entries import Anchor, Header, StudyTerms
 from gazeedge.host.recording.reader import Recording
 from gazeedge.host.recording.writer import CannotResume, RecordingWriter
@@ -35,10 +37,17 @@ class Destination:
     """
 
     def __init__(
-        self, clock: Callable[[], float], utc: Callable[[], float], path: Path | None, study: StudyTerms | None
+        self,
+        clock: Callable[[], float],
+        utc: Callable[[], float],
+        path: Path | None,
+        study: StudyTerms | None,
+        on_open: Callable[[Path], None] | None,
     ) -> None:
         self.writer: RecordingWriter | None = None
         self.problem: str | None = None
+        self.free_bytes: int | None = None
+        self._on_open = on_open
         self._clock, self._utc, self._wanted, self._study = clock, utc, path, study
         self._hello: Hello | None = None
         self._header: Header | None = None
@@ -61,11 +70,15 @@ class Destination:
         with self._noting_failure():
             self._open()
 
-    def switch(self, path: Path | None, study: StudyTerms | None, since: Anchor) -> None:
-        self._wanted, self._study, self._start, self.problem = path, study, since, None
+    def switch(
+        self, path: Path | None, study: StudyTerms | None, since: Anchor, between: Callable[[Anchor], None] | None
+    ) -> None:
+        self._wanted, self._study, self._start, self.problem, self.free_bytes = path, study, since, None, None
         self._early.clear()
         try:
             self._close()
+            if between:
+                between(since)
         finally:
             with self._noting_failure():
                 self._open()
@@ -79,6 +92,8 @@ class Destination:
 
     def flush(self) -> None:
         with self._noting_failure():
+            if self._wanted:
+                self.free_bytes = shutil.disk_usage(self._wanted.parent).free
             if self.writer is None:
                 self._open()
             if self.writer:
@@ -90,20 +105,29 @@ class Destination:
             self.problem = None
 
     def _open(self) -> None:
+        if self._wanted is None:
+            return
+        last, following = last_and_following(self._wanted)
         header = _header(self._hello, self._study)
-        if self._wanted is None or header is None or (self.writer and header == self._header):
+        if self._hello is None and last:  # so that the time until the device answers is explained
+            with suppress(Unreadable), Recording(last) as recording:
+                header = recording.header if recording.header.study == self._study else None
+        if header is None or (self.writer and header == self._header):
             return
         self._close()
         self._anchor, self._header = self._start, header
-        last, following = _last_and_following(self._wanted)
         try:
             self.writer = RecordingWriter.resume(last, header, self._anchor) if last else None
         except CannotResume:
             log.info("%s was recorded with another rig, settings or participant.", last)
+        except Unreadable as error:
+            log.warning("%s", error)
         self.writer = self.writer or RecordingWriter.create(following, header, self._anchor)
         log.info("Recording to %s", self.writer.path)
         while self._early:
             self.write(self._early.popleft())
+        if self._on_open:
+            self._on_open(self.writer.path)
 
     def _close(self) -> None:
         writer, self.writer = self.writer, None
@@ -128,7 +152,7 @@ def check_folder(path: Path) -> None:
 
 def last_place(path: Path, study: StudyTerms | None) -> Place | None:
     """Where this participant's recording at `path` ended, with Unix time for host time."""
-    last, _ = _last_and_following(path)
+    last, _ = last_and_following(path)
     if last is None:
         return None
     with Recording(last) as recording:
@@ -139,7 +163,8 @@ def last_place(path: Path, study: StudyTerms | None) -> Place | None:
         return Place(boot.id, boot.last_sequence, anchor.utc_s + end_s - anchor.t_s)
 
 
-def _last_and_following(path: Path) -> tuple[Path | None, Path]:
+def last_and_following(path: Path) -> tuple[Path | None, Path]:
+    """The last file of the series that begins with `path`, and the name of the next."""
     last, following = None, path
     for number in itertools.count(2):
         if not following.exists():

@@ -1,42 +1,99 @@
 """`gazeedge host`: the companion of a paired device, fed by the real desktop."""
 
+import logging
+import time
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import date
 from functools import partial
 from pathlib import Path
 
+from gazeedge.errors import UserError
+from gazeedge.host.calls import Nothing
 from gazeedge.host.companion import Companion
 from gazeedge.host.desktop.watcher import Desktop
 from gazeedge.host.destination import check_folder, last_place
-from gazeedge.host.presence import announce, sole_companion, state_file
+from gazeedge.host.presence import announce, sole_companion
 from gazeedge.host.recorder import Recorder
-from gazeedge.host.recording.entries import StudyTerms
+from gazeedge.host.recording.database import Unreadable
+from gazeedge.host.recording.entries import GapReason, StudyTerms
 from gazeedge.host.services import Options, Running, serve
+from gazeedge.host.study.controls import Duty, own_debts
+from gazeedge.host.study.days import explain_absence
+from gazeedge.host.study.dossier import Dossier
+from gazeedge.host.study.file import read_study
+from gazeedge.host.study.keeper import Keeper
 from gazeedge.link.clock import HostClock
+from gazeedge.link.events import Place
 from gazeedge.link.host import HostLink
 from gazeedge.link.pairing import Pairing
 
+log = logging.getLogger(__name__)
 
-async def run_host(
-    pairing: Pairing,
-    terms: StudyTerms,
-    recording: Path | None,
-    monitor: str | None,
-    options: Options,
-    on_start: Callable[[Running], None],
-) -> None:
-    if recording:
-        check_folder(recording)
 
-    def announce_and_start(running: Running) -> None:
-        announce(running.address)
-        on_start(running)
+class StudyEnded(UserError):
+    """The day until which recording was agreed has passed."""
 
-    with sole_companion():
-        resume = last_place(recording, terms) if recording else None
+
+class Host:
+    def __init__(
+        self, pairing: Pairing, monitor: str | None, options: Options, on_start: Callable[[Running], None]
+    ) -> None:
+        self._pairing, self._monitor, self._options, self._on_start = pairing, monitor, options, on_start
+
+    async def run(self, terms: StudyTerms, recording: Path | None) -> None:
+        """With someone at hand: no hours, and one file or none."""
+        if recording:
+            check_folder(recording)
+        with sole_companion():
+            resume = last_place(recording, terms) if recording else None
+            await self._serve(self._companion(terms, recording, resume), terms.participant)
+
+    async def run_study(self, path: Path) -> None:
+        path, study = path.resolve(), read_study(path)
+        awake_since_utc_s = time.time() - time.monotonic()  # at the latest: some systems leave out their sleep
+        with sole_companion():
+            if time.time() >= study.end_utc_s:
+                explain_absence(study, time.time(), awake_since_utc_s, GapReason.COMPANION_STOPPED)
+                raise StudyEnded(f"{path}: the study has ended; recording was agreed until {study.agreed_until}")
+            today, resume = study.day_file(date.today()), None
+            today.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            check_folder(today)
+            with suppress(Unreadable):  # the day goes on in another file
+                resume = last_place(today, study.terms)
+            companion = self._companion(study.terms, None, resume)
+            keeper = Keeper(companion, path, study, time.time, awake_since_utc_s)
+            await self._serve(companion, study.participant, path, keeper)
+
+    def _companion(self, terms: StudyTerms, recording: Path | None, resume: Place | None) -> Companion:
         clock = HostClock(resume.host_s if resume else 0.0)
-        connect = partial(HostLink, pairing, participant=terms.participant, resume=resume, clock=clock)
-        recorder = Recorder(clock, recording, terms)
-        companion = Companion(
-            clock, connect, Desktop(clock, monitor), recorder, terms.participant, state_file("paused")
-        )
-        await serve(companion, options, announce_and_start)
+        connect = partial(HostLink, self._pairing, participant=terms.participant, resume=resume, clock=clock)
+        recorder = Recorder(clock, recording, terms, on_open=partial(Dossier(terms.participant).note, "recording"))
+        return Companion(clock, connect, Desktop(clock, self._monitor), recorder, terms.participant, own_debts())
+
+    async def _serve(
+        self, companion: Companion, participant: str, study: Path | None = None, keeper: Keeper | None = None
+    ) -> None:
+        dossier, duty = Dossier(participant), Duty(participant, self._pairing.address, str(study) if study else None)
+
+        def start(running: Running) -> None:
+            running.server.calls.add("duty", Nothing, lambda _: duty)
+            running.server.calls.add("stop", Nothing, lambda _: companion.stop())
+            if keeper:
+                running.spawn(keeper.run())
+            announce(running.address)
+            self._on_start(running)
+
+        dossier.note("device", self._pairing.address)
+        if study:
+            dossier.note("study", study)
+        with dossier.logging():
+            log.info("Started.")
+            try:
+                if keeper:
+                    await keeper.step()  # the day's file is open before any backlog arrives
+                await serve(companion, self._options, start)
+            except Exception as error:
+                log.error("Stopped: %s", error, exc_info=not isinstance(error, UserError))
+                raise
+            log.info("Stopped.")

@@ -14,7 +14,7 @@ ASLEEP_S = 30.0  # a running companion never goes this long between ticks
 _LINK_REASONS = {
     messages.GapReason.OVERFLOW: GapReason.LINK_LOST,
     messages.GapReason.DEVICE_RESTARTED: GapReason.DEVICE_RESTARTED,
-    messages.GapReason.NOT_WANTED: GapReason.COMPANION_STOPPED,
+    messages.GapReason.NOT_WANTED: GapReason.LINK_LOST,  # if the companion was stopped, its own gap comes first
     messages.GapReason.FORGOTTEN: GapReason.FORGOTTEN,
     messages.GapReason.ERASED: GapReason.FORGOTTEN,
     messages.GapReason.PAUSED: GapReason.PAUSED,
@@ -47,6 +47,8 @@ class Outages:
         """Say what keeps samples away now, if anything. Call it about once a second, and on every change."""
         if now_s - self._updated_s > ASLEEP_S:
             self._add_gap(Gap(self._updated_s, now_s, GapReason.HOST_ASLEEP))
+            if self._reason is not GapReason.PAUSED:  # nothing else is known to have lasted
+                self._since_s = now_s
         if self._reason and (reason != self._reason or now_s - self._written_s >= REFRESH_S):
             self._add_gap(Gap(self._since_s, now_s, self._reason))
             self._written_s = now_s

@@ -76,6 +76,8 @@ def _settings(recording: Recording, without: Collection[str]) -> TrackerSettings
         raise UserError(
             f"{recording.path}: its gaze came from eye images, which are not stored; recomputing needs glints"
         )
+    if recording.header.study and "eye_features" in recording.header.study.not_stored:
+        raise UserError(f"{recording.path}: its study did not store eye features, which recomputing needs")
     evidence = tuple(kind for kind in settings.evidence if kind not in without)
     return replace(settings, evidence=evidence, method="kappa" if without else settings.method)
 

@@ -17,6 +17,7 @@ class Teaching:
     def __init__(self, clock: Callable[[], float], link: HostLink, evidence: Evidence, recorder: Recorder) -> None:
         self.state = EvidenceState()
         self.saliency = Feed[Saliency]()
+        self.use_clicks = True
         self._clock, self._link, self._evidence, self._recorder = clock, link, evidence, recorder
         self._screen: Screen | None = None
         self._own_displays = 0
@@ -61,7 +62,7 @@ class Teaching:
         self._changed.set()
 
     def _emit(self, item: Click | Saliency | EvidenceState) -> None:
-        if self._watching is None:
+        if self._watching is None or (isinstance(item, Click) and not self.use_clicks):
             return
         if isinstance(item, Click):
             self._link.send(AddClick(item))

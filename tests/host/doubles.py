@@ -87,11 +87,11 @@ class FakeEvidence:
 
 
 class Bench:
-    def __init__(self, path=None, study=None, pause_memo=None, start_s=START_S):
+    def __init__(self, path=None, study=None, debts=None, start_s=START_S):
         self.now_s, self.utc_step_s = start_s, 0.0
         self.evidence = FakeEvidence()
         self.recorder = Recorder(self.clock, path, study, utc=lambda: self.now_s + self.utc_step_s)
-        self.companion = Companion(self.clock, FakeLink, self.evidence, self.recorder, "P01", pause_memo)
+        self.companion = Companion(self.clock, FakeLink, self.evidence, self.recorder, "P01", debts)
         self.link = self.companion.link
         self._numbers = itertools.count()
 

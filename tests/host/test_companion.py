@@ -7,7 +7,9 @@ import sys
 import pytest
 
 from gazeedge.errors import UserError
-from gazeedge.host.companion import NO_GAZE, NO_RIG
+from gazeedge.host.companion import NO_RIG
+from gazeedge.host.debts import Debts
+from gazeedge.host.lookout import NO_GAZE
 from gazeedge.host.recording import layout
 from gazeedge.host.recording.entries import GapReason
 from gazeedge.link import commands, events
@@ -104,13 +106,14 @@ async def test_what_an_unreachable_device_saw_during_a_pause_is_not_kept(path):
 
 @in_loop
 async def test_a_pause_that_the_device_never_heard_survives_a_restart(tmp_path):
-    Bench(pause_memo=tmp_path / "paused").companion.pause(True)
-    bench = Bench(pause_memo=tmp_path / "paused")
+    debts = Debts(tmp_path / "owed")
+    Bench(debts=debts).companion.pause(True)
+    bench = Bench(debts=debts)
     bench.connect()
     assert bench.companion.state().paused
     assert bench.link.of(commands.Pause) == [commands.Pause(True)]
     bench.companion.pause(False)
-    assert not Bench(pause_memo=tmp_path / "paused").companion.state().paused
+    assert not Bench(debts=debts).companion.state().paused
 
 
 @in_loop
@@ -118,11 +121,11 @@ async def test_off_hours_stop_everything_and_are_no_pause(path):
     async with Bench(path).running() as bench:
         bench.connect()
         await sensing(bench)
-        bench.companion.set_off_hours(True)
+        bench.companion.hours = lambda t_s: t_s >= START_S + 4000
+        bench.companion.tick()
         await until(lambda: bench.evidence.emit is None)
         bench.wait(4000)
         assert bench.companion.state().notices == ()
-        bench.companion.set_off_hours(False)
         await sensing(bench)
     assert bench.link.of(commands.WantGaze | commands.Pause) == [commands.WantGaze(False), commands.WantGaze(True)]
     assert [(gap.end_s, gap.reason) for gap in stored(path, layout.GAPS)] == [(4000, GapReason.OFF_HOURS)]

@@ -1,12 +1,15 @@
-"""The two changes that a participant can ask of a recording. Both work while it is being written."""
+"""The changes that a participant or an ethics board can ask of a recording. All work while it is being written."""
 
 import sqlite3
 from contextlib import closing
+from datetime import date
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from gazeedge.errors import UserError
-from gazeedge.host.recording.database import connect, plain_errors, scalar, write_about
-from gazeedge.host.recording.entries import Debriefing, Gap, GapReason
+from gazeedge.host.recording.database import connect, plain_errors, read_about, scalar, write_about
+from gazeedge.host.recording.entries import Debriefing, Gap, GapReason, Header
 from gazeedge.host.recording.layout import FORGETTABLE, GAPS
 from gazeedge.host.recording.sample_rows import TABLE
 
@@ -14,6 +17,12 @@ from gazeedge.host.recording.sample_rows import TABLE
 def record_debriefing(path: Path, outcome: Debriefing) -> None:
     with closing(connect(path, writable=True)) as connection, plain_errors(path):
         write_about(connection, "debriefing", outcome)
+
+
+def record_retention(path: Path, until: date) -> None:
+    with closing(connect(path, writable=True)) as connection, plain_errors(path):
+        header = read_about(connection, "header", Header)
+        write_about(connection, "header", replace(header, study=replace(header.study, retain_until=until)))
 
 
 def forget(path: Path, start_utc_s: float, end_utc_s: float) -> int:

@@ -24,6 +24,10 @@ class DiskFull(UserError):
     """Nothing more fits. What was written before is intact."""
 
 
+class Unreadable(UserError):
+    """The file is damaged, or no recording at all."""
+
+
 def journals(path: Path) -> list[Path]:
     """The files that SQLite keeps beside a recording that is open, or was never closed."""
     return [path.with_name(path.name + ending) for ending in _JOURNAL_ENDINGS]
@@ -48,7 +52,7 @@ def plain_errors(path: Path) -> Iterator[None]:
         if code == sqlite3.SQLITE_FULL:
             raise DiskFull(f"{path}: the disk is full; what was recorded so far is safe. Free some space") from error
         if code == sqlite3.SQLITE_NOTADB:
-            raise UserError(f"{path}: not a gazeedge recording") from error
+            raise Unreadable(f"{path}: not a gazeedge recording") from error
         if code in _DAMAGE:
             raise _damaged(path, error) from error
         raise UserError(f"{path}: {error}") from error
@@ -64,7 +68,7 @@ def decoding(path: Path) -> Iterator[None]:
 
 
 def _damaged(path: Path, cause: Exception) -> UserError:
-    return UserError(f"{path}: the recording is damaged ({cause}); restore it from a copy")
+    return Unreadable(f"{path}: the recording is damaged ({cause}); restore it from a copy")
 
 
 def connect(path: Path, *, writable: bool) -> sqlite3.Connection:
@@ -76,7 +80,7 @@ def connect(path: Path, *, writable: bool) -> sqlite3.Connection:
         connection = sqlite3.connect(uri, BUSY_TIMEOUT_S, uri=True, check_same_thread=False)
         on_failure.callback(connection.close)
         if scalar(connection, "PRAGMA application_id") != APPLICATION_ID:
-            raise UserError(f"{path}: not a gazeedge recording")
+            raise Unreadable(f"{path}: not a gazeedge recording")
         if (version := scalar(connection, "PRAGMA user_version")) > VERSION:
             raise UserError(f"{path}: is in format {version}, and this gazeedge reads up to {VERSION}; upgrade it")
         if writable:

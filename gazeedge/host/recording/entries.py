@@ -11,6 +11,7 @@ from gazeedge.records import Sample
 from gazeedge.rig import Rig
 
 Debriefing = Literal["keep", "erase"]
+Storable = Literal["clicks", "screen_maps", "pupil_size", "eye_features"]
 
 
 class StudyTerms(Struct, frozen=True):
@@ -22,6 +23,7 @@ class StudyTerms(Struct, frozen=True):
     agreed_by: str = ""
     agreed_until: date | None = None
     retain_until: date | None = None
+    not_stored: tuple[Storable, ...] = ()
 
 
 class Header(Struct, frozen=True):
@@ -64,6 +66,7 @@ class GapReason(StrEnum):
     PAUSED = "paused"
     OFF_HOURS = "off_hours"
     HOST_ASLEEP = "host_asleep"
+    HOST_OFF = "host_off"
     DISK_FULL = "disk_full"
     WRITE_FAILED = "write_failed"
     CAMERA_FAILED = "camera_failed"
@@ -75,7 +78,10 @@ class GapReason(StrEnum):
     @property
     def is_loss(self) -> bool:
         """False for time that was never meant to be recorded."""
-        return self not in (GapReason.FORGOTTEN, GapReason.PAUSED, GapReason.OFF_HOURS, GapReason.HOST_ASLEEP)
+        return self not in _NOT_MEANT
+
+
+_NOT_MEANT = (GapReason.FORGOTTEN, GapReason.PAUSED, GapReason.OFF_HOURS, GapReason.HOST_ASLEEP, GapReason.HOST_OFF)
 
 
 class Gap(Struct, frozen=True):

@@ -110,6 +110,11 @@ class Recording:
         ends = self._rows(query, GapReason.FORGOTTEN.value)
         return max(anchor.t_s, ends[0][0] or 0.0, *(boot.end_s for boot in self.boots)), anchor
 
+    def end_utc_s(self) -> float:
+        """The Unix time of the last moment accounted for."""
+        end_s, anchor = self.stored_end()
+        return anchor.utc_s + end_s - anchor.t_s
+
     @cached_property
     def _anchors(self) -> list[Anchor]:
         return list(self.events(layout.ANCHORS))

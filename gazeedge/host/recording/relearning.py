@@ -20,7 +20,13 @@ CHECK_EVERY_S = 5.0
 NOTICE_S = 45.0  # new eyes, or a moved camera, noticed this soon after an absence date from that absence
 
 # During these the screen may have changed with no map kept.
-_UNWATCHED = (GapReason.FORGOTTEN, GapReason.COMPANION_STOPPED, GapReason.DISK_FULL, GapReason.WRITE_FAILED)
+_UNWATCHED = (
+    GapReason.FORGOTTEN,
+    GapReason.HOST_OFF,
+    GapReason.COMPANION_STOPPED,
+    GapReason.DISK_FULL,
+    GapReason.WRITE_FAILED,
+)
 
 Evidence = Click | Target | Saliency | LearningChange | Gap
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from gazeedge.host.recording.reader import Recording
 
 
 class Withheld(UserError):
-    """The participant has not agreed, knowing the study's purpose, that the data be used."""
+    """The study's terms do not allow the data to be used now."""
 
 
 @contextmanager
@@ -23,7 +24,15 @@ def open_released(path: Path) -> Iterator[Recording]:
         if recording.debriefing == "erase":
             raise Withheld(f"{path}: at debriefing the participant asked for this recording to be erased")
         if study and study.purpose_withheld and recording.debriefing != "keep":
-            raise Withheld(f'{path}: the study\'s purpose was withheld, so this waits until debriefing records "keep"')
+            raise Withheld(
+                f'{path}: the study\'s purpose was withheld, so this waits until debriefing records "keep" '
+                f"(`gazeedge debrief`)"
+            )
+        if study and study.retain_until and study.retain_until < date.today():
+            raise Withheld(
+                f"{path}: was to be kept only until {study.retain_until}; erase it with `gazeedge erase`, "
+                "or record an approved extension with `gazeedge study retain`"
+            )
         yield recording
 
 

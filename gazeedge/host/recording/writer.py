@@ -17,11 +17,13 @@ from gazeedge.host.recording.amend import forget_span
 from gazeedge.host.recording.database import DiskFull, connect, journals, plain_errors, write_about
 from gazeedge.host.recording.entries import Anchor, Gap, GapReason, Header, LearningChange, Marker, ValidationPoint
 from gazeedge.host.recording.layout import Row, Table
+from gazeedge.host.recording.minimising import barred_tables, minimised
 from gazeedge.host.recording.reader import Recording
 from gazeedge.records import Click, ClickCheck, Saliency, Sample, Target
 
 FLUSH_INTERVAL_S = 0.5
 MAX_PENDING_ROWS = 4096
+MIN_ABSENCE_S = 0.001  # less is rounding
 
 T = TypeVar("T")
 _ADD_BOOT = "INSERT OR IGNORE INTO boots (id) VALUES (?)"
@@ -35,12 +37,15 @@ class RecordingWriter:
     """Appends to a recording. Every time given to it is on the caller's steady clock, but for `Sample.t_s`.
 
     Adding only queues a row. Call `flush` every `FLUSH_INTERVAL_S`, from any thread; a full queue flushes itself.
+    What the header's study may not store is left out here, whoever adds it.
     """
 
-    def __init__(self, path: Path, origin_s: float) -> None:
+    def __init__(self, path: Path, header: Header, origin_s: float) -> None:
         """Use `create` or `resume`. `origin_s` is the caller's time at the recording's zero."""
         self.path = path
         self._origin_s = origin_s
+        self._not_stored = header.study.not_stored if header.study else ()
+        self._barred = barred_tables(self._not_stored)
         self._pending: list[tuple[str, Row]] = []
         self._lost: Gap | None = None
         self._queue_lock = threading.Lock()
@@ -61,7 +66,7 @@ class RecordingWriter:
                 write_about(connection, "header", header)
             for orphan in journals(path):  # SQLite would apply a deleted recording's journal to this one
                 orphan.unlink(missing_ok=True)
-        return cls(path, now.t_s)
+        return cls(path, header, now.t_s)
 
     @classmethod
     def resume(cls, path: Path, header: Header, now: Anchor) -> Self:
@@ -71,13 +76,15 @@ class RecordingWriter:
                 raise CannotResume(f"{path}: was recorded with another rig, study or settings; start a new recording")
             end_s, anchor = recording.stored_end()
         now_s = max(end_s, anchor.t_s + now.utc_s - anchor.utc_s)
-        writer = cls(path, now.t_s - now_s)
+        writer = cls(path, header, now.t_s - now_s)
         writer.add_anchor(now)
-        writer.add_gap(Gap(end_s + writer._origin_s, now.t_s, GapReason.COMPANION_STOPPED))
+        if now_s - end_s > MIN_ABSENCE_S:
+            writer.add_gap(Gap(end_s + writer._origin_s, now.t_s, GapReason.COMPANION_STOPPED))
         return writer
 
     def add_sample(self, t_s: float, boot: str, sequence: int, sample: Sample) -> None:
         """Samples may come in any order. Of those with one boot and sequence number, the first is kept."""
+        sample = minimised(sample, self._not_stored)
         self._queue(sample_rows.INSERT, sample_rows.to_row(t_s - self._origin_s, boot, sequence, sample))
 
     def add_click(self, click: Click) -> None:
@@ -115,7 +122,8 @@ class RecordingWriter:
         self.add(layout.ANCHORS, now)
 
     def add(self, table: Table[T], event: T) -> None:
-        self._queue(table.insert, table.shifted(table.to_row(event), -self._origin_s))
+        if table.name not in self._barred:
+            self._queue(table.insert, table.shifted(table.to_row(event), -self._origin_s))
 
     def flush(self) -> None:
         """Put all that was added on the disk.

@@ -1,0 +1,31 @@
+"""`gazeedge forget`."""
+
+from pathlib import Path
+
+import click
+
+from gazeedge.cli._controls import WAITS, device_options
+from gazeedge.errors import UserError
+
+MAX_MINUTES = 7 * 24 * 60
+ASK_ABOVE_MINUTES = 60
+
+
+@click.command()
+@click.argument("minutes", type=click.FloatRange(0, MAX_MINUTES, min_open=True))
+@click.option("--yes", is_flag=True, help=f"Do not ask, even for over {ASK_ABOVE_MINUTES} minutes.")
+@device_options
+def command(minutes: float, yes: bool, pairing: Path | None, wait_s: float) -> None:
+    """Delete the last MINUTES from the recordings and the device."""
+    from gazeedge.host.study.controls import Reach, forget
+
+    if not minutes > 0:
+        raise click.BadParameter("it must be a number", param_hint="MINUTES")
+    if minutes > ASK_ABOVE_MINUTES and not yes:
+        click.confirm(f"Delete the last {minutes / 60:.1f} hours for good?", abort=True)
+    forgotten = forget(minutes * 60, Reach(pairing, wait_s))
+    if forgotten.failures:
+        raise UserError("\n".join(["not everything was forgotten:", *dict.fromkeys(forgotten.failures)]))
+    click.echo(f"Forgot the last {minutes:g} min: {forgotten.samples} samples, with their clicks, maps and markers.")
+    if problem := forgotten.delivery.problem:
+        click.echo(f"The device may still hold some of that time in memory: {problem}. {WAITS} None will be recorded.")

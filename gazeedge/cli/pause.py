@@ -1,0 +1,23 @@
+"""`gazeedge pause`."""
+
+from pathlib import Path
+
+import click
+
+from gazeedge.cli._controls import WAITS, device_options
+
+
+@click.command()
+@device_options
+def command(pairing: Path | None, wait_s: float) -> None:
+    """Stop the camera, LEDs, clicks and screen sampling.
+
+    The pause lasts through restarts, until `gazeedge resume` or the device's button ends it.
+    """
+    from gazeedge.host.study.controls import Reach, pause
+
+    if problem := pause(True, Reach(pairing, wait_s)).problem:
+        click.echo(f"Paused on this computer: nothing is recorded. The device's camera may still be on: {problem}.")
+        click.echo(f"{WAITS} What it sees until then is discarded.")
+    else:
+        click.echo("Paused. The camera and LEDs are off.")

@@ -1,0 +1,19 @@
+"""`gazeedge resume`."""
+
+from pathlib import Path
+
+import click
+
+from gazeedge.cli._controls import WAITS, device_options
+
+
+@click.command()
+@device_options
+def command(pairing: Path | None, wait_s: float) -> None:
+    """End a pause."""
+    from gazeedge.host.study.controls import Reach, pause, running_duty
+
+    if problem := pause(False, Reach(pairing, wait_s)).problem:
+        click.echo(f"Resumed on this computer, but not yet on the device: {problem}. {WAITS}")
+    else:
+        click.echo("Resumed." if running_duty() else "Resumed. Tracking starts when a companion runs.")

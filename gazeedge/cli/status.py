@@ -1,0 +1,18 @@
+"""`gazeedge status`."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.option("--study", type=click.Path(dir_okay=False, path_type=Path), help="[default: the one that ran last]")
+@click.option("--json", "as_json", is_flag=True, help="Print it as JSON.")
+def command(study: Path | None, as_json: bool) -> None:
+    """Say whether gaze is being recorded, and what needs attention."""
+    import msgspec
+
+    from gazeedge.host.study.status import find_status
+
+    status = find_status(study)
+    click.echo(msgspec.json.encode(status) if as_json else status)

@@ -1,0 +1,127 @@
+"""`gazeedge study`."""
+
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
+
+import click
+
+from gazeedge.errors import UserError
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_DAY = click.DateTime(["%Y-%m-%d"])
+_study_file = click.argument("file", type=_FILE, default="study.toml")
+
+
+@click.group()
+def command() -> None:
+    """Write and check a study file, and print its notice.
+
+    FILE is study.toml unless given.
+    """
+
+
+@command.command()
+@_study_file
+@click.option("--protocol", help="The ethics board's reference.")
+@click.option("--participant", help="Their code.")
+@click.option("--contact", default="", help="Whom the participant can ask.")
+@click.option("--agreed-by", type=click.Choice(["participant", "guardian"], case_sensitive=False))
+@click.option("--assent", type=click.Choice(["given", "waived"], case_sensitive=False), help="With a guardian.")
+@click.option("--starts", type=click.DateTime(["%Y-%m-%d", "%Y-%m-%d %H:%M"]), help="[default: tomorrow]")
+@click.option("--agreed-until", type=_DAY, metavar="DATE", help="The last day of recording.")
+@click.option("--retain-until", type=_DAY, metavar="DATE", help="The last day on which the data may be kept.")
+@click.option("--hours", multiple=True, help='Such as "Mon-Fri 09:00-17:00". Give it again for more.')
+@click.option("--purpose-withheld", is_flag=True, help="Hold exports until debriefing.")
+@click.option("--folder", default="recordings", show_default=True, help="From the study file's folder.")
+def init(
+    file: Path,
+    starts: datetime | None,
+    agreed_until: datetime | None,
+    retain_until: datetime | None,
+    hours: tuple[str, ...],
+    **given: object,
+) -> None:
+    """Write a commented study file. What you do not give here is left to fill in."""
+    from gazeedge.host.study.file import read_study, write_template
+
+    write_template(
+        file,
+        starts=starts or datetime.combine(date.today() + timedelta(days=1), time.min),
+        agreed_until=agreed_until and agreed_until.date(),
+        retain_until=retain_until and retain_until.date(),
+        hours=hours or None,
+        **given,
+    )
+    click.echo(f"Wrote {file}.")
+    try:
+        read_study(file)
+    except UserError as error:
+        click.echo(f"It is not valid yet. {error}")
+    else:
+        _describe(file)
+
+
+@command.command()
+@_study_file
+def check(file: Path) -> None:
+    """Check a study file, and say what it means."""
+    _describe(file)
+
+
+@command.command()
+@_study_file
+@click.option("-o", "--output", type=_FILE, default="notice.html", show_default=True)
+def notice(file: Path, output: Path) -> None:
+    """Write a one-page notice of what is collected, to print."""
+    from gazeedge.host.study.file import read_study
+    from gazeedge.host.study.notice import write_notice
+
+    study = read_study(file)
+    if output.exists() and output.samefile(file):
+        raise UserError(f"{output}: is the study file; choose another name")
+    write_notice(study, output)
+    click.echo(f"Wrote {output}. Print it from a browser.")
+
+
+@command.command()
+@_study_file
+def enrol(file: Path) -> None:
+    """Start now, with the participant alone in the chair.
+
+    This sets `starts`. What the device has learnt under their code is dropped, and the next person in view is taken to
+    be the participant. Recordings stay.
+    """
+    from gazeedge.host.study.file import read_study, set_start
+
+    study, now = read_study(file), datetime.now().replace(microsecond=0)
+    if now.timestamp() >= study.end_utc_s:
+        raise UserError(f"{file}: the study has ended; recording was agreed until {study.agreed_until}")
+    set_start(file, now)
+    when = "now" if now.timestamp() in study.weekly_hours else "in the recording hours, which it is not now"
+    click.echo(f"The study starts now. {study.participant} is the first person whom a companion sees {when}.")
+
+
+@command.command()
+@_study_file
+@click.option("--in", "folders", type=click.Path(exists=True, file_okay=False, path_type=Path), multiple=True)
+def retain(file: Path, folders: tuple[Path, ...]) -> None:
+    """Give the existing recordings the study file's retention date."""
+    from gazeedge.host.recording.amend import record_retention
+    from gazeedge.host.study.file import read_study
+    from gazeedge.host.study.holdings import find_holdings
+
+    until, found = read_study(file).retain_until, find_holdings(file, folders)
+    for path in found.recordings:
+        record_retention(path, until)
+    click.echo(f"Recordings of {found.participant} now kept until {until}: {len(found.recordings)}.")
+
+
+def _describe(file: Path) -> None:
+    from gazeedge.host.study.file import read_study
+    from gazeedge.host.study.status import describe
+
+    study = read_study(file)
+    for name, fact in describe(study).items():
+        click.echo(f"{name + ':':14}{fact}")
+    if datetime.now().timestamp() < study.start_utc_s:
+        click.echo("To start sooner, run `gazeedge study enrol` with the participant in the chair.")

@@ -1,0 +1,107 @@
+"""Erasing a participant from this computer and the device, with a receipt."""
+
+import glob
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from gazeedge.errors import UserError
+from gazeedge.host.recording.database import journals
+from gazeedge.host.study import autostart
+from gazeedge.host.study.controls import Reach, deliver, own_debts, running_duty, stop_companion
+from gazeedge.host.study.holdings import Holdings
+from gazeedge.link.commands import Erase
+
+NEVER_REACHED = (
+    "Copies, backups and exports made by other means or on other computers, and what other programs took from the live "
+    "interfaces. Blocks that the disk or the device's card has freed but not yet reused. The system's own logs."
+)
+
+
+@dataclass
+class Receipt:
+    participant: str
+    protocol: str
+    erased: list[str] = field(default_factory=list)
+    not_reached: list[str] = field(default_factory=list)
+    finished: bool = True  # false if running it again could reach more
+
+    def fail(self, why: str) -> None:
+        self.not_reached.append(why)
+        self.finished = False
+
+    def __str__(self) -> str:
+        under = f" under protocol {self.protocol}" if self.protocol else ""
+        return "\n".join(
+            [
+                f"Erasure of participant {self.participant}{under}, {datetime.now().astimezone():%Y-%m-%d %H:%M %z}",
+                "Erased:",
+                *(f"  {line}" for line in self.erased or ["Nothing."]),
+                "Not reached:",
+                *(f"  {line}" for line in (*self.not_reached, NEVER_REACHED)),
+            ]
+        )
+
+
+def erase(find: Callable[[], Holdings], reach: Reach) -> Receipt:
+    """The study file goes too: it is what allows recording, and it names the participant."""
+    found = find()
+    receipt = Receipt(found.participant, found.protocol)
+    duty = running_duty()
+    if duty and duty.participant == found.participant:
+        if found.shared_code and Path(duty.study or "") not in found.studies:
+            raise UserError(f"the running companion records a {found.participant} of another protocol; stop it first")
+        stop_companion()
+        found = find()  # it may have begun another file
+    debt = own_debts().add(Erase(found.participant))
+    _erase_here(found, receipt)
+
+    delivery = deliver(debt, reach)
+    if delivery.problem:
+        receipt.fail(
+            f"The device's profile and backlog: {delivery.problem}. The order, with the code, waits on this computer "
+            f"for the next companion; or run `gazeedge erase {found.participant}` again when the device is on."
+        )
+    else:
+        receipt.erased.append(f"Any profile and backlog on the device {delivery.device}, which confirmed.")
+    receipt.not_reached += [
+        *(f"Another device that was used: {name}" for name in found.dossier.noted("device") if name != delivery.device),
+        *(f"An export or report: {path}" for path in found.dossier.noted("export")),
+        *found.out_of_reach,
+    ]
+    if found.shared_code or any(path.exists() for path in (*found.studies, *found.recordings)):
+        receipt.not_reached.append(f"The log and list of files, kept for the files that remain: {found.dossier.folder}")
+    elif found.dossier.folder.exists():
+        _try(receipt, f"The log and list of files: {found.dossier.folder}", found.dossier.remove)
+    return receipt
+
+
+def _erase_here(found: Holdings, receipt: Receipt) -> None:
+    if autostart.installed_study() in found.studies:
+        _try(receipt, "The start at login.", autostart.remove)
+    for path in found.studies:
+        _try(receipt, f"The study file {path}", path.unlink)
+    for path in (*found.recordings, *found.remains):
+        _try(receipt, f"The recording {path}", lambda path=path: _remove_recording(path))  # type: ignore[misc]
+    for study in found.studies.values():
+        with suppress(OSError):  # it may hold other things
+            Path(study.folder).rmdir()
+
+
+def _remove_recording(path: Path) -> None:
+    for scratch in path.parent.glob(f".{glob.escape(path.name)}.partial-*"):  # left by a kill
+        shutil.rmtree(scratch)
+    for file in (*journals(path), path):
+        file.unlink(missing_ok=True)
+
+
+def _try(receipt: Receipt, what: str, remove: Callable[[], object]) -> None:
+    try:
+        remove()
+    except OSError as error:
+        receipt.fail(f"{what}: {error.strerror}")
+    else:
+        receipt.erased.append(what)
