@@ -42,6 +42,7 @@ class Reading(NamedTuple):
     off_screen: bool
     right: EyeGaze | None = None
     left: EyeGaze | None = None
+    verified: bool = True  # False just after a break, until it is known whose eyes these are
 
 
 class GlintGaze:
@@ -126,6 +127,7 @@ class GlintGaze:
             off_screen=screen.outside_mm(point_mm) > (radius_deg + OFF_SCREEN_DEG) * math.radians(smoothed.z_mm),
             right=right,
             left=left,
+            verified=t_s >= self._verify_until_s,
         )
 
     def _eye_gaze(self, axis: Axis, offset_deg: Point, correction_deg: Point) -> EyeGaze:

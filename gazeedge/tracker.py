@@ -96,10 +96,9 @@ class Tracker:
             return
         if not self._rig.screen.contains(target.x_px, target.y_px):
             return
+        self._people.active.appearance.add_click(Click(target.end_s, target.x_px, target.y_px))
         if self._glints:
             self._glints.teacher.add(target)
-        else:
-            self._people.active.appearance.add_click(Click(target.end_s, target.x_px, target.y_px))
 
     def set_saliency(self, saliency: Saliency) -> None:
         if self._glints:
@@ -152,7 +151,7 @@ class Tracker:
             sight,
             teacher=glint.gaze if glint else None,
             fixation=glint.fixation if glint else None,
-            learn=self._learning and not (glint and glint.off_screen),
+            learn=self._learning and (glint is None or (glint.verified and not glint.off_screen)),
         )
         if raw is None or (glint is None and t_s - self._glints_s < HANDOVER_S):
             return None

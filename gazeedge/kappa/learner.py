@@ -24,6 +24,7 @@ ODDS_WHILE_SEATED = -5.0
 ODDS_AFTER_A_BREAK = -2.5
 ODDS_TO_ACT = 2.0
 ODDS_TO_WARN = math.log(0.05)
+LEAST_RATIO = 0.01  # with nothing settled the two sides are the same, but for rounding
 
 # Recent evidence is settled once it is this long, and speaks for a change by less than this logarithm of a ratio.
 SETTLE_AT = ((0, -3.0), (30, 0.5), (400, math.inf))
@@ -146,6 +147,6 @@ class KappaLearner:
             for channel in self.channels.values():
                 channel.settle()
             self._begin_comparison(ODDS_WHILE_SEATED)
-        elif ratio > 0 and self._prior_odds + ratio > ODDS_TO_WARN:
+        elif ratio > LEAST_RATIO and self._prior_odds + ratio > ODDS_TO_WARN:
             rival = grid.summarise(fresh / fresh.sum(), self._gains, at_maximum=False)
             self.doubt_deg = math.dist(rival.kappa_deg, self.belief.kappa_deg) + rival.radius95_deg / 2

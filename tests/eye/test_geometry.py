@@ -37,7 +37,8 @@ def test_rays_undo_opencvs_distortion():
 
 
 def test_an_eye_of_our_dimensions_is_recovered_from_the_simulators_optics(monkeypatch):
-    sim = Simulated(1, noise=0, head_motion="still", head_offset_mm=(50, -20), blinks_per_min=0, glances_per_min=0)
+    steady = {"noise": 0, "head_motion": "still", "blinks_per_min": 0, "glances_per_min": 0}
+    sim = Simulated(1, head_offset_mm=(50, -20), pupil_mm=1.5, **steady)  # refraction decentres a wide pupil's outline
     monkeypatch.setattr(optics, "CORNEA_RADIUS_MM", sim.scenario.people[0].cornea_radius_mm)
     monkeypatch.setattr(optics, "PUPIL_DEPTH_MM", sim.scenario.people[0].pupil_depth_mm)
     for name, kernel in list(vars(optics).items()):  # compiled kernels hold the constants that they were built with
@@ -48,7 +49,7 @@ def test_an_eye_of_our_dimensions_is_recovered_from_the_simulators_optics(monkey
     for seen, corneas_mm, axes in zip(features, truth.cornea_mm, truth.optical_axis, strict=True):
         for found, cornea_mm, axis in zip(solver.solve(seen), corneas_mm, axes, strict=True):
             assert found.cornea_mm == pytest.approx(cornea_mm, abs=1.0)
-            assert (found.theta_deg, found.phi_deg) == pytest.approx(angles_deg(*axis), abs=0.15)
+            assert (found.theta_deg, found.phi_deg) == pytest.approx(angles_deg(*axis), abs=0.05)
 
 
 @pytest.mark.parametrize("misread", ["glint0_px", "pupil_px"])

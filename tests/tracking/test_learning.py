@@ -200,3 +200,13 @@ def test_the_posterior_is_of_fixed_size():
     empty = {name: array.nbytes for name, array in tracker.snapshot().items() if name.startswith("kappa")}
     run(sim, tracker, 20)
     assert empty == {name: tracker.snapshot()[name].nbytes for name in empty}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_snapshot_keeps_the_first_seconds_of_learning(seed):
+    sim = Simulated(seed, kappa_deg=(2.7, 3.0))
+    tracker = Tracker(sim.rig)
+    for start_s in range(8):
+        run(sim, tracker, 1, start_s)
+        restored = Tracker(sim.rig, snapshot=tracker.snapshot())
+        assert restored.diagnostics().kappa.mean_deg == pytest.approx(tracker.diagnostics().kappa.mean_deg, abs=0.5)
