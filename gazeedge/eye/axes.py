@@ -30,12 +30,9 @@ class AxisSolver:
         camera = rig.camera
         self._focal_px = float(camera.focal_px)
         self._camera_mm = camera.position_mm
-        self._lens = tuple(map(float, (camera.focal_px, *camera.centre_px, *camera.distortion, 0, 0, 0, 0, 0)))[:8]
-        self._rotation = tuple(map(tuple, camera.rotation().tolist()))
-        self._lights_mm = [
-            tuple(float(a - b) for a, b in zip(light.position_mm, camera.position_mm, strict=True))
-            for light in rig.lights
-        ]
+        self._view = optics.lens_and_rotation(camera)
+        x, y, z = map(float, camera.position_mm)
+        self._lights_mm = [(at[0] - x, at[1] - y, at[2] - z) for at in (light.position_mm for light in rig.lights)]
         self._depths = (DepthFilter(), DepthFilter())
         self._offset_mm, self._offset_s = 0.0, -math.inf  # the left eye's distance less the right's, and when
 
@@ -48,21 +45,19 @@ class AxisSolver:
 
     def warm_up(self) -> None:
         """Call every kernel once, with the types that real eyes give."""
-        glint, light_mm = self._ray((0.0, 0.0)), self._lights_mm[0]
-        optics.glint_distance(glint, glint, light_mm, light_mm)
-        optics.optical_axis(glint, optics.cornea_centre(glint, light_mm, 600.0))
+        point_px, light_mm = (0.0, 0.0), self._lights_mm[0]
+        optics.glint_distance(point_px, point_px, light_mm, light_mm, *self._view)
+        optics.locate_eye(point_px, (point_px, light_mm), (point_px, light_mm), 600.0, *self._view)
 
-    def _ray(self, point_px: Point) -> Vector:
-        return optics.ray((float(point_px[0]), float(point_px[1])), self._lens, self._rotation)
-
-    def _glints(self, t_s: float, eye: EyeFeatures, depth: DepthFilter) -> list[tuple[Vector, Vector]]:
-        """The ray and light of each glint; none if two glints contradict each other."""
+    def _glints(self, t_s: float, eye: EyeFeatures, depth: DepthFilter) -> list[optics.Glint]:
+        """The glints that were seen; none if two contradict each other."""
         depth.advance(t_s)
         seen = zip((eye.glint0_px, eye.glint1_px), self._lights_mm, strict=True)
-        glints = [(self._ray(point_px), light_mm) for point_px, light_mm in seen if point_px]
+        glints = [(_floats(point_px), light_mm) for point_px, light_mm in seen if point_px]
         if len(glints) < 2:
             return glints
-        distance_mm, gap, skew = optics.glint_distance(glints[0][0], glints[1][0], *self._lights_mm)
+        (first_px, first_mm), (second_px, second_mm) = glints
+        distance_mm, gap, skew = optics.glint_distance(first_px, second_px, first_mm, second_mm, *self._view)
         # A real cornea is no sphere, and a real rig is measured with a ruler: allow a twelfth of the gap sideways.
         askew = skew > gap / 12 + GATE_SD * depth.gap_noise_px / self._focal_px
         if askew or not DISTANCE_RANGE_MM[0] < distance_mm < DISTANCE_RANGE_MM[1]:
@@ -79,13 +74,12 @@ class AxisSolver:
         elif left.measured_s == t_s:
             right.borrow(left, -self._offset_mm, variance_mm2)
 
-    def _axis(self, eye: EyeFeatures, glints: list[tuple[Vector, Vector]], depth: DepthFilter) -> Axis | None:
+    def _axis(self, eye: EyeFeatures, glints: list[optics.Glint], depth: DepthFilter) -> Axis | None:
         distance_mm = depth.distance_mm
         if not (eye.pupil_px and glints and math.sqrt(depth.variance_mm2) < MAX_DISTANCE_DOUBT * distance_mm):
             return None
-        a, b = (optics.cornea_centre(*glints[which], distance_mm) for which in (0, -1))
-        x, y, z = (a[0] + b[0]) / 2, (a[1] + b[1]) / 2, (a[2] + b[2]) / 2
-        found, direction = optics.optical_axis(self._ray(eye.pupil_px), (x, y, z))
+        pupil_px = _floats(eye.pupil_px)
+        found, direction, (x, y, z) = optics.locate_eye(pupil_px, glints[0], glints[-1], distance_mm, *self._view)
         theta_deg, phi_deg = angles_deg(*direction)
         cornea_mm = (x + self._camera_mm[0], y + self._camera_mm[1], z + self._camera_mm[2])
         if not found or max(abs(theta_deg), abs(phi_deg)) > MAX_ANGLE_DEG or cornea_mm[2] < DISTANCE_RANGE_MM[0]:
@@ -93,3 +87,8 @@ class AxisSolver:
         mm_per_px = distance_mm / self._focal_px / optics.PUPIL_MAGNIFICATION
         pupil_mm = eye.pupil_diameter_px and eye.pupil_diameter_px * mm_per_px
         return Axis(cornea_mm, theta_deg, phi_deg, math.sqrt(depth.variance_mm2) / distance_mm, pupil_mm)
+
+
+def _floats(point_px: Point) -> Point:
+    """Whole numbers would have the kernels compiled again."""
+    return float(point_px[0]), float(point_px[1])
