@@ -14,10 +14,12 @@ from gazeedge.vision.seating import Seating
 
 _GAP_S = 0.5  # between frames; after one, nothing known is trusted
 _MAX_ROUGH_RUNS = 3  # of the mesh in a row on a badly framed face; some views never settle
-_COMPANY_PERIOD_S = 2.0
+_MAX_STRAIN, _STILL_STRAIN = 0.12, 0.05  # see Face.strain
+_STILL_PATIENCE = 3  # a head that is still waits this many times as long for the mesh
+_COMPANY_PERIOD_S, _STILL_COMPANY_PERIOD_S = 2.0, 8.0
 _JUST_LOST_S, _JUST_LOST_PERIOD_S = 1.0, 0.2
 _CHANGING_PERIOD_S = 0.4
-_STILL_PERIOD_S = 4.0
+_STILL_PERIOD_S, _GLANCE_PERIOD_S = 4.0, 0.2
 
 
 class Attention:
@@ -44,9 +46,9 @@ class Attention:
             self._renew_at_once(t_s, frame, face)
         elif self._renewal:
             self._renew_by_a_step(t_s, frame, face, self._renewal)
-        elif self._lookout.is_looking or t_s - self._lookout.started_s >= _COMPANY_PERIOD_S:
+        elif self._lookout.is_looking or self._is_company_due(t_s, frame, face, has_glints):
             self._look_for_company(t_s, frame, face.mesh_now().region(), has_glints)
-        elif t_s - face.mesh_t_s >= mesh_period_s or face.has_turned_far:
+        elif _is_mesh_due(t_s - face.mesh_t_s, face.strain, mesh_period_s, has_glints):
             if mesh_period_s > MESH_STEPS * interval_s:
                 self._renewal = Renewal(face, frame, self._networks)
                 self._renewal.step()
@@ -79,10 +81,19 @@ class Attention:
         self._face, self._rough_runs = None, 0
         self._lookout.abandon()
 
+    def _is_company_due(self, t_s: float, frame: np.ndarray, face: Face, has_glints: bool) -> bool:
+        waited_s = t_s - self._lookout.started_s
+        if waited_s < _COMPANY_PERIOD_S:
+            return False
+        if waited_s >= _STILL_COMPANY_PERIOD_S or self._seating.bystanders or not has_glints:
+            return True
+        return self._watch.has_changed(t_s, frame, _COMPANY_PERIOD_S / 2, face.anchored_in)
+
     def _look_for_company(self, t_s: float, frame: np.ndarray, followed: Region, has_glints: bool) -> None:
         if self._lookout.is_looking:
             self._lookout.check_next(frame, followed)
         else:
+            self._watch.remember(frame)
             self._lookout.start(t_s, frame, followed)
         others = [find.region for find in self._lookout.finds]
         if not self._lookout.is_looking and self._seating.should_yield(t_s, followed, others, has_glints):
@@ -105,9 +116,16 @@ class Attention:
             return waited_s >= _JUST_LOST_PERIOD_S
         if self._lookout.has_more_views or self._seating.bystanders:
             return waited_s >= _CHANGING_PERIOD_S
-        return waited_s >= _STILL_PERIOD_S or (waited_s >= _CHANGING_PERIOD_S and self._watch.has_changed(t_s, frame))
+        if waited_s < _CHANGING_PERIOD_S:
+            return False
+        return waited_s >= _STILL_PERIOD_S or self._watch.has_changed(t_s, frame, _GLANCE_PERIOD_S)
 
     def _take_a_find(self, t_s: float, frame: np.ndarray) -> None:
         finds = {find.region: find for find in self._lookout.finds}
         if chosen := self._seating.choose(t_s, list(finds)):
             self._follow(Face(t_s, frame, finds[chosen].mesh, finds[chosen].looked_in))
+
+
+def _is_mesh_due(age_s: float, strain: float, period_s: float, has_glints: bool) -> bool:
+    is_still = has_glints and strain < _STILL_STRAIN
+    return strain > _MAX_STRAIN or age_s >= (_STILL_PATIENCE * period_s if is_still else period_s)

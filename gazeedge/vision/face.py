@@ -11,14 +11,14 @@ from gazeedge.vision.pose import key_points
 from gazeedge.vision.region import Region
 
 _WELL_FRAMED = 0.04  # as a Region.mismatch
-_MAX_STRAIN = 0.12
 
 
 class Face:
     def __init__(self, t_s: float, frame: np.ndarray, mesh: Mesh, looked_in: Region) -> None:
         self.mesh, self.mesh_t_s = mesh, t_s
         self.lids_apart = mesh.eyes_open()
-        self.is_well_framed = mesh.region().mismatch(looked_in) < _WELL_FRAMED
+        self.anchored_in = mesh.region()
+        self.is_well_framed = self.anchored_in.mismatch(looked_in) < _WELL_FRAMED
         self.keys_px = self._anchored_keys_px = key_points(mesh)
         right, left = mesh.eye_centres_px()
         self._flow = FaceFlow(frame, mesh.steady_skin_px(), (right + left) / 2, math.dist(right, left))
@@ -35,8 +35,9 @@ class Face:
         return Mesh(self._flow.moved(self.mesh.points_px), self.mesh.logit)
 
     @property
-    def has_turned_far(self) -> bool:
-        return self._flow.strain > _MAX_STRAIN
+    def strain(self) -> float:
+        """How far the head has turned and grown since the mesh, in radians."""
+        return self._flow.strain
 
     @property
     def corners_px(self) -> np.ndarray:

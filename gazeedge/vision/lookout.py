@@ -15,8 +15,8 @@ FACE_REGION_MM = 250.0  # the side of an adult's Mesh.region
 
 _STRONG_SCORE = 0.5  # a weaker candidate is never a second face
 _WEAK_PAUSE_S = 3.0  # after a false candidate, before weak ones are checked again: clutter is full of them
-_GLANCE_PERIOD_S = 0.1
 _GLANCE_CELLS = (16, 12)
+_HEAD_REACH = 0.42  # in sides of its region: a head's half-width, with room to move
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +79,7 @@ class Lookout:
 
 
 class ChangeWatch:
-    """Tells whether an empty scene has changed, from a few thousand of its pixels."""
+    """Tells whether a scene has changed, from a few thousand of its pixels."""
 
     def __init__(self) -> None:
         self._remembered = np.zeros(_GLANCE_CELLS[::-1], np.float32)
@@ -88,17 +88,29 @@ class ChangeWatch:
     def remember(self, frame: np.ndarray) -> None:
         self._remembered = _glance(frame)
 
-    def has_changed(self, t_s: float, frame: np.ndarray) -> bool:
-        if t_s - self._glanced_s < _GLANCE_PERIOD_S:
+    def has_changed(self, t_s: float, frame: np.ndarray, period_s: float, beside: Region | None = None) -> bool:
+        """Glances at most once a period. With `beside`, it leaves out that head, and the strip above and below it."""
+        if t_s - self._glanced_s < period_s:
             return False
         self._glanced_s = t_s
         changed = np.abs(_glance(frame) - self._remembered) > 3 + 0.15 * self._remembered
+        if beside:
+            changed &= _aside_px(frame, beside) > _HEAD_REACH * beside.side_px
         return int(changed.sum()) >= 2
 
 
 def _glance(frame: np.ndarray) -> np.ndarray:
     sparse = cv2.resize(frame, (4 * _GLANCE_CELLS[0], 4 * _GLANCE_CELLS[1]), interpolation=cv2.INTER_NEAREST)
     return cv2.resize(sparse, _GLANCE_CELLS, interpolation=cv2.INTER_AREA).astype(np.float32)
+
+
+def _aside_px(frame: np.ndarray, head: Region) -> np.ndarray:
+    """How far each cell of a glance is from a head's upright axis."""
+    x, y = (
+        (np.arange(cells) + 0.5) * size / cells - centre
+        for cells, size, centre in zip(_GLANCE_CELLS, frame.shape[::-1], head.centre_px, strict=True)
+    )
+    return np.abs(x * math.cos(head.angle_rad) + y[:, None] * math.sin(head.angle_rad))
 
 
 def _views(camera: Camera) -> list[Region]:

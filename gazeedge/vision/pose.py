@@ -2,12 +2,13 @@
 
 import math
 
-import cv2
 import numpy as np
 from numba import njit, types
+from numba.extending import register_jitable
 
+from gazeedge.eye.optics import Lens, Rotation, dot, lens_and_rotation, mix, ray, unit
 from gazeedge.records import HeadPose
-from gazeedge.rig import Camera
+from gazeedge.rig import Camera, Vector
 from gazeedge.vision.mesh import CORNERS, Mesh
 
 _RELIEF = 0.88  # on rendered heads with known poses, the mesh overstates depth and so the turns
@@ -17,54 +18,58 @@ _RIGHT = [33, 133, 130, 226, 143, 111, 117, 118, 50, 101, 70, 63, 105, 104, 129]
 _LEFT = [263, 362, 359, 446, 372, 340, 346, 347, 280, 330, 300, 293, 334, 333, 358]
 _UPPER = [10, 151, 9, 108, 337, 109, 338, 69, 299]
 _LOWER = [2, 164, 98, 327, 203, 423, 205, 425, 206, 426]
+_KEY_GROUPS = [*CORNERS.reshape(4, 1).tolist(), _RIGHT, _LEFT, _UPPER, _LOWER]
+_KEY_LANDMARKS = np.unique(np.concatenate(_KEY_GROUPS))
+_KEY_WEIGHTS = np.array([np.isin(_KEY_LANDMARKS, group) / len(group) for group in _KEY_GROUPS])
+
+_TRIPLE = types.UniTuple(types.float64, 3)
 
 
 def key_points(mesh: Mesh) -> np.ndarray:
     """The four eye corners, then the middles of the face's right, left, upper and lower parts."""
-    middles = [mesh.points_px[group].mean(axis=0) for group in (_RIGHT, _LEFT, _UPPER, _LOWER)]
-    return np.vstack([mesh.points_px[CORNERS.ravel()], *middles])
+    return _KEY_WEIGHTS @ mesh.points_px[_KEY_LANDMARKS]
 
 
 class PoseSolver:
     def __init__(self, camera: Camera) -> None:
-        self._matrix, self._distortion = camera.matrix(), np.array(camera.distortion or (0.0,) * 4)
-        self._to_screen = np.column_stack([camera.rotation(), camera.position_mm])
+        self._view, self._camera_mm = lens_and_rotation(camera), camera.position_mm
 
     def solve(self, keys_px: np.ndarray, eye_distance_mm: float) -> HeadPose:
         """The pose of a face with these `key_points`."""
-        rays = cv2.undistortPoints(keys_px[:, None, :2].copy(), self._matrix, self._distortion).reshape(-1, 2)
-        x_mm, y_mm, z_mm, *angles_deg = _pose(keys_px, rays, self._to_screen, eye_distance_mm).tolist()
-        return HeadPose((x_mm, y_mm, z_mm), *angles_deg)
+        (x, y, z), angles_deg = _pose(keys_px, eye_distance_mm, *self._view)
+        return HeadPose((x + self._camera_mm[0], y + self._camera_mm[1], z + self._camera_mm[2]), *angles_deg)
 
 
-@njit(cache=True)
-def _length(vector: np.ndarray) -> float:
-    return math.sqrt((vector * vector).sum()) + 1e-12
+@register_jitable
+def _distance(a: Vector, b: Vector) -> float:
+    step = mix(1.0, a, -1.0, b)
+    return math.sqrt(dot(step, step)) + 1e-12
 
 
-@njit(types.float64[::1](*[types.float64[:, ::1]] * 3, types.float64), cache=True)
-def _pose(keys_px: np.ndarray, rays: np.ndarray, to_screen: np.ndarray, eye_distance_mm: float) -> np.ndarray:
-    """Position, yaw, pitch and roll. The mesh's depth runs along the line of sight, not along the camera's axis."""
-    points = np.empty((len(rays), 3))
-    for i in range(len(rays)):
-        x, y = rays[i, 0], rays[i, 1]
-        for axis in range(3):
-            along = to_screen[axis, 0] * x + to_screen[axis, 1] * y + to_screen[axis, 2]
-            points[i, axis] = along / math.sqrt(x * x + y * y + 1)
-    rad_per_px = _length(points[3] - points[0]) / _length(keys_px[3, :2] - keys_px[0, :2])
-    eyes_depth_px = keys_px[:4, 2].mean()
-    for i in range(len(rays)):
-        points[i] *= 1 + _RELIEF * (keys_px[i, 2] - eyes_depth_px) * rad_per_px
+@register_jitable
+def _place(keys_px: np.ndarray, key: int, rad_per_px: float, lens: Lens, rotation: Rotation) -> Vector:
+    """A key point, in ranges of the eyes. The mesh's depth runs along the line of sight, not the camera's axis."""
+    behind_eyes_px = keys_px[key, 2] - (keys_px[0, 2] + keys_px[1, 2] + keys_px[2, 2] + keys_px[3, 2]) / 4
+    towards = ray((keys_px[key, 0], keys_px[key, 1]), lens, rotation)
+    return mix(1.0, towards, _RELIEF * behind_eyes_px * rad_per_px, towards)
 
-    right_eye, left_eye = (points[0] + points[1]) / 2, (points[2] + points[3]) / 2
-    range_mm = eye_distance_mm / _length(right_eye - left_eye)
-    x_mm, y_mm, z_mm = to_screen[:, 3] + range_mm * (right_eye + left_eye) / 2
 
-    across, up = points[4] - points[5], points[6] - points[7]
-    across /= _length(across)
-    up -= (up * across).sum() * across
-    up /= _length(up)
-    back = np.cross(across, up)
-    yaw, pitch = math.atan2(back[0], back[2]), math.atan2(-back[1], math.hypot(back[0], back[2]))
-    roll = math.atan2(across[1], up[1])
-    return np.array([x_mm, y_mm, z_mm, math.degrees(yaw), math.degrees(pitch), math.degrees(roll)])
+@njit((types.float64[:, ::1], types.float64, types.UniTuple(types.float64, 8), types.UniTuple(_TRIPLE, 3)), cache=True)
+def _pose(keys_px: np.ndarray, eye_distance_mm: float, lens: Lens, rotation: Rotation) -> tuple[Vector, Vector]:
+    """The position from the camera; and yaw, pitch and roll."""
+    first_px, last_px = (keys_px[0, 0], keys_px[0, 1]), (keys_px[3, 0], keys_px[3, 1])
+    span_px = math.hypot(last_px[0] - first_px[0], last_px[1] - first_px[1]) + 1e-12
+    view = _distance(ray(first_px, lens, rotation), ray(last_px, lens, rotation)) / span_px, lens, rotation
+
+    right_eye = mix(0.5, _place(keys_px, 0, *view), 0.5, _place(keys_px, 1, *view))
+    left_eye = mix(0.5, _place(keys_px, 2, *view), 0.5, _place(keys_px, 3, *view))
+    range_mm = eye_distance_mm / _distance(right_eye, left_eye)
+
+    across = unit(mix(1.0, _place(keys_px, 4, *view), -1.0, _place(keys_px, 5, *view)))
+    up = mix(1.0, _place(keys_px, 6, *view), -1.0, _place(keys_px, 7, *view))
+    up = unit(mix(1.0, up, -dot(up, across), across))
+    back_x, back_y = across[1] * up[2] - across[2] * up[1], across[2] * up[0] - across[0] * up[2]
+    back_z = across[0] * up[1] - across[1] * up[0]
+    yaw, pitch = math.atan2(back_x, back_z), math.atan2(-back_y, math.hypot(back_x, back_z))
+    angles_deg = math.degrees(yaw), math.degrees(pitch), math.degrees(math.atan2(across[1], up[1]))
+    return mix(range_mm / 2, right_eye, range_mm / 2, left_eye), angles_deg

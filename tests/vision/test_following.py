@@ -7,7 +7,7 @@ from gazeedge.vision.pipeline import open_vision
 from tests.simulated import Simulated
 from tests.vision.scenes import RATE_HZ, middles_px, placed, portrait, shots, watch
 
-ON_ITS_SIDE = SimRig(image_px=(640, 480), focal_px=1300.0, roll_deg=90.0, distortion=(-0.2, 0.0, 0.0, 0.0))
+ON_ITS_SIDE = SimRig(image_px=(640, 640), focal_px=1300.0, roll_deg=90.0, distortion=(-0.2, 0.0, 0.0, 0.0))
 
 
 def run(seconds, **settings):
@@ -112,7 +112,7 @@ def test_a_clock_that_starts_again_is_a_fresh_start():
 
 def test_a_mesh_spread_over_frames_lands_where_the_moving_face_now_is():
     rig, frame = portrait(rig="small")
-    shifts_px = 60 * np.sin(np.arange(70) / 10)  # fastest near 2 s, when the mesh is due
+    shifts_px = 60 * np.sin(np.arange(190) / 9.66)  # fastest near 6 s, when the mesh is due
     sights, _ = watch(rig, [(index / 30, placed(frame, shift_px)) for index, shift_px in enumerate(shifts_px)])
-    assert sights[-1].face.landmarks_t_s > 2
+    assert sights[-1].face.landmarks_t_s > 6
     assert np.ptp(middles_px(sights[5:])[:, 0] - shifts_px[5:]) < 3
