@@ -16,6 +16,9 @@ from gazeedge.tables import Table
 VIDEO, FRAMES, FEATURES = "video.mp4", "frames.csv", "features.csv"
 MAX_IMAGE_BYTES = 200_000_000
 
+_LOG_ERRORS_ONLY = 2
+_TELLING_CONTRAST = 32  # grey levels; a flatter frame could look the same either way by chance
+
 _EYE_POINTS = [[f"{eye}_{part}" for part in ("pupil", "glint0", "glint1")] for eye in ("right", "left")]
 _FEATURE_COLUMNS = [f"{point}_{axis}" for eye in _EYE_POINTS for point in eye for axis in "xy"]
 
@@ -73,14 +76,14 @@ class Capture:
             yield from _listed_files(path)
 
     def _video_frames(self) -> Iterator[tuple[float, np.ndarray]]:
-        video = _open_video(self.source)
-        decoded, last_s, image = 0, 0.0, None
+        video = _open_video(self.source, luma=_luma_is_grey(self.source))
+        decoded, last_s = 0, 0.0
         try:
-            while (read := video.read(image))[0]:
+            while (read := video.read())[0]:
                 image, t_s = read[1], video.get(cv2.CAP_PROP_POS_MSEC) / 1000
                 if t_s < last_s:
                     raise UserError(f"{self.source}: times are out of order: {t_s:.3f} s follows {last_s:.3f} s")
-                yield round(t_s, 6), self._checked(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), self.source)
+                yield round(t_s, 6), self._checked(_grey(image), self.source)
                 decoded, last_s = decoded + 1, t_s
         finally:
             video.release()
@@ -137,11 +140,30 @@ def _count_frames(source: Path) -> int:
     return sum(1 for _ in (_listed_files(source) if source.name.lower() == FRAMES else Table(source, _FEATURE_COLUMNS)))
 
 
-def _open_video(path: Path) -> cv2.VideoCapture:
+def _grey(image: np.ndarray) -> np.ndarray:
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+
+
+def _luma_is_grey(path: Path) -> bool:
+    """Whether the decoder's first plane can stand for the picture, which saves converting to colour and back.
+
+    It cannot in a video with levels from 16 to 235, or more than 8 bits, and OpenCV does not tell the range.
+    """
+    (has_luma, luma), (has_colour, colour) = (_open_video(path, luma).read() for luma in (True, False))
+    if not (has_luma and has_colour and luma.dtype == np.uint8 and luma.shape == colour.shape[:2]):
+        return False
+    return bool(np.ptp(luma) > _TELLING_CONTRAST and cv2.norm(luma, _grey(colour), cv2.NORM_INF) <= 1)
+
+
+def _open_video(path: Path, luma: bool = False) -> cv2.VideoCapture:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # we name the fault ourselves
     # FFmpeg's read-ahead threads would be charged to the tracker's time. OpenCV 4.6 has no way to ask.
     options = [cv2.CAP_PROP_N_THREADS, 1] if hasattr(cv2, "CAP_PROP_N_THREADS") else []
     video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG, options)
     if not video.isOpened():
         raise UserError(f"{path}: not a video, or a truncated or damaged one")
+    if luma:
+        logging = getattr(cv2.utils, "logging", cv2)  # OpenCV 5 has it in the one, 4.11 in the other
+        logging.setLogLevel(_LOG_ERRORS_ONLY)  # or it warns that it gives just the first plane
+        video.set(cv2.CAP_PROP_CONVERT_RGB, 0)
     return video

@@ -1,5 +1,7 @@
 """`gazeedge replay`."""
 
+import gc
+import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,6 +37,8 @@ def command(
     saliency: "SaliencyMethod | None",
 ) -> None:
     """Track gaze through a capture, from a cold start."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy and SciPy load, or each starts a pool that spins
+
     from msgspec.structs import replace
     from tqdm import tqdm
 
@@ -64,6 +68,8 @@ def command(
             writers.append(stack.enter_context(picture(plot, capture, tracker)))
         steps = replay(capture, tracker, saliency or ("gbvs" if published else "objects"))
         with_gaze = 0
+        gc.freeze()  # a full collection would otherwise walk every imported module, and take several frames
+        stack.callback(gc.unfreeze)
         for step in stack.enter_context(tqdm(steps, total=capture.frame_count, unit=" frames", disable=None)):
             with_gaze += step.sample.gaze is not None
             for write in writers:
