@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
-from gazeedge.kappa.grid import SIDE, blurred
+from gazeedge.kappa.grid import SIDE, blur
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ BLIND_TRUST = Trust(0.0, 0.0, 0.0, math.inf)
 
 def _likelihood(log_likelihood: np.ndarray) -> np.ndarray:
     relative = log_likelihood - log_likelihood.max()
-    relative[relative < -25] = -25  # no denormals, which are slow
+    cv2.max(relative.reshape(-1, SIDE), -25.0, relative.reshape(-1, SIDE))  # no denormals, which are slow
     return np.exp(relative, out=relative)
 
 
@@ -43,7 +44,7 @@ class Channel:
 
     def add(self, log_likelihood: np.ndarray, drift_deg: float) -> None:
         if drift_deg:  # eq. 12
-            self.recent = np.log([blurred(plane, drift_deg) for plane in _likelihood(self.recent)])
+            self.recent = np.log([blur(plane, drift_deg) for plane in _likelihood(self.recent)])
         self.recent += log_likelihood  # eq. 14, or with no drift eq. 7
         self.count += 1
         self.recent_count += 1
@@ -67,9 +68,11 @@ class Channel:
         return self._factor
 
     def believed(self, log_likelihood: np.ndarray, misleading: float) -> np.ndarray:
-        factor = np.array([blurred(plane, self.trust.bias_deg) for plane in _likelihood(log_likelihood)])
+        factor = _likelihood(log_likelihood)
+        for plane in factor:
+            blur(plane, self.trust.bias_deg)
         if self.trust.gain_bias:
-            factor = np.tensordot(self._gain_blur, factor, 1)
+            factor = (self._gain_blur @ factor.reshape(len(factor), -1)).reshape(factor.shape)
         factor *= (1 - misleading) / float(factor.mean())
         factor += max(misleading, 1e-9)
         return factor

@@ -22,8 +22,12 @@ CORRECTION_DEG = np.arange(-14, 14 + STEP_DEG / 2, STEP_DEG, dtype=np.float32)
 RADIUS95_SD = math.sqrt(-2 * math.log(0.05))  # of a round Gaussian
 
 
-def blurred(plane: np.ndarray, sd_deg: float) -> np.ndarray:
-    return cv2.GaussianBlur(plane, (0, 0), sd_deg / STEP_DEG, borderType=cv2.BORDER_REPLICATE) if sd_deg else plane
+def blur(plane: np.ndarray, sd_deg: float) -> np.ndarray:
+    """In place."""
+    if sd_deg:
+        taps = 2 * math.ceil(3 * sd_deg / STEP_DEG) + 1
+        cv2.GaussianBlur(plane, (taps, taps), sd_deg / STEP_DEG, plane, borderType=cv2.BORDER_REPLICATE)
+    return plane
 
 
 def over_kappa(by_correction: np.ndarray, look: Look, gains: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ LEAST_RATIO = 0.01  # with nothing settled the two sides are the same, but for r
 
 # Recent evidence is settled once it is this long, and speaks for a change by less than this logarithm of a ratio.
 SETTLE_AT = ((0, -3.0), (30, 0.5), (400, math.inf))
-FIXATIONS_PER_REFRESH = 6  # at most; while little is known, every one counts
+FIXATIONS_PER_REFRESH = 8  # at most; while little is known, every one counts
 
 # A larger gain spreads the same eye movements over more of a picture. The Jacobian's power would be two if a map
 # explained every fixation; this one leaves the gain unbiased on 15 people's fixations on photographs.
@@ -71,7 +71,7 @@ class KappaLearner:
         self._unrefreshed += 1
         if not self._settings.sceptical:
             self._refresh()
-        elif kind in ("clicks", "targets") or self._unrefreshed >= min(FIXATIONS_PER_REFRESH, channel.count // 12):
+        elif kind in ("clicks", "targets") or self._unrefreshed >= min(FIXATIONS_PER_REFRESH, channel.count // 8):
             self._chores = [self._refresh, self._weigh_change]
 
     def catch_up(self) -> bool:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from gazeedge.eye.look import Look
-from gazeedge.kappa.grid import CORRECTION_DEG, blurred
+from gazeedge.kappa.grid import CORRECTION_DEG, blur
 from gazeedge.rig import Point, Screen
 
 # Fixations scatter around a point above mid-screen. All three are shares of the screen's width or height.
@@ -46,7 +46,7 @@ def gaze_prior(density: np.ndarray, look: Look, screen: Screen) -> np.ndarray:
 
 def of_picture(density: np.ndarray, look: Look, screen: Screen, noise_deg: float, outlier_share: float) -> np.ndarray:
     """The logarithm of ∫ p(g | I) p(o | g, κ) dg (eq. 6), with room for gaze that the map knows nothing of."""
-    explained = blurred(gaze_prior(density, look, screen), noise_deg)
+    explained = blur(gaze_prior(density, look, screen), noise_deg)
     return np.log((1 - outlier_share) * explained + max(outlier_share, TINY))
 
 

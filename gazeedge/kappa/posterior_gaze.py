@@ -3,7 +3,7 @@
 import numpy as np
 
 from gazeedge.eye.look import Look
-from gazeedge.kappa.grid import CORRECTION_DEG, SIDE, Belief, blurred
+from gazeedge.kappa.grid import CORRECTION_DEG, SIDE, Belief, blur
 from gazeedge.kappa.likelihoods import TINY, gaze_prior
 from gazeedge.kappa.settings import KappaSettings
 from gazeedge.rig import Point, Screen
@@ -14,7 +14,7 @@ def likeliest_correction_deg(
 ) -> Point:
     """The maximum of p(g | I) ∫ p(o | g, κ) p(κ) dκ (eq. 8–10), with κ first let drift (eq. 12–13)."""
     spread_deg = float(np.hypot(settings.noise_deg, settings.drift_deg))
-    likelihood = blurred(np.pad(belief.plane, (len(CORRECTION_DEG) - SIDE) // 2), spread_deg)
+    likelihood = blur(np.pad(belief.plane, (len(CORRECTION_DEG) - SIDE) // 2), spread_deg)
     gain_deg = look.correction_deg((0.0, 0.0), belief.gain)
     gained = look._replace(theta_deg=look.theta_deg + gain_deg[0], phi_deg=look.phi_deg + gain_deg[1])
     posterior = likelihood * (gaze_prior(density, gained, screen) + TINY)
