@@ -24,11 +24,10 @@ from gazeedge.threads import use_one_thread
 from tests.appearance.moments import Moment, Score, click_on, score, simulated_moments
 
 UNWATCHED = 0.3
-FRAMES_A_CLICK = 2
+FRAMES_A_CLICK = 3  # the fewest at which learning keeps up
 HELD_OUT = 6  # one moment in this many
 MOMENTS = 2400
 MAX_STATE_BYTES = 16_000_000
-FLAT = 1.15  # a later figure may be this many times the first, for chance
 
 
 class Checkpoint(NamedTuple):
@@ -74,7 +73,7 @@ def main(clicks: int) -> None:
     first, last = points[0], points[-1]
     if not first.state_bytes == last.state_bytes <= MAX_STATE_BYTES:
         raise click.ClickException("the state grew")
-    if last.score.median_deg > FLAT * first.score.median_deg:
+    if last.score.median_deg > first.score.median_deg:
         raise click.ClickException("accuracy fell")
 
 

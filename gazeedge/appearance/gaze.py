@@ -15,6 +15,7 @@ from gazeedge.vision.sight import Sight
 
 SETTLE_S = 0.06  # into a fixation, before its look is taken
 LESSON_GAP_S, STARE_GAP_S = 0.5, 2.0  # the least time between two labels from the glints, and within one fixation
+LONGEST_GAP_S = 4.0
 BLINK_S = 0.4  # glints that are missing for less than this do not hurry learning
 
 
@@ -77,10 +78,11 @@ class AppearanceGaze:
             self._learner.teach(label)
 
     def _lesson_is_due(self, t_s: float, fixation: int | None) -> bool:
-        """About once a fixation, when the eyes have settled."""
+        """About once a fixation, when the eyes have settled, and less often while lessons bring nothing new."""
         if fixation != self._fixation:
             self._fixation, self._fixation_s = fixation, t_s
         gap_s = LESSON_GAP_S if self._lesson_s < self._fixation_s else STARE_GAP_S
+        gap_s = min(gap_s * (1 + self._learner.foreseen), LONGEST_GAP_S)
         return fixation is not None and t_s - self._fixation_s >= SETTLE_S and t_s - self._lesson_s >= gap_s
 
     def _take_lesson(self, look: Look | None, teacher: Estimate, t_s: float) -> None:

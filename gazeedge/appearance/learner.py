@@ -22,11 +22,14 @@ MIN_CELLS = 4  # labels in fewer parts of the screen say nothing of how gaze cha
 MAX_WAITING = 32  # labels; in a flood the oldest are dropped
 RELAXED_GROWTH = 0.3  # when nobody needs estimates, refit once the store has this share of new labels
 STRANGE = 8.0  # a patch whose reconstruction error is this many times the usual is not of these eyes
+UNFAMILIAR = 2.0  # above this many times, the radius widens and even a repeated label teaches the subspace
+FORESEEN_MM = 12.0  # about a degree
 FADE = 0.1  # the weight of the newest label in running means
 
 
 class Learner:
     def __init__(self, rig: Rig, settings: AppearanceSettings, snapshot: Snapshot | None = None) -> None:
+        self.foreseen = 0  # how many labels in a row lay where they were guessed
         self._screen = rig.screen
         self._settings = settings
         self.store = SampleStore(rig.screen, settings)
@@ -38,6 +41,7 @@ class Learner:
         self._waiting: deque[Label] = deque(maxlen=MAX_WAITING)
         self._job: Iterator[None] = iter(())
         self._shifts = ShiftWatch(rig.screen)
+        self._newest_slots: deque[int] = deque(maxlen=WINDOW)
         self._unfitted = 0
         self._patience: float = MIN_LABELS
         self._is_taught = False
@@ -64,9 +68,10 @@ class Learner:
         """The estimator's answer, less sure as the patch leaves the subspace. None if it is far outside."""
         if not self._is_taught:
             return None
-        strangeness = self.store.subspace.project(look.patch)[1] / (float(self._usual_residual) + 1e-4)
+        strangeness = self._strangeness(look)
         guess = self._estimator.guess(look) if strangeness < STRANGE else None
-        return guess and Guess(guess.gaze_mm, guess.sd_mm * math.sqrt(max(1.0, strangeness / 2)), guess.reliability)
+        widening = math.sqrt(max(1.0, strangeness / UNFAMILIAR))
+        return guess and Guess(guess.gaze_mm, guess.sd_mm * widening, guess.reliability)
 
     def estimate(self, look: Look) -> Estimate | None:
         guess = self.guess(look)
@@ -102,6 +107,10 @@ class Learner:
         self.store.clusters.refresh(self.store.clusters.in_use())
         for _ in self._refit():
             pass
+        restore(self._arrays(), snapshot)  # a refit also learns, and loading must not
+
+    def _strangeness(self, look: Look) -> float:
+        return self.store.subspace.project(look.patch)[1] / (float(self._usual_residual) + 1e-4)
 
     def _refit_is_due(self, urgent: bool) -> bool:
         return self._unfitted > (0 if urgent else self._patience)
@@ -110,11 +119,17 @@ class Learner:
         """Takes in the labels that wait now, then refits: a steady stream of labels cannot put the refit off."""
         for _ in range(len(self._waiting)):
             label = self._waiting.popleft()
-            trust, shift_mm = self._check(label)
-            slot, changed = self.store.add(label, trust)
+            repeated = self.store.repeated_by(label)
+            trust, shift_mm = self._check(label, repeat=repeated is not None)
+            yield
+            if repeated is not None and self._strangeness(label.look) < UNFAMILIAR:
+                slot, changed = self.store.renew(label, trust, repeated)
+            else:
+                slot, changed = self.store.add(label, trust, repeated)
+            self._newest_slots.append(slot)
             self._unfitted += 1
             if shift_mm is not None:
-                self.store.shift(shift_mm, WINDOW)
+                self.store.shift(shift_mm, self._newest_slots)
                 urgent = True
             yield from self._estimator.absorb(slot, changed)
         if self._refit_is_due(urgent):
@@ -127,17 +142,19 @@ class Learner:
             yield from self._estimator.refit()
             self._is_taught = self.store.cells_covered() >= MIN_CELLS
 
-    def _check(self, label: Label) -> tuple[float, np.ndarray | None]:
+    def _check(self, label: Label, repeat: bool) -> tuple[float, np.ndarray | None]:
         """Scores a label before anything is learnt from it: the chance that it is right, and any shift it reveals."""
         guess, subspace = self.guess(label.look), self.store.subspace
         fade = max(FADE, 2 / (int(subspace.count) + 2))
-        self._usual_residual += fade * (subspace.project(label.look.patch)[1] - self._usual_residual)
+        if not repeat:
+            self._usual_residual += fade * (subspace.project(label.look.patch)[1] - self._usual_residual)
         self._inherited_mm += fade * (label.teacher_radius_mm - self._inherited_mm)
         trust, shift_mm = 1.0, None
+        miss_mm = math.dist(guess.gaze_mm, label.gaze_mm) if guess else math.inf
+        self.foreseen = self.foreseen + 1 if miss_mm < FORESEEN_MM else 0
         if guess is not None:
-            miss_mm = math.dist(guess.gaze_mm, label.gaze_mm)
             trust = self._misses.watched_chance(miss_mm, guess.sd_mm)
-            self._misses.add(miss_mm, guess.sd_mm)
+            self._misses.add(miss_mm, guess.sd_mm, repeat)
             shift_mm = self._shifts.add(label.gaze_mm, guess, trust)
         self._clicks += label.teacher_radius_mm == 0 and trust > 0.5
         return trust, shift_mm

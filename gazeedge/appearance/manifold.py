@@ -81,7 +81,8 @@ class ManifoldInterpolation:
     def absorb(self, slot: int, changed: np.ndarray) -> Iterator[None]:
         """Applies the linearity rule to a new sample, and triangulates again, one cluster at a step."""
         for cluster in changed.tolist():
-            self._meshes.pop(cluster, None)  # it may name the slot's earlier sample
+            if cluster in self._meshes and slot in self._meshes[cluster].slots:  # that was its earlier sample
+                del self._meshes[cluster]
         for cluster in changed.tolist():
             if self._store.clusters.members[cluster, slot]:
                 self._keep_most_linear(cluster, slot)
@@ -125,3 +126,5 @@ class ManifoldInterpolation:
         slots = np.flatnonzero(self._store.clusters.members[cluster])
         if len(slots) >= MIN_VERTICES:
             self._meshes[cluster] = Mesh.over(slots, self._store.gaze_mm)
+        else:
+            self._meshes.pop(cluster, None)

@@ -10,7 +10,7 @@ from gazeedge.rig import Screen
 TAIL = 4.0  # a watched label misses its guess by a two-dimensional Student's t with this many degrees of freedom
 RADIUS95 = math.sqrt(TAIL * (0.05 ** (-2 / TAIL) - 1))
 UNWATCHED = 0.2  # the share of labels that land anywhere on the screen
-REMEMBERED = 128
+REMEMBERED, REMEMBERED_REPEATS = 128, 8
 PRIOR_LABELS, PRIOR_SCALE = 4.0, 1.5  # guesses are taken as overconfident until shown otherwise
 
 
@@ -52,10 +52,14 @@ class MissRecord:
         """Of a label this far from its guess, watched or not, per square millimetre."""
         return float(sum(_densities(np.array(miss_mm**2), (self._scale * sd_mm) ** 2, self._screen)))
 
-    def add(self, miss_mm: float, sd_mm: float) -> None:
-        """Records a miss, and moves the scale by one step of expectation–maximisation."""
+    def add(self, miss_mm: float, sd_mm: float, repeat: bool) -> None:
+        """Records a miss, and moves the scale by one step of expectation–maximisation.
+
+        Repeats of one spot push out only the newest few, or they would vouch for the whole screen.
+        """
+        end = REMEMBERED_REPEATS if repeat else REMEMBERED
         for history, value in ((self._miss_mm2, miss_mm**2), (self._variance_mm2, sd_mm**2)):
-            history[1:] = history[:-1]
+            history[1:end] = history[: end - 1]
             history[0] = value
         known = self._variance_mm2 > 0
         miss_mm2, variance_mm2 = self._miss_mm2[known], self._variance_mm2[known]

@@ -4,7 +4,7 @@ import math
 
 import cv2
 import numpy as np
-from numba import njit, types
+from numba import njit
 
 from gazeedge.appearance.subspace import Subspace
 
@@ -36,51 +36,60 @@ def cut_window(frame: np.ndarray, centre_px: np.ndarray, cell_px: np.ndarray) ->
 
 def aligned_patch(right: np.ndarray, left: np.ndarray, subspace: Subspace) -> np.ndarray:
     """Both windows as one unit vector, each shifted to where the pair's reconstruction error is least (eq. 1)."""
-    return _align(right, left, subspace.mean, subspace.basis[:ALIGN_RANK], 2 if subspace.count >= ALIGN_AFTER else 0)
+    mean, basis = subspace.mean.reshape(2, EYE_SIZE), subspace.basis[:ALIGN_RANK].reshape(-1, 2, EYE_SIZE)
+    patch, shares = np.empty((2, EYE_SIZE), np.float32), np.zeros((2, len(basis)), np.float32)
+    first_step = 2 if subspace.count >= ALIGN_AFTER else 0
+    _align(right, left, mean, basis, first_step, np.full((2, 2), MARGIN, np.int64), shares, patch)
+    return patch.ravel()
 
 
 @njit(cache=True, fastmath=True)
 def _sample(window: np.ndarray, x: int, y: int, cells: np.ndarray) -> None:
     """Fills `cells` from the window at a shift, without its brightness or contrast."""
+    total = np.float32(0)
     for row in range(HEIGHT):
         for column in range(WIDTH):
             cells[row * WIDTH + column] = window[y + FINE * row + FINE // 2, x + FINE * column + FINE // 2]
-    mean = cells.mean()
-    energy = 1e-3
+            total += cells[row * WIDTH + column]
+    mean, energy = total / np.float32(EYE_SIZE), np.float32(1e-3)
     for i in range(EYE_SIZE):
         cells[i] -= mean
         energy += cells[i] * cells[i]
-    cells *= np.float32(1 / math.sqrt(2 * energy))
+    scale = np.float32(1 / math.sqrt(2 * energy))
+    for i in range(EYE_SIZE):
+        cells[i] *= scale
 
 
 @njit(cache=True, fastmath=True)
 def _error(cells: np.ndarray, eye: int, mean: np.ndarray, basis: np.ndarray, shares: np.ndarray) -> float:
     """Eq. 1, less the other eye's constant energy. Writes this eye's share of the coefficients to `shares[eye]`."""
-    start = eye * EYE_SIZE
-    centred = cells - mean[start : start + EYE_SIZE]
-    error = (centred * centred).sum()
+    error = np.float32(0)
+    for i in range(EYE_SIZE):
+        error += (cells[i] - mean[eye, i]) * (cells[i] - mean[eye, i])
     for component in range(len(basis)):
-        direction = basis[component, start : start + EYE_SIZE]
         share = np.float32(0)
         for i in range(EYE_SIZE):
-            share += direction[i] * centred[i]
+            share += basis[component, eye, i] * (cells[i] - mean[eye, i])
         shares[eye, component] = share
-        error -= (share + shares[1 - eye, component]) ** 2
+        error -= (share + shares[1 - eye, component]) * (share + shares[1 - eye, component])
     return error
 
 
-_IMAGE, _VECTOR = types.float32[:, ::1], types.float32[::1]
-
-
-@njit(_VECTOR(_IMAGE, _IMAGE, _VECTOR, _IMAGE, types.int64), cache=True)
-def _align(right: np.ndarray, left: np.ndarray, mean: np.ndarray, basis: np.ndarray, first_step: int) -> np.ndarray:
-    """Walks each eye downhill in turn, by ever shorter steps."""
+@njit("void(f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[:, :, ::1], i8, i8[:, ::1], f4[:, ::1], f4[:, ::1])", cache=True)
+def _align(
+    right: np.ndarray,
+    left: np.ndarray,
+    mean: np.ndarray,
+    basis: np.ndarray,
+    first_step: int,
+    shifts: np.ndarray,
+    shares: np.ndarray,
+    patch: np.ndarray,
+) -> None:
+    """Walks each eye's shift downhill in turn, by ever shorter steps, and leaves the result in `patch`."""
     windows = (right, left)
-    patch = np.empty((2, EYE_SIZE), np.float32)
-    shares = np.zeros((2, len(basis)), np.float32)
-    shifts = np.full((2, 2), MARGIN)
     for eye in range(2):
-        _sample(windows[eye], MARGIN, MARGIN, patch[eye])
+        _sample(windows[eye], shifts[eye, 0], shifts[eye, 1], patch[eye])
         _error(patch[eye], eye, mean, basis, shares)
     for step in range(first_step, 0, -1):
         for eye in range(2):
@@ -96,4 +105,3 @@ def _align(right: np.ndarray, left: np.ndarray, mean: np.ndarray, basis: np.ndar
                     x, y = x + dx, y + dy
             _sample(windows[eye], shifts[eye, 0], shifts[eye, 1], patch[eye])
             _error(patch[eye], eye, mean, basis, shares)
-    return patch.ravel()

@@ -1,10 +1,12 @@
 """The labelled samples, in arrays that are allocated once."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from gazeedge.appearance.clusters import PoseClusters
+from gazeedge.appearance.clusters import SEED_VARIANCE, PoseClusters
 from gazeedge.appearance.look import SHAPE_SIZE, Look
 from gazeedge.appearance.patches import PATCH_SIZE
 from gazeedge.appearance.pose import POSE_SIZE
@@ -16,6 +18,7 @@ from gazeedge.rig import Point, Screen
 GRID = np.array([8, 6])  # eviction keeps these cells of the screen equally filled
 PROBATION = 48  # labels; a doubted one is kept this long, in case it is the first sign of a real change
 DOUBTED = 0.2
+SPOT, SPOT_SAMPLES = 0.02, 8  # at most this many samples lie within this share of the screen's diagonal of a new one
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +36,7 @@ class SampleStore:
     def __init__(self, screen: Screen, settings: AppearanceSettings) -> None:
         slots = settings.max_samples
         self._screen_mm = np.array(screen.size_mm)
+        self._spot_mm = SPOT * math.hypot(*screen.size_mm)
         self.subspace = Subspace(PATCH_SIZE, settings.max_rank)
         self.coefficients = np.zeros((slots, settings.max_rank), np.float32)
         self.shapes = np.zeros((slots, SHAPE_SIZE))
@@ -41,7 +45,7 @@ class SampleStore:
         self.gaze_mm = np.zeros((slots, 2))
         self.teacher_radius_mm = np.zeros(slots)
         self.trust = np.zeros(slots)  # the chance that the label is right
-        self.serials = np.zeros(slots, np.int64)  # counts labels from one
+        self.serials = np.zeros(slots, np.int64)  # counts labels from one; zero for a repeat
         self.clusters = PoseClusters(settings, self.poses)
 
     def arrays(self) -> Snapshot:
@@ -52,24 +56,42 @@ class SampleStore:
         """The slots in use. A sample lives as long as some cluster keeps it."""
         return np.flatnonzero(self.clusters.members.any(axis=0))
 
-    def add(self, label: Label, trust: float) -> tuple[int, np.ndarray]:
-        """Stores a label, evicting another if need be. Returns its slot and the clusters that changed."""
-        used = self.clusters.members.any(axis=0)
-        slot = self._most_dispensable() if used.all() else int(used.argmin())
-        left = self.clusters.remove(slot).tolist() if used[slot] else []
+    def repeated_by(self, label: Label) -> int | None:
+        """If the label's spot is full, the slot there that it should take: the nearest in pose."""
+        slots = self.held()
+        slots = slots[np.square(self.gaze_mm[slots] - label.gaze_mm).sum(axis=1) < self._spot_mm**2]
+        if len(slots) < SPOT_SAMPLES:
+            return None
+        return int(slots[(np.square(self.poses[slots] - label.look.pose) / SEED_VARIANCE).sum(axis=1).argmin()])
+
+    def add(self, label: Label, trust: float, slot: int | None = None) -> tuple[int, np.ndarray]:
+        """Stores a label in `slot`, or else wherever it can. Returns its slot and the clusters that changed."""
+        if slot is None:
+            used = self.clusters.members.any(axis=0)
+            slot = self._most_dispensable() if used.all() else int(used.argmin())
         self.coefficients[slot] = self.subspace.update(label.look.patch, self.coefficients)
+        self.serials[slot] = self.subspace.count
+        return slot, self._place(slot, label, trust)
+
+    def renew(self, label: Label, trust: float, slot: int) -> tuple[int, np.ndarray]:
+        """Like `add`, but the subspace does not turn and the sample counts as old, so it overrules no other."""
+        self.serials[slot] = 0
+        self.coefficients[slot] = self.subspace.project(label.look.patch)[0]
+        return slot, self._place(slot, label, trust)
+
+    def _place(self, slot: int, label: Label, trust: float) -> np.ndarray:
+        left = self.clusters.remove(slot).tolist()
         self.shapes[slot] = label.look.shape
         self.tilts_rad[slot] = label.look.tilt_rad
         self.poses[slot] = label.look.pose
         self.gaze_mm[slot] = label.gaze_mm
         self.teacher_radius_mm[slot] = label.teacher_radius_mm
         self.trust[slot] = trust
-        self.serials[slot] = self.subspace.count
-        return slot, np.array(sorted({*left, *self.clusters.add(slot).tolist()}))
+        return np.array(sorted({*left, *self.clusters.add(slot).tolist()}))
 
-    def shift(self, shift_mm: np.ndarray, spared: int) -> None:
-        """Moves every label but the newest `spared`, which are already in the right place and so are trusted."""
-        old = self.serials <= self.subspace.count - spared
+    def shift(self, shift_mm: np.ndarray, spared: Sequence[int]) -> None:
+        """Moves every label but those in the `spared` slots, which are in the right place and so are trusted."""
+        old = ~np.isin(np.arange(len(self.trust)), spared)
         self.gaze_mm[old] += shift_mm
         self.trust[~old] = 0.5
 
