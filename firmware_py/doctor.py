@@ -107,7 +107,7 @@ def _rig(state: StateFolder, source: Source, settings: TrackerSettings) -> Gener
     if rig:
         yield Finding("rig", Grade.OK, str(state.rig_path))
     else:
-        yield Finding("rig", Grade.UNKNOWN, "none yet; pair a host and run set-up there")
+        yield Finding("rig", Grade.UNKNOWN, "none yet; run `gazeedge setup` on the host")
     return rig
 
 

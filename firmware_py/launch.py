@@ -64,7 +64,7 @@ def _stored_rig(state: StateFolder, source: Source, learner: Learner) -> Rig | N
         if rig := state.rig():
             check_fit(rig, source, learner.settings)
     except UserError as error:
-        learner.why_no_rig = f"The stored rig cannot be used: {error}. Run set-up on the host again."
+        learner.why_no_rig = f"The stored rig cannot be used: {error}. Run `gazeedge setup` on the host."
         log.warning("%s", learner.why_no_rig)
         return None
     return rig

@@ -14,7 +14,7 @@ from gazeedge.settings import TrackerSettings
 from gazeedge.tracker import Tracker
 from gazeedge.vision.pipeline import Vision
 
-NOT_SET_UP = "The device has no rig yet, so it gives no gaze. Finish set-up on the host."
+NOT_SET_UP = "The device has no rig yet, so it gives no gaze. Run `gazeedge setup` on the host."
 
 
 class Learner:

@@ -11,9 +11,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from firmware_py.state import flush_folder
 from gazeedge.errors import UserError
-from gazeedge.files import whole_file
+from gazeedge.files import flush_folder, whole_file
 from gazeedge.link.commands import check_participant_code
 from gazeedge.records import Snapshot
 from gazeedge.rig import Rig

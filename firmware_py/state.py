@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from gazeedge.errors import UserError
-from gazeedge.files import whole_file
+from gazeedge.files import flush_folder, whole_file
 from gazeedge.link.commands import check_participant_code
 from gazeedge.link.pairing import device_secret
 from gazeedge.rig import Rig, read_rig
@@ -57,17 +57,6 @@ class StateFolder:
 
     def _frozen_marker(self, participant: str) -> Path:
         return self.folder / f"frozen-{check_participant_code(participant)}"
-
-
-def flush_folder(folder: Path) -> None:
-    """Make its renames and removals outlast a power cut."""
-    if os.name != "posix":  # the demo runs on Windows too, which cannot open a folder
-        return
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _mark(marker: Path, on: bool) -> None:

@@ -64,7 +64,7 @@ def checks() -> Iterator[tuple[bool, str]]:
 
 def _stream(camera: Source) -> Iterator[tuple[bool, str]]:
     camera.start()
-    times_s, ages_s = [], []
+    times_s, ages_s, dropped = [], [], camera.dropped_frames
     for _ in range(FRAMES):
         frame = camera.read()
         assert frame and isinstance(frame.content, np.ndarray)
@@ -74,7 +74,8 @@ def _stream(camera: Source) -> Iterator[tuple[bool, str]]:
     yield pixels.shape[::-1] == PRESET.size_px and pixels.std() > 10, f"{FRAMES} grey frames of {pixels.shape[::-1]}"
     yield not pixels.flags.owndata, "frames are views of the camera's buffers"
     rate_hz, age_s = 1 / float(np.median(np.diff(times_s))), float(np.median(ages_s))
-    yield abs(rate_hz - PRESET.max_fps) < 3, f"{rate_hz:.1f} frames a second"
+    dropped = camera.dropped_frames - dropped
+    yield abs(rate_hz - PRESET.max_fps) < 3, f"{rate_hz:.1f} frames a second at the median, {dropped} dropped"
     yield 0 <= age_s < 0.1, f"on the monotonic clock, {1000 * age_s:.1f} ms old when read"
 
 
