@@ -28,9 +28,7 @@ def face(images: tuple[str, ...], output: Path, draw: Path | None) -> None:
 
     Left and right are the person's own. An empty cell means not found.
     """
-    from gazeedge.vision.survey import FACES, survey
-
-    click.echo(f"Found a face in {survey(FACES, images, output, draw)} of {len(images)} pictures.", err=True)
+    _survey("face", images, output, draw)
 
 
 @command.command()
@@ -42,6 +40,14 @@ def pupil(images: tuple[str, ...], output: Path, draw: Path | None) -> None:
 
     An empty cell means not found.
     """
-    from gazeedge.vision.survey import PUPILS, survey
+    _survey("pupil", images, output, draw)
 
-    click.echo(f"Found a pupil in {survey(PUPILS, images, output, draw)} of {len(images)} pictures.", err=True)
+
+def _survey(subject: str, images: tuple[str, ...], output: Path, draw: Path | None) -> None:
+    from gazeedge.compiling import compiling_announced
+
+    with compiling_announced():
+        from gazeedge.vision.survey import FACES, PUPILS, survey
+
+        found = survey(FACES if subject == "face" else PUPILS, images, output, draw)
+    click.echo(f"Found a {subject} in {found} of {len(images)} pictures.", err=True)

@@ -38,6 +38,9 @@ def command(
 ) -> None:
     """Track gaze through a capture, from a cold start."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy and SciPy load, or each starts a pool that spins
+    from gazeedge.compiling import compiling_announced
+
+    click.get_current_context().with_resource(compiling_announced())  # some kernels compile as they are imported
 
     from msgspec.structs import replace
     from tqdm import tqdm

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from click.testing import CliRunner
 
+from gazeedge import compiling
 from gazeedge.cli import main
 from gazeedge.vision import convert, models
 
@@ -25,6 +26,7 @@ def wheel(tmp_path, monkeypatch):
         archive.writestr("mediapipe/modules/face_landmark/face_landmark_with_attention.tflite", b"mesh")
     monkeypatch.setattr(models, "WHEEL_SHA256", hashlib.sha256(path.read_bytes()).hexdigest())
     monkeypatch.setattr(convert, "convert", lambda flatbuffer, inputs, outputs: flatbuffer.upper())
+    monkeypatch.setattr(compiling, "compile_kernels", lambda: None)  # the stand-ins are no networks
     for name in [name for name in os.environ if name.startswith("PIP_") or name.upper().endswith("_PROXY")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
