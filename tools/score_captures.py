@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from gazeedge.capture import open_capture
 from gazeedge.host.replay_outputs import gaze_file
 from gazeedge.replay import replay, tracker_for
@@ -31,15 +33,23 @@ class Limit(NamedTuple):
 
 
 HONEST = [Limit("lost", 0.05), Limit("covered", 0.88)]
+VIDEO = [Limit("covered", 0.88), Limit("head_deg", 2.0)]
 GROUPS = {
     "pictures-*": [Limit("error_deg", 0.9, 10, 30), Limit("error_deg", 0.6, 60), Limit("radius_deg", 1.6, 60), *HONEST],
     "desktop-*": [Limit("error_deg", 0.5, 60), Limit("radius_deg", 1.6, 60), *HONEST],
     "movie-*": [Limit("error_deg", 2.0, 120), Limit("radius_deg", 5.0, 120), *HONEST],
     "swap-*": [Limit("error_deg", 1.0, 103), Limit("phantom", 0.0), *HONEST],
-    "video-pictures": [Limit("error_deg", 0.7, 30), Limit("lost", 0.03), Limit("covered", 0.88)],
-    "video-desktop-glasses": [Limit("error_deg", 0.9, 30), Limit("lost", 0.10), Limit("covered", 0.88)],
+    "video-pictures": [Limit("error_deg", 0.7, 30), Limit("lost", 0.03), *VIDEO],
+    "video-desktop-glasses": [Limit("error_deg", 0.9, 30), Limit("lost", 0.10), *VIDEO],
     "webcam-clicks": [Limit("median_deg", 2.0, 800), Limit("lost", 0.05, 800), Limit("covered", 0.85, 800)],
 }
+
+
+def score_head(folder: Path, gaze: Path, *_: float) -> dict[str, float]:
+    """The mean error of the worst of the three head angles, after a constant offset."""
+    found, true = (np.genfromtxt(path, delimiter=",", names=True) for path in (gaze, folder / "truth.csv"))
+    errors_deg = (found[angle] - true[angle] for angle in ("yaw_deg", "pitch_deg", "roll_deg"))
+    return {"head_deg": max(round(float(np.nanmean(abs(error - np.nanmean(error)))), 3) for error in errors_deg)}
 
 
 def measure(data: Path, group: str) -> Iterator[tuple[Limit, list[float]]]:
@@ -55,7 +65,8 @@ def measure(data: Path, group: str) -> Iterator[tuple[Limit, list[float]]]:
                 for step in replay(capture, tracker):
                     write(step)
         for limit in GROUPS[group]:
-            scores = (score(folder, Path(scratch, folder.name), limit.from_s, limit.to_s) for folder in folders)
+            scorer = score_head if limit.figure == "head_deg" else score
+            scores = (scorer(folder, Path(scratch, folder.name), limit.from_s, limit.to_s) for folder in folders)
             yield limit, [figures[limit.figure] for figures in scores]
 
 

@@ -2,7 +2,6 @@
 
 import csv
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -67,12 +66,7 @@ def is_whole(eye: EyeFeatures) -> bool:
 def score_video(folder: Path) -> Figures:
     capture, truth = open_capture(folder), read_rows(folder / "truth.csv")
     vision = open_vision(capture.rig)
-    vision.warm_up()
-    seen, cpu_ms = [], []
-    for t_s, frame in capture.frames():
-        started_s = time.process_time()
-        seen.append(vision.see(t_s, frame).features)
-        cpu_ms.append(1000 * (time.process_time() - started_s))
+    seen = [vision.see(t_s, frame).features for t_s, frame in capture.frames()]
 
     angles = np.array([[getattr(features.head, angle, np.nan) for angle in ANGLES] for features in seen])
     errors = angles - numbers(truth, *ANGLES)
@@ -84,9 +78,6 @@ def score_video(folder: Path) -> Figures:
         "an_eye_whole": np.mean([is_whole(features.right) or is_whole(features.left) for features in fixating]),
         "both_eyes_whole": np.mean([is_whole(features.right) and is_whole(features.left) for features in fixating]),
         "one_face": np.mean([features.faces == 1 for features in seen]),
-        "mean_ms": np.mean(cpu_ms),
-        "p99_ms": np.percentile(cpu_ms, 99),
-        "worst_ms": max(cpu_ms),
     }
 
 
