@@ -1,13 +1,11 @@
 """`gazeedge pair`."""
 
 import asyncio
-from contextlib import suppress
 from pathlib import Path
 
 import click
 
-from gazeedge.errors import UserError
-from gazeedge.link.pairing import Pairing, default_pairing_path, parse_code, save_pairing
+from gazeedge.link.pairing import default_pairing_path, parse_code, save_pairing
 
 
 @click.command()
@@ -22,34 +20,9 @@ def command(code: tuple[str, ...], path: Path | None, check: bool, wait_s: float
     """
     pairing = parse_code("".join(code) or click.prompt("Pairing code"))
     if check:
-        asyncio.run(_reach(pairing, wait_s))
+        from gazeedge.host.setup.device import check_pairing
+
+        asyncio.run(check_pairing(pairing, wait_s))
     path = path or default_pairing_path()
     save_pairing(path, pairing)
-    click.echo(f"Paired with {pairing.address}. The secret is in {path}.")
-
-
-async def _reach(pairing: Pairing, wait_s: float) -> None:
-    from gazeedge.link.events import Connected, Disconnected, Event
-    from gazeedge.link.host import HostLink
-    from gazeedge.link.host_end import NO_ANSWER
-
-    reached = asyncio.Event()
-    reason = NO_ANSWER
-
-    def watch(event: Event) -> None:
-        nonlocal reason
-        if isinstance(event, Connected):
-            reached.set()
-        elif isinstance(event, Disconnected):
-            reason = event.reason
-
-    async with asyncio.TaskGroup() as tasks:
-        running = tasks.create_task(HostLink(pairing, watch, want_gaze=False).run())
-        with suppress(TimeoutError):
-            await asyncio.wait_for(reached.wait(), wait_s)
-        running.cancel()
-    if not reached.is_set():
-        raise UserError(
-            f"{pairing.address}: {reason}. Nothing was stored. Check that the service is running, "
-            "put the device's IP address after the @, or give --no-check to pair now and connect later"
-        )
+    click.echo(f"Paired with {pairing.address}. The secret is in {path}. For a new rig, run `gazeedge setup` next.")

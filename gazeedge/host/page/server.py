@@ -13,6 +13,7 @@ from gazeedge.errors import UserError
 from gazeedge.host.calls import Calls
 from gazeedge.host.companion import Companion
 from gazeedge.host.page import streams
+from gazeedge.host.page.call_table import CallTable
 from gazeedge.host.page.guard import add_security_headers, guard
 from gazeedge.host.presence import LOOPBACK, Address
 
@@ -24,15 +25,13 @@ SHUTDOWN_S = 0.1  # streams never end by themselves
 Stream = Callable[[], AsyncGenerator[Sequence[object]]]
 
 
-class PageServer:
+class LoopbackServer:
     """Services may add to `calls` and `streams`."""
 
-    def __init__(self, companion: Companion) -> None:
-        self.calls = Calls(companion)
-        self.streams: dict[str, Stream] = {
-            "samples": partial(streams.samples, companion),
-            "updates": partial(streams.updates, companion),
-        }
+    def __init__(self, calls: CallTable, index: str) -> None:
+        self.calls = calls
+        self.streams: dict[str, Stream] = {}
+        self._index_path = STATIC / index
 
     @asynccontextmanager
     async def serving(self, port: int = 0) -> AsyncIterator[Address]:
@@ -57,7 +56,7 @@ class PageServer:
             await runner.cleanup()
 
     async def _index(self, _: web.Request) -> web.FileResponse:
-        return web.FileResponse(STATIC / "index.html")
+        return web.FileResponse(self._index_path)
 
     async def _static(self, request: web.Request) -> web.FileResponse:
         path = STATIC / request.match_info["name"]
@@ -84,3 +83,12 @@ class PageServer:
                     await response.prepare(request)  # only now, so that a reader who sees the headers misses nothing
                     await response.write(encoder.encode_lines(batch))
         return response
+
+
+class PageServer(LoopbackServer):
+    """A companion's."""
+
+    def __init__(self, companion: Companion) -> None:
+        super().__init__(Calls(companion), "index.html")
+        self.streams["samples"] = partial(streams.samples, companion)
+        self.streams["updates"] = partial(streams.updates, companion)

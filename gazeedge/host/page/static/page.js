@@ -1,6 +1,7 @@
 // Keeps the page in step with the companion. Text from outside is only ever set as text.
 
 import { call, follow, token } from "./api.js";
+import { $, element, list, showPicture, sleep, write } from "./dom.js";
 import { drawErrors, drawHead, drawKappa, drawPoses } from "./plots.js";
 import { ScreenView } from "./screen.js";
 
@@ -20,20 +21,9 @@ const STATUSES = {
 };
 const SOURCES = { simulator: "Simulated person", capture: "Playing a capture" };
 
-const $ = (id) => document.getElementById(id);
 const view = new ScreenView();
 let [state, recent, gaze, head, lost, failure] = [null, null, null, null, null, null];
 let kappaMeans = [];
-
-function write(id, text) {
-  if ($(id).textContent !== text) $(id).textContent = text;
-}
-
-function element(tag, ...children) {
-  const made = document.createElement(tag);
-  made.append(...children);
-  return made;
-}
 
 function headline() {
   if (lost) return ["No companion", "bad"];
@@ -44,7 +34,7 @@ function headline() {
 
 function showNotices() {
   const texts = [lost, failure, ...(lost ? [] : (state?.notices ?? []))].filter(Boolean);
-  if (texts.join("") !== $("notices").textContent) $("notices").replaceChildren(...texts.map((t) => element("li", t)));
+  list("notices", texts.map((text) => element("li", text)));
 }
 
 function showGaze() {
@@ -98,7 +88,7 @@ function showLearning(learnt) {
 function showMarkers() {
   const time = (seconds) => new Date(1000 * seconds).toLocaleTimeString([], { hourCycle: "h23" });
   const rows = recent.markers.map(({ t_s, text }) => element("li", element("time", time(t_s)), text)).reverse();
-  if (rows.map((row) => row.textContent).join("") !== $("markers").textContent) $("markers").replaceChildren(...rows);
+  list("markers", rows);
 }
 
 function onUpdate(update) {
@@ -142,18 +132,13 @@ async function act(name, body) {
   }
 }
 
-const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
-
 async function showEyes() {
   const canvas = $("eyes");
   $("eye-dialog").showModal();
   while ($("eye-dialog").open) {
     try {
       if (!document.hidden) {
-        const picture = await createImageBitmap(await (await call("eye-view")).blob());
-        [canvas.width, canvas.height] = [picture.width, picture.height];
-        canvas.getContext("2d").drawImage(picture, 0, 0);
-        picture.close();
+        await showPicture(canvas, await (await call("eye-view")).blob());
         write("eye-note", "Live. Turn the lens until the glints are smallest.");
       }
     } catch (error) {

@@ -1,0 +1,1 @@
+"""Guided set-up of a rig, on a page that `gazeedge setup` serves."""

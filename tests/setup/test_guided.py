@@ -1,0 +1,205 @@
+"""`gazeedge setup` as a process, in a real browser, against the real service."""
+
+import itertools
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+import pytest
+from click.testing import CliRunner
+from msgspec.structs import replace
+from playwright.sync_api import expect, sync_playwright
+
+from firmware_py.config import DeviceConfig, LinkConfig
+from firmware_py.launch import assembled
+from firmware_py.notify import Notifier
+from firmware_py.panel import Panel
+from firmware_py.sources.playback import Playback
+from firmware_py.state import StateFolder
+from gazeedge.cli import main
+from gazeedge.errors import UserError
+from gazeedge.host.client import Client
+from gazeedge.host.presence import Address, sole_companion
+from gazeedge.host.setup.form import entries_of
+from gazeedge.link.commands import Pause
+from gazeedge.link.pairing import Pairing, pairing_code, save_pairing
+from gazeedge.rig import read_rig
+from gazeedge.sim.render import Renderer
+from tests.host.test_page import QUIET
+from tests.setup.boards import good_poses, picture
+from tests.simulated import Simulated
+from tools.service_harness import PATIENCE_S, ROOT, Host, eventually
+
+SIM = Simulated(seed=1, rig="small", head_motion="still")
+LENS = {"size_px": SIM.rig.camera.size_px, "focal_px": SIM.rig.camera.focal_px, "k1": 0.0, "blur_px": 0.6}
+RATE_HZ = 30
+
+
+class Box:
+    """The service, whose camera sees a simulated person unless a board is held up."""
+
+    def __init__(self, folder):
+        self.state, self.board = StateFolder(folder), None
+
+    @contextmanager
+    def running(self):
+        renderer, config = Renderer(SIM.scenario), DeviceConfig(link=LinkConfig("127.0.0.1", 0))
+
+        def cue(t_s):
+            return t_s, lambda: renderer.frame(t_s, lights_on=panel.lit) if self.board is None else self.board
+
+        camera = Playback("simulator", SIM.rig, (cue(number / RATE_HZ) for number in itertools.count()))
+        with (
+            closing(Panel()) as panel,
+            assembled(config, self.state, camera, panel, None, Notifier({})) as (service, port),
+            ThreadPoolExecutor(1) as thread,
+        ):
+            self.pairing = Pairing(self.state.secret(), "127.0.0.1", port)
+            served = thread.submit(service.run)
+            try:
+                yield self
+            finally:
+                service.stop()
+                served.result()
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    """Where the pairing and the rig go."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.delenv("DISPLAY", raising=False)
+    return tmp_path / "gazeedge"
+
+
+@contextmanager
+def setting_up(*options):
+    command = [sys.executable, "-m", "gazeedge", "setup", "--no-browser", *map(str, options)]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, process.stdout.readline().split()[-1]
+        finally:
+            process.kill()
+
+
+def client_of(url):
+    port, token = url.rpartition(":")[2].split("/#")
+    return Client(Address(int(port), token), PATIENCE_S)
+
+
+@pytest.fixture
+def page(program):
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program("chromium"), args=QUIET).new_page()
+        page.set_default_timeout(1000 * PATIENCE_S)
+        errors = []
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
+        yield page
+        assert errors == []
+
+
+def fill_in(page, step, entries):
+    page.locator("nav").get_by_role("button", name=step).click()
+    for field in page.locator("section:visible .field input").all():
+        field.fill(entries[field.get_attribute("name")])
+
+
+def show_boards(page, box, poses):
+    page.locator("nav").get_by_role("button", name="Lens").click()
+    page.click("#calibrate")
+    for placed in poses:
+        before = page.text_content("#tally")
+        box.board = picture(placed, **LENS)
+        expect(page.locator("#tally")).not_to_have_text(before)
+    box.board = None
+
+
+def test_a_new_rig_is_set_up_across_an_interruption(page, folder, tmp_path):
+    entries, poses = entries_of(SIM.rig), list(good_poses(reach=0.8))
+    with Box(tmp_path / "device").running() as box:
+        with setting_up() as (process, url):
+            page.goto(url)
+            for code, outcome in (("ABCD@127.0.0.1", "mistyped"), (pairing_code(box.pairing), "Paired")):
+                page.fill("#code", code)
+                page.press("#code", "Enter")
+                expect(page.locator("#paired")).to_contain_text(outcome)
+            expect(page.locator("#size")).to_be_visible()
+            fill_in(page, "Screen", entries | {"width": "36"})
+            expect(page.locator("small.bad")).to_contain_text("“36 cm”")
+            page.fill("[name=width]", "36,0 cm")
+            fill_in(page, "Camera and LEDs", entries)
+            fill_in(page, "Aim and focus", entries)
+            expect(page.locator("#sight")).to_contain_text("close-ups")
+            show_boards(page, box, poses[:4])
+            with page.expect_download() as download:
+                page.click("#board")
+            assert download.value.path().read_bytes().startswith(b"%PDF")
+            process.send_signal(signal.SIGINT)
+            assert "to go on" in process.stdout.read()
+            assert (process.wait(), box.state.rig()) == (0, None)
+
+        with setting_up() as (process, url):
+            page.goto(url)
+            expect(page.locator("[name=width]")).to_have_value("36,0 cm")
+            show_boards(page, box, poses[4:])
+            expect(page.locator("#fit")).to_contain_text("Calibrated")
+            page.click("#next")
+            page.click("#save")
+            expect(page.locator("#last-sight")).to_contain_text("Both eyes are found, about 6")
+            for _ in range(5):  # a starved service drops the frames that the test needs
+                page.click("#check-lights")
+                expect(page.locator("#lights")).to_contain_text("LED")
+                if "as the rig says." in page.text_content("#lights"):
+                    break
+            expect(page.locator("#lights")).to_contain_text("GPIO 17 makes the")
+            page.click("#finish")
+            assert process.wait(PATIENCE_S) == 0
+
+    rig = read_rig(folder / "rig.toml")
+    assert rig == box.state.rig()
+    assert rig.camera.focal_px == pytest.approx(SIM.rig.camera.focal_px, rel=0.01)
+    assert replace(rig, camera=replace(rig.camera, focal_px=SIM.rig.camera.focal_px, distortion=())) == SIM.rig
+    assert sorted(path.name for path in folder.iterdir()) == ["pairing.toml", "rig.toml"]
+    assert not list(box.state.folder.rglob("*.profile"))
+
+
+def test_a_second_run_changes_only_what_is_changed_and_teaches_no_participant(folder, tmp_path):
+    camera = replace(SIM.rig.camera, focal_px=1500.123, position_mm=(0.017, -165, 3), principal_point_px=(322, 238))
+    old, box = replace(SIM.rig, camera=camera), Box(tmp_path / "device")
+    box.state.set_rig(old)
+    with box.running(), Host(box.state.folder, box.pairing.port, participant="P1") as host:
+        save_pairing(folder / "pairing.toml", box.pairing)
+        eventually(host.samples)
+        with setting_up() as (_, url), client_of(url) as setup:
+            host.status(lambda status: status.participant is None)
+            eventually(lambda: setup.call("progress")["sight"])
+            setup.call("enter", {"width": "36 cm"})
+            setup.call("save")
+            assert box.state.rig() == read_rig(folder / "rig.toml") == old
+
+            setup.call("enter", {"eyes_out": "65"})
+            with pytest.raises(UserError, match="Nothing was saved"):
+                setup.call("save")
+            setup.call("enter", {"eyes_out": "65 cm"})
+            assert setup.call("progress")["replaces"]
+            setup.call("save")
+            new = box.state.rig().camera
+            assert (new.looks_at_mm[2], new.focal_px, new.principal_point_px) == (650, 1500.123, (322, 238))
+            assert [read_rig(path) for path in folder.glob("rig-*.toml")] == [old]
+
+            host.ask(Pause(True))
+            eventually(lambda: setup.call("progress")["paused"])
+            with pytest.raises(UserError, match="camera is off"):
+                setup.call("eye-view")
+            setup.call("resume")
+            assert setup.call("eye-view", reply_type=bytes).startswith(b"\xff\xd8")
+
+
+def test_it_does_not_run_beside_a_companion():
+    with sole_companion():
+        result = CliRunner().invoke(main, ["setup", "--no-browser"])
+    assert result.exit_code == 1
+    assert "Stop it first" in result.output
