@@ -32,6 +32,7 @@ from gazeedge.sim.pictures import paint
 from gazeedge.threads import use_one_thread
 from tests.host.doubles import Bench, until, wait_for
 from tests.host.x11 import show, x_server
+from tools.memory import resident_mb
 
 SIZE_PX = (1920, 1080)
 RATE_HZ = 60
@@ -63,7 +64,7 @@ def cpu(seconds: float) -> None:
                 assert state.device and not state.notices, state.notices
                 click.echo(
                     f"{name:24} page {page:6} {share:6.1%} of a core   {state.device.frame_rate_hz:3.0f} Hz"
-                    f"   {_resident_mb(host):4.0f} MB"
+                    f"   {resident_mb(host):4.0f} MB"
                 )
 
 
@@ -98,7 +99,7 @@ async def _long_day(path: Path, hours: int) -> None:
                     flushes_s.append(time.process_time() - handed_on_s)
                 delay_us, store_us = (1e6 * median(each) / (10 * RATE_HZ) for each in (delays_s, flushes_s))
                 click.echo(
-                    f"hour {hour}: {_resident_mb(os.getpid()):.1f} MB;"
+                    f"hour {hour}: {resident_mb(os.getpid()):.1f} MB;"
                     f" a sample takes {delay_us:.1f} µs to hand on and {store_us:.1f} µs to store"
                 )
 
@@ -145,10 +146,6 @@ def _pictures() -> list[np.ndarray]:
 def _cpu_s(pid: int) -> float:
     user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
-def _resident_mb(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
 
 
 if __name__ == "__main__":

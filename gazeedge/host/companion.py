@@ -69,6 +69,7 @@ class Companion:
         self._last_gaze_s: float | None = None
         self._lookout = Lookout(clock())
         self._logged: tuple[str, ...] = ()
+        self._lasting: tuple[str, ...] = ()  # those whose end is logged too: the others go whenever sensing stops
         self._stopping = asyncio.Event()
         self._unwanted = Spans()  # a device that cannot be told to stop goes on, and later offers its backlog
         self._take_up_owed_pause()
@@ -201,10 +202,10 @@ class Companion:
         for notice in notices:
             if notice not in self._logged:
                 log.warning("%s", notice)
-        for notice in self._logged:
+        for notice in self._lasting:
             if notice not in notices:
                 log.info("No longer: %s", notice)
-        self._logged = notices
+        self._logged, self._lasting = notices, self._own_notices()
 
     def _on_device_news(self, event: events.Connected | events.Disconnected | DeviceStatus) -> None:
         match event:
@@ -254,12 +255,15 @@ class Companion:
             return GapReason.OFF_HOURS
         return GapReason.LINK_LOST if self._link_problem else None
 
+    def _own_notices(self) -> tuple[str, ...]:
+        destination = self.recorder.destination
+        return tuple(filter(None, (destination.problem, *self._lookout.warnings(destination.free_bytes))))
+
     def _all_notices(self) -> tuple[str, ...]:
         notices = (
             self._link_problem,
-            self.recorder.destination.problem,
+            *self._own_notices(),
             NO_RIG if self.hello and not self.hello.rig else None,
-            *self._lookout.warnings(self.recorder.destination.free_bytes),
             *(self._courier.refusals.values() if self._courier else ()),
             *((*self._device.notices, *self._device.throttling) if self._device else ()),
             *self.teaching.state.problems,

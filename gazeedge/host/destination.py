@@ -92,8 +92,6 @@ class Destination:
 
     def flush(self) -> None:
         with self._noting_failure():
-            if self._wanted:
-                self.free_bytes = shutil.disk_usage(self._wanted.parent).free
             if self.writer is None:
                 self._open()
             if self.writer:
@@ -102,6 +100,7 @@ class Destination:
                     self._anchor = now
                     self.writer.add_anchor(now)
                 self.writer.flush()
+                self.free_bytes = shutil.disk_usage(self.writer.path.parent).free
             self.problem = None
 
     def _open(self) -> None:

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -15,11 +14,10 @@ from gazeedge.host.desktop.watcher import Desktop
 from gazeedge.host.destination import check_folder, last_place
 from gazeedge.host.presence import announce, sole_companion
 from gazeedge.host.recorder import Recorder
-from gazeedge.host.recording.database import Unreadable
 from gazeedge.host.recording.entries import GapReason, StudyTerms
 from gazeedge.host.services import Options, Running, serve
 from gazeedge.host.study.controls import Duty, own_debts
-from gazeedge.host.study.days import explain_absence
+from gazeedge.host.study.days import explain_absence, last_place_today
 from gazeedge.host.study.dossier import Dossier
 from gazeedge.host.study.file import read_study
 from gazeedge.host.study.keeper import Keeper
@@ -56,12 +54,10 @@ class Host:
             if time.time() >= study.end_utc_s:
                 explain_absence(study, time.time(), awake_since_utc_s, GapReason.COMPANION_STOPPED)
                 raise StudyEnded(f"{path}: the study has ended; recording was agreed until {study.agreed_until}")
-            today, resume = study.day_file(date.today()), None
+            today = study.day_file(date.today())
             today.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             check_folder(today)
-            with suppress(Unreadable):  # the day goes on in another file
-                resume = last_place(today, study.terms)
-            companion = self._companion(study.terms, None, resume)
+            companion = self._companion(study.terms, None, last_place_today(study, time.time()))
             keeper = Keeper(companion, path, study, time.time, awake_since_utc_s)
             await self._serve(companion, study.participant, path, keeper)
 

@@ -15,8 +15,9 @@ _LINK_REASONS = {
     messages.GapReason.OVERFLOW: GapReason.LINK_LOST,
     messages.GapReason.DEVICE_RESTARTED: GapReason.DEVICE_RESTARTED,
     messages.GapReason.NOT_WANTED: GapReason.LINK_LOST,  # if the companion was stopped, its own gap comes first
-    messages.GapReason.FORGOTTEN: GapReason.FORGOTTEN,
-    messages.GapReason.ERASED: GapReason.FORGOTTEN,
+    # The device's gap runs on to its next sample. What was really forgotten has an exact gap of its own.
+    messages.GapReason.FORGOTTEN: GapReason.LINK_LOST,
+    messages.GapReason.ERASED: GapReason.LINK_LOST,
     messages.GapReason.PAUSED: GapReason.PAUSED,
     messages.GapReason.CAMERA: GapReason.CAMERA_FAILED,
 }

@@ -1,1 +1,1 @@
-from tests.host.conftest import own_folders  # noqa: F401
+from tests.host.conftest import own_folders, own_state  # noqa: F401

@@ -75,6 +75,10 @@ def stop_companion() -> None:
 
 
 def pause(on: bool, reach: Reach) -> Delivery:
+    if _only_a_demo(reach):
+        with Client() as client:
+            client.pause(on)
+        return Delivery(None, None)
     debt = own_debts().add(Pause(on))
     with suppress(UserError), Client() as client:  # only for speed: it finds the debt within a second
         client.pause(on)
@@ -85,19 +89,22 @@ def forget(last_s: float, reach: Reach) -> Forgotten:
     """From every recording that this computer knows of."""
     end_utc_s = time.time()
     start_utc_s = end_utc_s - last_s
-    debt = own_debts().add(Forget(start_utc_s, end_utc_s))
+    debt = None if _only_a_demo(reach) else own_debts().add(Forget(start_utc_s, end_utc_s))
+    paths = {Path(name) for dossier in Dossier.all() for name in dossier.noted("recording")}
     samples, failures = 0, []
     try:
         with suppress(NotRunning), Client(timeout_s=600) as client:  # a long recording takes a while to rebuild
             samples += client.call("forget", {"last_s": last_s}, int)
+            if open_file := client.state().recording:
+                paths.discard(Path(open_file).resolve())
     except UserError as error:
         failures.append(str(error))
-    for path in {Path(name) for dossier in Dossier.all() for name in dossier.noted("recording")}:
+    for path in paths:
         try:
             samples += _forget_in(path, start_utc_s, end_utc_s)
         except (UserError, OSError) as error:
             failures.append(str(error))
-    return Forgotten(samples, failures, deliver(debt, reach))
+    return Forgotten(samples, failures, deliver(debt, reach) if debt else Delivery(None, None))
 
 
 def deliver(debt: Debt, reach: Reach) -> Delivery:
@@ -126,6 +133,13 @@ def deliver(debt: Debt, reach: Reach) -> Delivery:
         return courier.refusals.get(debt, f"{pairing.address} does not answer") if debt in debts.all() else None
 
     return Delivery(pairing.address, asyncio.run(visit()))
+
+
+def _only_a_demo(reach: Reach) -> bool:
+    """Then there is no real device to owe anything."""
+    with suppress(NotRunning):
+        return bool(find_companion()) and not running_duty() and not (reach.pairing or default_pairing_path().exists())
+    return False
 
 
 def _forget_in(path: Path, start_utc_s: float, end_utc_s: float) -> int:

@@ -7,12 +7,19 @@ from itertools import groupby, pairwise
 
 from msgspec.structs import replace
 
-from gazeedge.host.destination import last_and_following
+from gazeedge.host.destination import last_and_following, last_place
 from gazeedge.host.recording.database import Unreadable
 from gazeedge.host.recording.entries import Anchor, Gap, GapReason, Header
 from gazeedge.host.recording.reader import Recording
 from gazeedge.host.recording.writer import MIN_ABSENCE_S, RecordingWriter
 from gazeedge.host.study.file import Study, day_span_utc_s
+from gazeedge.link.events import Place
+
+
+def last_place_today(study: Study, now_utc_s: float) -> Place | None:
+    with suppress(Unreadable):  # the day goes on in another file
+        return last_place(study.day_file(date.fromtimestamp(now_utc_s)), study.terms)
+    return None
 
 
 def explain_absence(study: Study, now_utc_s: float, awake_since_utc_s: float, reason: GapReason) -> None:

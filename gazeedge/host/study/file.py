@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -99,9 +100,12 @@ class Study(Struct, frozen=True, dict=True, kw_only=True):
 
     def day_files(self) -> dict[Path, date]:
         """Those that are in the folder."""
-        name = re.compile(rf"{re.escape(self.participant)}-(\d{{4}}-[01]\d-[0-3]\d)(-\d+)?{re.escape(SUFFIX)}")
-        found = ((path, name.fullmatch(path.name)) for path in sorted(Path(self.folder).glob(f"*{SUFFIX}")))
-        return {path: date.fromisoformat(match[1]) for path, match in found if match}
+        name, found = re.compile(rf"{re.escape(self.participant)}-(\d{{4}}-\d\d-\d\d)(-\d+)?"), {}
+        for path in sorted(Path(self.folder).glob(f"*{SUFFIX}")):
+            if match := name.fullmatch(path.stem):
+                with suppress(ValueError):
+                    found[path] = date.fromisoformat(match[1])
+        return found
 
 
 def day_span_utc_s(day: date) -> tuple[float, float]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from gazeedge.errors import UserError
 from gazeedge.host.recording.database import SUFFIX, journals
 from gazeedge.host.recording.reader import Recording
+from gazeedge.host.study import autostart
 from gazeedge.host.study.dossier import Dossier
 from gazeedge.host.study.file import Study, read_study
 
@@ -36,7 +37,7 @@ def find_holdings(who: str | Path, folders: Sequence[Path] = (), protocol: str |
         study = studies[Path(who).resolve()] = read_study(Path(who))
         who, protocol = study.participant, study.protocol
     found = Holdings(Dossier(who), protocol or "")
-    for path in map(Path, found.dossier.noted("study")):
+    for path in filter(None, (*map(Path, found.dossier.noted("study")), autostart.installed_study())):
         try:
             if path.exists() and (study := read_study(path)).participant == who:
                 studies[path] = study

@@ -1,0 +1,172 @@
+"""The real companion, keeper, sequencer, backlog and files on a fast clock. Only QUIC and the tracker are left out."""
+
+import asyncio
+import itertools
+from functools import partial
+
+from gazeedge.host.companion import Companion
+from gazeedge.host.debts import Debts
+from gazeedge.host.presence import state_file
+from gazeedge.host.recorder import Recorder
+from gazeedge.host.study.days import last_place_today
+from gazeedge.host.study.file import read_study
+from gazeedge.host.study.keeper import Keeper
+from gazeedge.link import commands, events
+from gazeedge.link import messages as wire
+from gazeedge.link.backlog import Backlog
+from gazeedge.link.clock import QUICK_PROBES
+from gazeedge.link.device_end import LINGER_S
+from gazeedge.link.sequencer import Sequencer, Span
+from tests.host.doubles import HELLO, FakeEvidence
+from tests.recording.made import looking
+
+STEP_S = 20  # between frames, and between ticks
+
+
+class Device:
+    boots = itertools.count()
+
+    def __init__(self, now_s, paused=False):
+        self.boot, self.zero_s, self.paused = f"boot{next(self.boots)}", now_s, paused
+        self.backlog = Backlog(self.boot, int(LINGER_S / STEP_S) + 4)
+        self.wanted_until_s = self.released_s = None
+        self.obeyed = []
+
+    def want(self, on, now_s):
+        if on and self.released_s is not None:
+            self._publish(wire.Break(self.released_s - self.zero_s, wire.GapReason.NOT_WANTED))
+        if on or self.wanted_until_s is not None:
+            self.wanted_until_s, self.released_s = (now_s + LINGER_S, None) if on else (None, now_s)
+
+    def obey(self, command, now_s):
+        self.obeyed.append((now_s, command))
+        match command:
+            case commands.Pause(on):
+                self.paused = on
+                if on:
+                    self._publish(wire.Break(now_s - self.zero_s, wire.GapReason.PAUSED))
+            case commands.Forget(start_s, end_s):
+                self.backlog.forget(start_s - self.zero_s, end_s - self.zero_s)
+
+    def look(self, now_s):
+        """Whether it took a frame."""
+        if self.wanted_until_s is not None and now_s >= self.wanted_until_s:
+            self.want(False, now_s)
+        if on := self.wanted_until_s is not None and not self.paused:
+            self._publish(wire.Gazed(looking(now_s - self.zero_s)))
+        return on
+
+    def _publish(self, item):
+        self.backlog.append(item, None, 0)
+
+
+class Link:
+    def __init__(self, clock, resume, on_event):
+        self.clock, self.connected, self.wants_gaze = clock, False, True
+        self._on_event, self._sequencer, self._waiting = on_event, Sequencer(on_event, resume), []
+        self._device, self._down = None, False
+
+    def send(self, command):
+        if isinstance(command, commands.WantGaze):
+            self.wants_gaze = command.on
+        elif isinstance(command, commands.Forget):
+            self._sequencer.withhold(Span(command.start_s, command.end_s, wire.GapReason.FORGOTTEN))
+        self._waiting.append(command)
+
+    async def ask(self, command):
+        self.send(command)
+        while not self.connected:
+            await asyncio.sleep(0.001)
+        return commands.Answer()
+
+    async def run(self):
+        pass
+
+    async def finish(self):
+        pass
+
+    def tell(self, device):
+        """`device` is None while it cannot be reached."""
+        now_s = self.clock()
+        if device is not self._device or not (device or self._down):
+            self._device, self.connected, self._down = device, device is not None, device is None
+            if device is None:
+                self._on_event(events.Disconnected("no answer"))
+                return
+            self._sequencer.welcome(wire.Welcome(device.boot, device.backlog.next_seq, 0, HELLO))
+            for _ in range(QUICK_PROBES):
+                self._sequencer.clock.add(now_s, now_s - device.zero_s, now_s)
+            self._on_event(events.Connected(device.boot, HELLO))
+            self._waiting.append(None)
+        if device:
+            device.want(self.wants_gaze, now_s)
+            waiting, self._waiting = self._waiting, []
+            for command in filter(None, waiting):
+                device.obey(command, now_s)
+            if waiting or device.paused:
+                self._on_event(wire.DeviceStatus(paused="by command" if device.paused else None))
+
+    def fetch(self):
+        if self._device:
+            self._sequencer.expect(self._device.backlog.next_seq)
+            while seqs := self._sequencer.missing():
+                filled = self._device.backlog.fill(seqs, None)
+                self._sequencer.add_filled(filled.oldest_seq, filled.entries)
+                self._sequencer.release()
+
+
+class Desk:
+    """A computer and a device. Change the attributes, and then call `step`."""
+
+    def __init__(self, path, now_s):
+        self.path, self.now_s, self.awake_since_s = path, now_s, now_s
+        self.device = Device(now_s)
+        self.companion = self._keeper = self.task = None
+        self.linked, self.asleep, self.powered = True, False, True
+        self.wall_clock_ahead_s = 0.0
+        self.frames_s = []
+        self.debts = Debts(state_file("owed"), self.utc)
+
+    def clock(self):
+        return self.now_s
+
+    def utc(self):
+        return self.now_s + self.wall_clock_ahead_s
+
+    async def start(self):
+        study = read_study(self.path)
+        resume = last_place_today(study, self.utc())
+        self.evidence = FakeEvidence()
+        recorder = Recorder(self.clock, utc=self.utc)
+        connect = partial(Link, self.clock, resume)
+        self.companion = Companion(self.clock, connect, self.evidence, recorder, study.participant, self.debts)
+        self._keeper = Keeper(self.companion, self.path, study, self.utc, self.awake_since_s)
+        await self._keeper.step()
+        self.task = asyncio.create_task(self.companion.run())
+        for _ in range(5):  # as in life, the courier hands its debts to the link before that has connected
+            await asyncio.sleep(0)
+
+    async def stop(self, goodbye=True):
+        if goodbye and self.companion.link.connected:
+            self.device.want(False, self.now_s)
+        self.companion.stop()
+        await self.task
+        self.companion = None
+
+    async def step(self):
+        running = self.companion and not self.asleep
+        if running:
+            await self._keeper.step()
+            self.companion.tick()
+            self.companion.link.tell(self.device if self.linked and self.powered else None)
+        if self.powered and self.device.look(self.now_s):
+            self.frames_s.append(self.now_s)
+        if running:
+            self.companion.link.fetch()
+        self.now_s += STEP_S
+
+    async def run(self, seconds):
+        for _ in range(int(seconds / STEP_S)):
+            await self.step()
+            await asyncio.sleep(0)
+        await self.companion.recorder.flush()

@@ -1,0 +1,217 @@
+"""A running companion keeps to its study file, and tells the researcher what goes wrong."""
+
+import logging
+import shutil
+import sqlite3
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+from msgspec.structs import replace
+
+from gazeedge.errors import UserError
+from gazeedge.host import lookout
+from gazeedge.host.recording import layout
+from gazeedge.host.recording.entries import GapReason
+from gazeedge.host.recording.reader import Recording
+from gazeedge.host.study import dossier
+from gazeedge.host.study.file import read_study
+from gazeedge.link import commands, events
+from gazeedge.records import Click, ClickCheck, Diagnostics, Saliency
+from tests.host.doubles import Bench, in_loop, stored, stored_samples, until
+from tests.recording.made import add_frames, looking, run, start
+from tests.study.fast import Desk
+from tests.study.made import at, edit, study_file
+
+NOON = "2027-06-07 12:00"
+COLUMNS = {
+    "pupil_size": ("right_pupil_mm", "left_pupil_mm", "right_pupil_diameter_px", "left_pupil_diameter_px"),
+    "eye_features": ("right_pupil_x_px", "left_glint0_y_px", "left_centre_x_px", "yaw_deg", "head_z_mm"),
+}
+TABLES = {"clicks": ("clicks", "click_checks"), "screen_maps": ("saliency",), "eye_features": ("learner_states",)}
+
+
+async def running(path, when=NOON):
+    desk = Desk(path, at(when))
+    await desk.start()
+    await desk.run(100)
+    return desk
+
+
+def times(desk):
+    return [len(stored_samples(path)) for path in read_study(desk.path).day_files()]
+
+
+def resets(desk):
+    return [t_s for t_s, command in desk.device.obeyed if command == commands.Reset()]
+
+
+@pytest.mark.parametrize("kind", [None, "clicks", "screen_maps", "pupil_size", "eye_features"])
+def test_what_may_not_be_stored_is_not_and_the_rest_is(tmp_path, kind):
+    path, recording = study_file(tmp_path), tmp_path / "a.sqlite"
+    if kind:
+        edit(path, f"store_{kind} = true", f"store_{kind} = false")
+    with start(recording, study=read_study(path).terms) as writer:
+        add_frames(writer, range(30))
+        writer.add_click(Click(0.1, 1.0, 2.0))
+        writer.add_click_check(ClickCheck(Click(0.1, 1.0, 2.0), 0.5))
+        writer.add_saliency(Saliency(0.0, "picture", 1, 1, b"\x01"))
+        writer.add_learner_state(0.0, b"learnt")
+    with closing(sqlite3.connect(recording)) as database:
+        counts = {each: [f"count({name}) FROM samples" for name in COLUMNS.get(each, ())] for each in TABLES | COLUMNS}
+        for each, queries in counts.items():
+            queries += [f"count(*) FROM {name}" for name in TABLES.get(each, ())]
+            there = [bool(database.execute(f"SELECT {query}").fetchone()[0]) for query in queries]
+            assert not any(there) if each == kind else there[0]
+    run("export", recording, "--format", "bids", "-o", tmp_path / "bids")
+    if kind == "eye_features":
+        assert "did not store eye features" in run("recompute", recording, "-o", tmp_path / "b.sqlite", status=1)
+
+
+@in_loop
+async def test_clicks_that_may_not_be_stored_do_not_reach_the_device(tmp_path):
+    desk = await running(study_file(tmp_path))
+    await until(lambda: desk.evidence.emit)
+    desk.evidence.emit(Click(desk.now_s, 1.0, 1.0))
+    edit(desk.path, "store_clicks = true", "store_clicks = false")
+    await desk.run(40)
+    desk.evidence.emit(Click(desk.now_s, 2.0, 2.0))
+    await desk.run(40)
+    await desk.stop()
+    assert [told.click.x_px for _, told in desk.device.obeyed if isinstance(told, commands.AddClick)] == [1.0]
+    assert sorted(len(stored(path, layout.CLICKS)) for path in read_study(desk.path).day_files()) == [0, 1]
+
+
+@in_loop
+async def test_the_researcher_at_set_up_is_not_tracked_and_enrolment_starts_cold_once(tmp_path):
+    desk = await running(study_file(tmp_path, starts="2027-06-07 12:05"))
+    assert (desk.frames_s, times(desk), desk.evidence.emit) == ([], [], None)
+    await desk.run(400)
+    await desk.stop()
+    await desk.start()
+    await desk.run(100)
+    assert resets(desk) == desk.frames_s[:1] == [at("2027-06-07 12:05")]
+    edit(desk.path, "12:05", "12:10")
+    await desk.run(100)
+    await desk.stop()
+    assert resets(desk)[1:] == [at("2027-06-07 12:10")]
+
+
+@pytest.mark.parametrize("spoil", [lambda path: edit(path, "hours =", "horus ="), lambda path: path.unlink()])
+@in_loop
+async def test_nothing_is_recorded_while_the_file_is_invalid(tmp_path, spoil):
+    desk = await running(study_file(tmp_path))
+    text = desk.path.read_text()
+    spoil(desk.path)
+    await desk.run(100)
+    assert len(desk.frames_s) == 5
+    assert any("until the study file is valid" in notice for notice in desk.companion.state().notices)
+    desk.path.write_text(text)
+    await desk.run(100)
+    assert times(desk) == [10]
+    edit(desk.path, "Zq7", "Zq8")
+    with pytest.raises(UserError, match="another participant"):
+        await desk.step()
+    await desk.stop()
+
+
+@in_loop
+async def test_it_stops_by_itself_at_the_end_even_if_the_wall_clock_steps_there(tmp_path):
+    desk = await running(study_file(tmp_path, agreed_until="2027-06-08"))
+    desk.wall_clock_ahead_s = 86_400.0
+    await desk.run(100)
+    assert times(desk) == [5, 5]
+    desk.wall_clock_ahead_s *= 2
+    await desk.step()
+    await until(desk.task.done)
+    assert times(desk) == [5, 5]
+
+
+def test_an_ended_study_does_not_start(tmp_path, paired_with_nothing):
+    assert "has ended" in run("host", "--study", study_file(tmp_path, agreed_until="2020-02-01"), status=3)
+
+
+@in_loop
+async def test_a_damaged_file_is_left_alone_and_the_day_goes_on(tmp_path):
+    desk = await running(study_file(tmp_path))
+    await desk.stop()
+    [first] = read_study(desk.path).day_files()
+    first.write_bytes(b"spoilt" * 1000)
+    await desk.start()
+    await desk.run(100)
+    await desk.stop()
+    assert first.read_bytes() == b"spoilt" * 1000
+    assert len(stored_samples(first.with_stem(f"{first.stem}-2"))) == 5
+
+
+@pytest.mark.parametrize("control", ["forget", "pause"])
+@in_loop
+async def test_a_later_companion_lets_no_backlog_refill_what_was_forgotten_or_paused(tmp_path, control):
+    desk = await running(study_file(tmp_path))
+    await desk.stop(goodbye=False)  # killed, so the device goes on into its backlog
+    for _ in range(4):
+        await desk.step()
+    start_s = desk.now_s - 1
+    if control == "pause":
+        desk.debts.add(commands.Pause(True))
+    for _ in range(4):
+        await desk.step()
+    desk.debts.add(commands.Pause(False) if control == "pause" else commands.Forget(start_s, desk.now_s - 1))
+    await desk.step()
+    await desk.start()
+    await desk.run(40)
+    await until(lambda: not desk.debts.all())
+    await desk.stop()
+    [path] = read_study(desk.path).day_files()
+    with Recording(path) as recording:
+        kept_s = {round(recording.utc_s(t_s)) for t_s, _ in recording.frame_times()}
+    assert {t_s for t_s in desk.frames_s if t_s < start_s} <= kept_s
+    assert not kept_s & set(range(round(start_s), round(start_s) + 80))
+    assert desk.frames_s[-1] in kept_s
+    assert GapReason.COMPANION_STOPPED in [gap.reason for gap in stored(path, layout.GAPS)]
+
+
+@in_loop
+async def test_short_sittings_without_gaze_add_up_and_sleep_does_not():
+    bench = Bench()
+    bench.connect()
+    bench.companion.hours = lambda t_s: int(t_s) // 1000 % 2
+    bench.now_s += 50_000
+    bench.wait(7000)
+    assert bench.companion.state().notices == ()
+    bench.wait(1000)
+    assert bench.companion.state().notices == (lookout.NO_GAZE,)
+
+
+@in_loop
+async def test_a_moved_camera_other_eyes_and_a_filling_disk_reach_the_log(tmp_path, monkeypatch, caplog):
+    caplog.set_level(logging.INFO)
+    learnt = Diagnostics(None, (), 0, 0, None, camera_moves=3, visitor=False, frozen=False)
+    bench, book = Bench(tmp_path / "a.sqlite"), dossier.Dossier("Zq7")
+    with book.logging():
+        async with bench.running():
+            bench.connect(diagnostics=learnt)
+            assert bench.companion.state().notices == ()
+            bench.report(diagnostics=replace(learnt, camera_moves=4))
+            for _ in range(1900):
+                bench.companion.on_event(events.Live(bench.now_s, looking(0.0, visitor=True)))
+                bench.wait(1)
+            for free in (10**8, 10**10):
+                monkeypatch.setattr(shutil, "disk_usage", lambda _, free=free: SimpleNamespace(free=free))
+                await bench.recorder.flush()
+                bench.wait(1)
+    said = run("status", "--study", study_file(tmp_path))
+    for warning in (lookout.CAMERA_MOVED, lookout.OTHER_EYES, lookout.LOW_DISK):
+        assert warning in said
+    assert f"No longer: {lookout.LOW_DISK}" in said
+    assert "No companion is running this study" in said
+
+
+def test_the_log_is_bounded(monkeypatch):
+    monkeypatch.setattr(dossier, "LOG_BYTES", 1000)
+    book = dossier.Dossier("Zq7")
+    with book.logging():
+        for number in range(500):
+            logging.getLogger("gazeedge.host").warning("warning %d", number)
+    assert sum(path.stat().st_size for path in book.folder.iterdir()) <= 2000
+    assert book.log_path.read_text().endswith("warning 499\n")
