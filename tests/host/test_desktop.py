@@ -140,7 +140,7 @@ def test_our_own_page_teaches_nothing_while_it_is_in_view():
     desk = Desk(TRACKED)
     desk.image = with_ribbon(picture(0))
     saliency, state = desk.look(object)
-    assert (saliency.kind, state.problems) == ("blank", (OWN_PAGE,))
+    assert (saliency.kind, state.problems, state.own_page) == ("blank", (OWN_PAGE,), True)
     desk.press(10, 10, False)  # the click that hides it
     desk.image = picture(0)
     assert [type(each) for each in desk.look(object)] == [Saliency, EvidenceState]

@@ -20,8 +20,10 @@ MAX_UNREAD_SAMPLE_BYTES = 64 * 1024  # beyond this, samples are skipped
 MAX_UNREAD_BYTES = 1024 * 1024  # beyond this, so are replies
 MAX_WAITING_MARKERS = 256
 SILENCE_S = 0.25
+NUDGE_S = 0.05
 
 _SWITCHES = {f"ENABLE_SEND_{group}" for group in (*GROUPS, "USER_DATA", "DATA")}
+_PYGAZE_OPENING = ["ENABLE_SEND_COUNTER", "ENABLE_SEND_CURSOR", "ENABLE_SEND_EYE_LEFT"]
 _IDENTITY = {"PRODUCT_ID": "gazeedge", "COMPANY_ID": "gazeedge", "SERIAL_ID": __version__, "API_ID": "2.0"}
 _NOBODY = Sample(Features(0.0, faces=0), Status.NO_FACE)
 
@@ -45,13 +47,18 @@ class Connection:
         """
         async with asyncio.TaskGroup() as tasks:
             calibration = Calibration(self._companion, partial(self._send, "CAL"), tasks)
-            streaming = tasks.create_task(self._stream())
+            chores, opening = [tasks.create_task(self._stream())], []
             while request := await self._read():
+                if len(opening) < len(_PYGAZE_OPENING) and request.name not in opening:
+                    opening.append(request.name)
+                    if opening == _PYGAZE_OPENING:
+                        chores.append(tasks.create_task(self._nudge()))
                 answer = calibration.answer if request.name.startswith("CALIBRATE_") else self._answer
                 self._send("ACK", {"ID": request.name, **answer(request)})
                 await asyncio.sleep(0)  # a flood of requests must leave the link its turn
             calibration.stop()
-            streaming.cancel()
+            for chore in chores:
+                chore.cancel()
 
     async def _read(self) -> Request | None:
         text = ""
@@ -89,6 +96,13 @@ class Connection:
             self._markers.append(text)
         self._standing_marker = "0" if fields.get("DUR") == "1" else text
         return {"VALUE": text}
+
+    async def _nudge(self) -> None:
+        """PyGaze's reader locks the socket until something comes, so in silence its requests go late, and twice."""
+        while True:
+            await asyncio.sleep(NUDGE_S)
+            if "ENABLE_SEND_DATA" not in self._enabled:
+                self._send("ACK", {"ID": "KEEP_ALIVE"})
 
     async def _stream(self) -> None:
         """Clients keep their last record for ever, so with no samples they get records that say there is no gaze."""

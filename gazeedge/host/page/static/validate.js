@@ -8,9 +8,6 @@ const STOPPED = "The validation was stopped. Run `gazeedge validate` to start ag
 
 const degrees = (value) => (value === null ? "–" : `${value.toFixed(2)}°`);
 
-let accepted = null;
-let started = false;
-
 function drawDot({ across, down, diameter, settle_s }) {
   const dot = element("dot");
   Object.assign(dot.style, { left: `${100 * across}%`, top: `${100 * down}%`, width: `${100 * diameter}%` });
@@ -43,9 +40,7 @@ function showResult(result) {
   new ResizeObserver(() => drawLooks(result)).observe(element("looks"));
 }
 
-async function run() {
-  started = true;
-  element("start").hidden = true;
+async function run(accepted) {
   element("advice").textContent = "";
   tell(new Error(STOPPED));
   const take = ({ dot, outcome, problem }) => {
@@ -57,15 +52,17 @@ async function run() {
   await whileFitting(accepted, ["running", "measuring"], (signal) => follow("validation", take, signal));
 }
 
-element("start").addEventListener("click", () => !started && accepted?.holds() && run());
+// Start takes effect after one more check of the window.
+let [accepted, pressed] = [null, false];
+element("start").addEventListener("click", () => (pressed = element("start").hidden = true));
 
-while (!started) {
-  const answer = await check("validation-ready");
-  if (started) break;
-  accepted = answer;
-  element("start").hidden = !accepted;
+for (;;) {
+  accepted = await check("validation-ready");
+  if (accepted && pressed) break;
+  [pressed, element("start").hidden] = [false, !accepted];
   element("advice").textContent = accepted
     ? `Look at the centre of each dot until it moves. It takes ${Math.round(accepted.reply)} seconds.`
     : "Put this window on the tracked monitor, and make it full screen.";
   if (accepted) element("start").focus();
 }
+await run(accepted);

@@ -1,0 +1,1 @@
+from tests.host.conftest import own_folders  # noqa: F401
