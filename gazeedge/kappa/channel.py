@@ -23,9 +23,9 @@ BLIND_TRUST = Trust(0.0, 0.0, 0.0, math.inf)
 
 
 def _likelihood(log_likelihood: np.ndarray) -> np.ndarray:
-    relative = log_likelihood - log_likelihood.max()
-    cv2.max(relative.reshape(-1, SIDE), -25.0, relative.reshape(-1, SIDE))  # no denormals, which are slow
-    return np.exp(relative, out=relative)
+    relative = (log_likelihood - log_likelihood.max()).reshape(-1, SIDE)
+    cv2.max(relative, -25.0, relative)  # no denormals, which are slow
+    return cv2.exp(relative, relative).reshape(log_likelihood.shape)
 
 
 class Channel:
