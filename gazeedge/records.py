@@ -25,6 +25,7 @@ class EyeFeatures(Struct, frozen=True, array_like=True):
     glint1_px: Point | None = None
     pupil_diameter_px: float | None = None
     centre_px: Point | None = None  # midway between the corners; known through a blink
+    doubt_px: float = 0.0  # SD of the bias that lids, glare or defocus may have put between the pupil and the glints
 
 
 class HeadPose(Struct, frozen=True, array_like=True):
