@@ -177,7 +177,7 @@ class TestMissingEvidenceHasARemedy:
     def test_without_the_host_extra(self, monkeypatch):
         for name in ("mss", "pynput"):
             monkeypatch.setitem(sys.modules, name, None)
-        assert "gazeedge[host]" in problem_with_the_real_desktop()
+        assert "pip install '.[host]'" in problem_with_the_real_desktop()
 
 
 def test_clicks_go_on_when_the_screen_may_not_be_read():

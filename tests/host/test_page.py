@@ -10,7 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 from gazeedge.host.desktop.ribbon import shows_ribbon
 from gazeedge.host.page import browser as launcher
 from gazeedge.link import commands
-from gazeedge.records import ClusterView, Diagnostics, HeadPose, KappaView
+from gazeedge.link.events import Live
+from gazeedge.records import ClusterView, Diagnostics, Features, HeadPose, KappaView, Sample, Status
 from tests.host.doubles import PATIENCE_S, Bench, served, wait_for
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -58,7 +59,13 @@ def picture_of(part):
 def test_live_data_is_shown_and_the_page_is_recognised_on_screen(page, bench):
     bench.do(lambda: bench.report(diagnostics=LEARNT, frame_rate_hz=59.9, temperature_c=61.2, notices=("<i>Hot</i>",)))
     bench.do(lambda: bench.frame(480.0))
-    shown = {"status": "Tracking", "radius": "42 px", "rate": "60 Hz", "temperature": "61 °C", "error-now": "0.75°"}
+    shown = {
+        "status": "Tracking",
+        "radius": "1.1°, 42 px",
+        "rate": "60 Hz",
+        "temperature": "61 °C",
+        "error-now": "0.75°",
+    }
     shown |= {"kappa-spread": "± 0.50°", "cluster-count": "1", "distance": "62 cm", "notices": "<i>Hot</i>"}
     for name, text in shown.items():
         expect(page.locator(f"#{name}")).to_have_text(text)
@@ -107,6 +114,22 @@ def test_the_eye_view_streams_only_while_open(page, bench):
     taken = len(bench.link.of(commands.TakeEyeView))
     page.wait_for_timeout(600)
     assert len(bench.link.of(commands.TakeEyeView)) <= taken + 1  # one may have been under way
+
+
+def test_a_visitor_is_named_and_the_gaze_view_opens_with_the_token(page, bench):
+    sample = Sample(Features(0.0), Status.LEARNING, visitor=True)
+    bench.do(lambda: bench.companion.on_event(Live(bench.now_s, sample)))
+    expect(page.locator("#company")).to_have_text("Not the enrolled participant.")
+    with page.expect_popup() as opened:
+        page.click("#open-gaze")
+    expect(opened.value).to_have_title("gazeedge gaze view")
+    assert opened.value.evaluate("sessionStorage.getItem('token')") == bench.address.token
+
+
+def test_nothing_overflows_a_narrow_window(page):
+    page.set_viewport_size({"width": 380, "height": 700})
+    parts = "[document.documentElement, ...document.querySelectorAll('section')]"
+    assert page.evaluate(f"{parts}.filter((part) => part.scrollWidth > part.clientWidth).length") == 0
 
 
 def test_the_browser_gets_the_token_from_a_private_file(browser, bench, tmp_path, monkeypatch):

@@ -18,7 +18,7 @@ OnPress = Callable[[float, float, bool], None]  # desktop x, y, and whether a pr
 _ANYTHING = "see the screen or place clicks"
 _WAYLAND = "Wayland lets no program {}. Choose an X11 (Xorg) session at the login screen."
 _MACOS = "macOS does not let gazeedge {}. Allow it in System Settings > Privacy & Security > {}, then start it again."
-_EXTRA = "gazeedge cannot {} without {}. Install it with: pip install 'gazeedge[host]'"
+_EXTRA = "gazeedge cannot {} without {}. In gazeedge's folder, run: pip install '.[host]'"
 _UNREADABLE = "The screen cannot be read; it may be locked. Sampling resumes when it can."
 _NO_DISPLAY = "gazeedge cannot {}, as it cannot reach the desktop. Start it from the participant's desktop session."
 

@@ -16,7 +16,7 @@ from gazeedge.link.pairing import Pairing
 from gazeedge.records import Sample
 from gazeedge.rig import Rig
 
-ANSWER_S = 60.0  # a new rig makes a Pi load the face models
+ANSWER_S = 20.0
 FRESH_S = 1.0
 
 
@@ -54,11 +54,11 @@ class Device:
         with suppress(asyncio.CancelledError):
             await self._running
 
-    async def ask(self, command: Command) -> Answer:
+    async def ask(self, command: Command, wait_s: float = ANSWER_S) -> Answer:
         if not self.connected:
             raise UserError(f"{self.address}: {self.trouble}.")
         try:
-            return await asyncio.wait_for(self._link.ask(command), ANSWER_S)
+            return await asyncio.wait_for(self._link.ask(command), wait_s)
         except TimeoutError as error:
             raise UserError(f"{self.address} did not answer. Try again.") from error
 

@@ -24,6 +24,7 @@ from gazeedge.records import Sample
 from gazeedge.rig import Rig
 
 PAIRING_S = 10.0
+NEW_RIG_S = 90.0  # the device loads its face models
 MAX_ENTRY_CHARACTERS = 40
 
 Changes = dict[str, Annotated[str, Meta(max_length=MAX_ENTRY_CHARACTERS)]]
@@ -192,7 +193,7 @@ class Guide:
         if (rig := self._read()[2].rig) is None:
             raise UserError("Some measurements are missing or wrong. Nothing was saved.")
         replaced = keep_replaced(self._rig_path, device.rig, rig)
-        await device.ask(SetRig(rig))
+        await device.ask(SetRig(rig), NEW_RIG_S)
         write_rig(self._rig_path, rig)
         self._in_file = device.rig = rig
         self._start = None

@@ -19,7 +19,7 @@ VIEWS_PER_EDGE = 3
 MIN_TILT_DEG = 18.0  # a board that faces the camera says nothing of the focal length
 MIN_SQUARE_PX = 12.0
 MAX_BLUR_PX = 8.0
-MAX_MOVE_PX = 6.0  # since the picture before; a rolling shutter shears a moving board
+MAX_MOVE_SQUARES = 0.3  # since the picture before; a rolling shutter shears a moving board
 MIN_APART = 0.1  # of the picture's width, between views with the same edge forward
 MAX_RESIDUAL_PX = 0.6
 MAX_FOCAL_DOUBT = 0.01  # one standard error, as a share
@@ -73,7 +73,8 @@ def judge_view(grey: np.ndarray, corners_px: np.ndarray, before_px: np.ndarray |
     middles_px = [np.mean(view.corners_px, axis=0) for view in views if view.edge == edge]
     if any(math.dist(middle_px, corners_px.mean(axis=0)) < MIN_APART * grey.shape[1] for middle_px in middles_px):
         raise UserError("Too like a view already taken. Move the board to another part of the picture.")
-    if before_px is None or min(np.abs(corners_px - each).max() for each in (before_px, before_px[::-1])) > MAX_MOVE_PX:
+    reach_px = MAX_MOVE_SQUARES * board.square_px(corners_px)
+    if before_px is None or min(np.abs(corners_px - each).max() for each in (before_px, before_px[::-1])) > reach_px:
         raise UserError("Hold it still.")
     return View(edge, [(x, y) for x, y in corners_px.astype(float).round(3).tolist()])
 

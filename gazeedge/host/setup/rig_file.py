@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from gazeedge.errors import UserError
 from gazeedge.files import whole_file
 from gazeedge.rig import Rig, read_rig
 
@@ -12,7 +13,10 @@ _HEADING = b"# Millimetres have their origin mid-screen: x to the viewer's right
 
 
 def stored_rig(path: Path) -> Rig | None:
-    return read_rig(path) if path.exists() else None
+    try:
+        return read_rig(path) if path.exists() else None
+    except UserError as error:
+        raise UserError(f"{error}. Set-up will not overwrite it: mend it, move it, or give --rig") from error
 
 
 def write_rig(path: Path, rig: Rig) -> None:

@@ -28,7 +28,9 @@ let kappaMeans = [];
 function headline() {
   if (lost) return ["No companion", "bad"];
   if (state.paused) return ["Paused", "waiting"];
+  if (state.off_hours) return ["Outside hours", ""];
   if (!state.connected) return ["No device", "bad"];
+  if (!state.hello?.rig) return ["Not set up", "bad"];
   return gaze ? STATUSES[gaze.status] : ["No frames", "waiting"];
 }
 
@@ -37,14 +39,23 @@ function showNotices() {
   list("notices", texts.map((text) => element("li", text)));
 }
 
+function radiusText({ size_px, size_mm }) {
+  if (!gaze?.radius95_px) return "–";
+  const pixels = `${Math.round(gaze.radius95_px)} px`;
+  if (!gaze.eye_mm) return pixels;
+  const radians = Math.atan2((gaze.radius95_px * size_mm[0]) / size_px[0], gaze.eye_mm[2]);
+  return `${((180 * radians) / Math.PI).toFixed(1)}°, ${pixels}`;
+}
+
 function showGaze() {
   const [text, tone] = headline();
   write("status", text);
   $("status").className = `pill ${tone}`;
-  write("radius", gaze?.radius95_px ? `${Math.round(gaze.radius95_px)} px` : "–");
+  write("company", gaze?.visitor ? "Not the enrolled participant." : gaze?.second_face ? "A second face is in view." : "");
   write("distance", head ? `${Math.round(head.distance_mm / 10)} cm` : "–");
   const rig = state?.hello?.rig;
   if (!rig) return;
+  write("radius", radiusText(rig.screen));
   view.drawGaze($("screen"), rig.screen.size_px, text);
   drawHead($("head"), head, rig.camera);
 }
@@ -76,7 +87,7 @@ function showLearning(learnt) {
   }
   drawKappa($("kappa"), kappa, kappaMeans);
   write("kappa-spread", kappa ? `± ${Math.hypot(...kappa.sd_deg).toFixed(2)}°` : "–");
-  if (learnt) write("kappa-foot", `Learnt from ${learnt.fixations_learnt} fixations and ${learnt.clicks_learnt} clicks`);
+  if (learnt) write("kappa-foot", `From ${learnt.fixations_learnt} fixations, ${learnt.clicks_learnt} clicks`);
   drawPoses($("poses"), learnt?.clusters ?? [], head);
   write("cluster-count", learnt ? String(learnt.clusters.length) : "–");
   const error = recent.true_errors.at(-1)?.error_deg ?? learnt?.click_error_deg;
@@ -161,6 +172,7 @@ $("reset-dialog").onclose = async () => {
   if ($("reset-dialog").returnValue && (await act("reset"))) kappaMeans = [];
 };
 $("open-eyes").onclick = showEyes;
+$("open-gaze").onclick = () => open("/static/show.html"); // the new tab inherits the token
 $("marker-form").onsubmit = async (event) => {
   event.preventDefault();
   if (await act("mark", { text: $("marker").value })) $("marker").value = "";

@@ -1,4 +1,4 @@
-// The camera's pictures during set-up. They are mirrored, so that moving left moves the picture left.
+// The camera's pictures during set-up.
 
 import { call } from "./api.js";
 import { showPicture } from "./dom.js";
