@@ -14,8 +14,8 @@ from gazeedge.vision.seating import Seating
 
 _GAP_S = 0.5  # between frames; after one, nothing known is trusted
 _MAX_ROUGH_RUNS = 3  # of the mesh in a row on a badly framed face; some views never settle
-_MAX_STRAIN, _STILL_STRAIN = 0.12, 0.05  # see Face.strain
-_STILL_PATIENCE = 3  # a head that is still waits this many times as long for the mesh
+_MAX_STRAIN, _STILL_STRAIN = 0.15, 0.05  # see Face.strain
+_STILL_PATIENCE = 2  # a head that is still waits this many times as long for the mesh
 _COMPANY_PERIOD_S, _STILL_COMPANY_PERIOD_S = 2.0, 8.0
 _JUST_LOST_S, _JUST_LOST_PERIOD_S = 1.0, 0.2
 _CHANGING_PERIOD_S = 0.4

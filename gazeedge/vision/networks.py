@@ -14,7 +14,7 @@ from gazeedge.vision.mesh import CORNERS, EYE_SURROUNDS, IRISES, MARGIN, MESH_PO
 from gazeedge.vision.models import Models, load_models
 from gazeedge.vision.region import Region, cut, exposed, upright_box
 
-MESH_STEPS = 3
+MESH_STEPS = 4
 
 _DETECTOR_SIZE, _MESH_SIZE, _EYE_SIZE = 128, 192, 16
 _FEATURE_STRIDE = 4  # mesh crop pixels to one cell of the features that the eye network reads
@@ -70,7 +70,10 @@ class Networks:
         return list(self.mesh_in_steps(frame, region))[-1]
 
     def mesh_in_steps(self, frame: np.ndarray, region: Region) -> Iterator[Mesh | None]:
-        """The same as `mesh`, as the last of `MESH_STEPS` items that take about equally long. The frame is read now."""
+        """The same as `mesh`, as the last of `MESH_STEPS` items. The frame is read now.
+
+        Each but the last runs one network. The last is short, which leaves its frame time to use the mesh.
+        """
         return self._mesh_steps(cut(frame, region, _MESH_SIZE), region)
 
     def _mesh_steps(self, crop: np.ndarray, region: Region) -> Iterator[Mesh | None]:
@@ -79,9 +82,10 @@ class Networks:
         points, logit = self._mesh.run(features)
         yield None
         if not logit.item() > _MIN_FACE_LOGIT:
-            yield None
+            yield from (None, None)
             return
         points = self._with_fine_eyes(points.reshape(MESH_POINTS, 3), features[0].transpose(1, 2, 0).copy())
+        yield None
         to_frame = region.to_frame(_MESH_SIZE)
         points[:, :2] = (points[:, :2] - 0.5) @ to_frame[:, :2].T + to_frame[:, 2]
         points[:, 2] *= region.side_px / _MESH_SIZE

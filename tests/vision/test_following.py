@@ -87,6 +87,13 @@ def test_an_empty_chair_costs_little_and_an_arrival_is_soon_seen():
     assert all(sight.face for sight in sights if sight.features.t_s > 8.55)
 
 
+def test_a_still_sitter_needs_few_network_runs():
+    rig, frame = portrait(rig="small")
+    sights, runs = watch(rig, shots((frame, 13)))
+    assert all(sight.features.left.glint0_px for sight in sights[2:])
+    assert 2 <= runs[RATE_HZ:].sum() <= 4
+
+
 def test_a_reused_read_only_buffer_gives_the_same_digits_after_a_reset():
     simulated = Simulated(1, rig="small")
     timed = list(simulated.frames(1, RATE_HZ))
