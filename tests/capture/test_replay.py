@@ -139,6 +139,21 @@ def test_a_video_is_timed_by_its_container_and_must_fit_the_rig(capture):
         next(open_capture(capture).frames())
 
 
+@pytest.mark.parametrize(("suffix", "codec"), [(".mp4", "mp4v"), (".avi", "MJPG")], ids=["16 to 235", "full range"])
+@pytest.mark.parametrize("first_gain", [0, 1], ids=["black at first", "lit at first"])
+def test_a_video_keeps_its_grey_levels(capture, capfd, suffix, codec, first_gain):
+    width, height = size_px = open_capture(capture).rig.camera.size_px
+    ramp = np.tile(np.linspace(0, 255, width).astype(np.uint8), (height, 1))
+    video = cv2.VideoWriter(str(capture / f"ramp{suffix}"), cv2.VideoWriter.fourcc(*codec), 20, size_px)
+    for frame in (first_gain * ramp, ramp, 255 - ramp):
+        video.write(cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR))
+    video.release()
+    (capture / f"ramp{suffix}").rename(capture / "video.mp4")
+    _, (_, rising), (_, falling) = open_capture(capture).frames()
+    assert cv2.absdiff(rising, ramp).mean() < 4 and cv2.absdiff(falling, 255 - ramp).mean() < 4
+    assert capfd.readouterr().err == ""
+
+
 @pytest.mark.parametrize(("suffix", "codec"), [(".mp4", "mp4v"), (".avi", "MJPG")], ids=["index last", "count first"])
 def test_a_truncated_video_is_refused(capture, suffix, codec):
     whole = capture / f"whole{suffix}"

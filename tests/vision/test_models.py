@@ -8,10 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from click.testing import CliRunner
+from numba import njit
 
 from gazeedge import compiling
 from gazeedge.cli import main
 from gazeedge.vision import convert, models
+from tools.check_platforms import declared_requirements
 
 
 @pytest.fixture
@@ -88,3 +90,15 @@ def test_simultaneous_fetches_leave_one_whole_cache(wheel):
     wheel.unlink()
     assert fetched == {models.load_models()}
     assert list(models.cache_path().parent.iterdir()) == [models.cache_path()]
+
+
+def test_pip_is_installed_with_us_since_some_environments_have_none():
+    assert "pip" in declared_requirements()
+
+
+def test_compiling_is_announced_once_and_only_when_it_happens(capsys):
+    kernel = njit(lambda x: x + 1)
+    for expected_lines in (1, 0):
+        with compiling.compiling_announced():
+            assert (kernel(1), kernel(1.5)) == (2, 2.5)
+        assert capsys.readouterr().err.count("Compiling") == expected_lines

@@ -44,16 +44,16 @@ def measure_processes(captures: dict[str, Capture], scratch: Path, mesh: list[st
 def measure_pupils(crops: inputs.Crops, ours: list[str], scratch: Path, peer: list[str] | None) -> dict[str, Figures]:
     np.savez(scratch / "crops.npz", *crops.images, hints=np.array(crops.hints))
     pythons = {name: [sys.executable] for name in ours} | ({"pupil_labs": peer} if peer else {})
-    worker = (HERE / "pupil_worker.py",)
-    run_by_turns({name: [*run, *worker, name, scratch / "crops.npz", scratch / name] for name, run in pythons.items()})
+    worker = HERE / "pupil_worker.py"
+    run_by_turns({name: [*run, worker, name, scratch / "crops.npz", scratch / name] for name, run in pythons.items()})
     figures: dict[str, Figures] = defaultdict(lambda: defaultdict(lambda: math.nan))
     known = ~np.isnan(crops.truth_px[:, 0])
     for name in pythons:
         result = json.loads((scratch / name).read_text())
         figures[name]["mean_ms"] = result["mean_ms"]
-        if known.any():
-            misses_px = np.nan_to_num(np.linalg.norm(result["centres_px"] - crops.truth_px, axis=1)[known], nan=np.inf)
-            figures[name].update(median_px=np.median(misses_px), within_3_px=100 * np.mean(misses_px <= 3))
+        misses_px = np.linalg.norm(result["centres_px"] - crops.truth_px, axis=1)[known]
+        if (hits := misses_px <= 3).any():
+            figures[name].update(within_3_px=100 * hits.mean(), median_px=np.median(misses_px[hits]))
     return figures
 
 
@@ -104,8 +104,8 @@ def compare_pupils(title: str, crops: inputs.Crops, ours: list[str], scratch: Pa
             peer["mean_ms"],
             0.2 if name == "following" else None,
         )
-        row(f"{name}: median error, px", own["median_px"], peer["median_px"])
         row(f"{name}: within 3 px, %", own["within_3_px"], peer["within_3_px"])
+        row(f"{name}: median error of those, px", own["median_px"], peer["median_px"])
 
 
 def list_stages(capture: Capture) -> None:

@@ -15,19 +15,15 @@ import numpy as np
 # Takes a crop and its row of hints: eye, t_s, px_per_mm and the step between glints. Gives the pupil's centre.
 Detector = Callable[[np.ndarray, list[float]], Any]
 
-PASSES = 5
+PASSES = 5  # the first is not timed
+PUPIL_LABS_SETTINGS = {"intensity_range": 11}  # both quicker and more accurate here than its default of 23
 
 
 def pupil_labs() -> Detector:
     from pupil_detectors import Detector2D
 
-    detectors: dict[float, Any] = defaultdict(lambda: Detector2D({"pupil_size_min": 6}))  # each remembers its eye
-
-    def detect(crop: np.ndarray, hints: list[float]) -> Any:
-        result = detectors[hints[0]].detect(crop)
-        return result["location"] if result["confidence"] else None
-
-    return detect
+    detectors: dict[float, Any] = defaultdict(lambda: Detector2D(PUPIL_LABS_SETTINGS))  # each remembers its eye
+    return lambda crop, hints: detectors[hints[0]].detect(crop)["location"]
 
 
 def following() -> Detector:
@@ -56,7 +52,7 @@ def main(name: str, crops_path: str, result_path: str) -> None:
     with np.load(crops_path) as stored:
         hints = stored["hints"].tolist()
         crops = [stored[f"arr_{number}"] for number in range(len(hints))]
-    if name == "pupil_labs":  # it finds next to nothing in a dim crop, and is not charged for this help
+    if name == "pupil_labs":  # its thresholds are in grey levels; it is not charged for this
         crops = [cv2.normalize(crop, crop.copy(), 0, 255, cv2.NORM_MINMAX) for crop in crops]
     costs_ms = []
     for _ in range(PASSES):
