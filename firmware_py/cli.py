@@ -137,15 +137,12 @@ def pair(config_path: Path | None, state_path: Path | None, address: str | None,
 
 
 @main.command()
-@_config_option
-def prepare(config_path: Path | None) -> None:
+def prepare() -> None:
     """Fetch the models and compile the kernels, so that the service starts quickly."""
-    from firmware_py import kernels
-    from firmware_py.config import read_config
+    from gazeedge.compiling import compile_kernels
 
-    settings = read_config(config_path).tracker
     click.echo("Preparing models and kernels. The first time takes minutes on a Pi.", err=True)
-    kernels.prepare(settings)
+    compile_kernels()
     click.echo("Ready.", err=True)
 
 

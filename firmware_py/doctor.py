@@ -8,7 +8,6 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from enum import StrEnum
 
-from firmware_py import kernels
 from firmware_py.config import DeviceConfig
 from firmware_py.health import Health, read_health
 from firmware_py.lit_camera import LitCamera
@@ -18,6 +17,7 @@ from firmware_py.service import check_fit
 from firmware_py.sources.cameras import open_camera
 from firmware_py.sources.source import Frame, Source
 from firmware_py.state import StateFolder
+from gazeedge.compiling import compile_kernels, typical_rig
 from gazeedge.errors import UserError
 from gazeedge.records import Features
 from gazeedge.rig import Rig
@@ -49,7 +49,7 @@ def examine(config: DeviceConfig, state: StateFolder) -> Iterator[Finding]:
     use_one_thread()
     yield _disk(state)
     try:
-        kernels.prepare(config.tracker)
+        compile_kernels()
     except UserError as error:
         models_ready = False
         yield Finding("models", Grade.FAILED, str(error))
@@ -80,7 +80,7 @@ def _hardware(config: DeviceConfig, state: StateFolder, models_ready: bool) -> I
             stack.callback(panel.close)  # before the camera closes, which may hang
             yield _frame_rate(camera, config.camera.fps)
             if models_ready:
-                assumed = rig or kernels.typical_rig(source.size_px)
+                assumed = rig or typical_rig(source.size_px)
                 vision = open_vision(assumed)
                 yield _frame_time(camera, Tracker(assumed, config.tracker, vision), assumed, config.camera.fps)
                 if led_pins:

@@ -7,11 +7,11 @@ import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from firmware_py import kernels
 from firmware_py.config import DeviceConfig
 from firmware_py.health import HealthMonitor
 from firmware_py.learner import Learner
 from firmware_py.lit_camera import LitCamera
+from firmware_py.memory import release_start_up_pages
 from firmware_py.notices import Notices
 from firmware_py.notify import Notifier
 from firmware_py.panel import Panel
@@ -19,6 +19,7 @@ from firmware_py.reporter import Reporter
 from firmware_py.service import Service, check_fit, hello
 from firmware_py.sources.source import Source
 from firmware_py.state import StateFolder
+from gazeedge.compiling import compile_kernels
 from gazeedge.errors import UserError
 from gazeedge.link.device import DeviceLink
 from gazeedge.rig import Rig
@@ -41,7 +42,7 @@ def assembled(
             learner.set_rig(rig)
             learner.warm_up()
         else:
-            kernels.prepare(config.tracker)
+            compile_kernels()
 
         link = DeviceLink(state.secret(), hello(learner, source), address=config.link.address, port=config.link.port)
         service = Service(
@@ -73,11 +74,12 @@ def _stored_rig(state: StateFolder, source: Source, learner: Learner) -> Rig | N
 def serve(config: DeviceConfig, state: StateFolder, source: Source, panel: Panel, rig: Rig | None = None) -> None:
     """Run as the process's main job, until a signal or the end of the source."""
     use_one_thread()
+    release_start_up_pages()  # those of the imports, to keep the peak low
     notifier = Notifier(os.environ)
     with assembled(config, state, source, panel, rig, notifier) as (service, port):
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: service.stop())
-        kernels.release_start_up_pages()
+        release_start_up_pages()
         gc.freeze()  # a full collection would otherwise walk every imported module, and take several frames
         print(f"listening on {config.link.address or '*'}:{port}", flush=True)
         notifier.ready()

@@ -27,6 +27,10 @@ class Reporter:
         """Something has changed that the host should hear of at once."""
         self._due_s = -math.inf
 
+    @property
+    def hurried(self) -> bool:
+        return self._due_s == -math.inf
+
     def due(self, now_s: float) -> bool:
         return now_s >= self._due_s
 

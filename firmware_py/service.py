@@ -21,13 +21,14 @@ from gazeedge.link import commands
 from gazeedge.link.commands import Answer
 from gazeedge.link.device import DeviceLink, Order
 from gazeedge.link.messages import Break, End, GapReason, Gazed, Hello, Item, Scored
-from gazeedge.records import Features
+from gazeedge.records import Features, Status
 from gazeedge.rig import Rig
 from gazeedge.settings import TrackerSettings
 from gazeedge.snapshots import SnapshotError, encode_snapshot
 from gazeedge.tracker import Tracker
 
 VIEW_LINGER_S = 2.0  # the camera stays on between one request for the eye view and the next
+EMPTY_S = 2.0  # with no face for this long, samples go out a few times a second, in bundles
 _IDLE_WAIT_S = 0.1
 _LAST_WORDS_S = 0.3  # for the link to deliver why the service is about to exit
 
@@ -68,6 +69,7 @@ class Service:
         self._views: list[Order] = []  # both wait for frames; the link limits how many orders are open
         self._tests: list[Order] = []
         self._viewing_until_s = -math.inf
+        self._occupied_s = -math.inf
 
     def stop(self) -> None:
         """Safe in a signal handler."""
@@ -82,6 +84,7 @@ class Service:
             self._panel.close()
             self._notices.add(f"The service restarts: {error}.")
             self._publish(Break(time.monotonic(), GapReason.CAMERA))
+            self._reporter.hurry()
             self._report(time.monotonic())
             self._learner.save()
             time.sleep(_LAST_WORDS_S)
@@ -147,7 +150,9 @@ class Service:
         features: Features | None
         if self._tracking and not self._camera.testing:
             sample, checks = self._learner.track(frame)
-            self._publish(Gazed(sample))
+            if sample.status is not Status.NO_FACE:
+                self._occupied_s = now_s
+            self._link.publish(Gazed(sample), self._learner.participant, urgent=now_s - self._occupied_s < EMPTY_S)
             for check in checks:
                 self._publish(Scored(check))
             self._learner.save_if_due(now_s)
@@ -233,7 +238,8 @@ class Service:
 
     def _report(self, now_s: float) -> None:
         warnings = [TOO_CLOSE] if self._led_pins and self._camera.too_close(now_s) else []
-        self._link.report(self._reporter.status(now_s, self._source.dropped_frames, self._paused, warnings))
+        urgent = self._reporter.hurried
+        self._link.report(self._reporter.status(now_s, self._source.dropped_frames, self._paused, warnings), urgent)
         waiting = "waiting for a host" if self._learner.rig else "waiting for set-up"
         self._notifier.status("tracking" if self._tracking else self._why_no_frames() or waiting)
 

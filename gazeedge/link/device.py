@@ -1,12 +1,14 @@
 """The device's link, for a synchronous frame loop: the network has its own thread, and no call here waits for it."""
 
-import asyncio
+import math
+import select
 import socket
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import Self
 
@@ -16,10 +18,12 @@ from gazeedge.link.commands import Answer
 from gazeedge.link.device_end import DeviceEnd, Order
 from gazeedge.link.messages import DeviceStatus, Hello, Item
 from gazeedge.link.pairing import DEFAULT_PORT
-from gazeedge.link.udp import Alarm, Port, send_all
+from gazeedge.link.udp import MIN_WAIT_S
 
 __all__ = ["DeviceLink", "Order"]
 
+HOLD_S, MAX_HOLD_S = 0.2, 0.3  # for what is not urgent; in between, it can go with the answer to a probe
+_MAX_READ_BYTES = 2048  # more than any of our packets
 _DONE = Answer()
 
 
@@ -43,19 +47,21 @@ class DeviceLink:
         self._orders: deque[Order] = deque()  # for the frame loop
         self._gaze_wanted = self._stopping = False
         self._news = threading.Event()
-        self._alarm = Alarm()
-        self._loop = asyncio.new_event_loop()
+        self._bell, self._bell_push = socket.socketpair()  # wakes the network's thread
+        self._bell_push.setblocking(False)
+        self._socket.setblocking(False)
         self._thread = ThreadPoolExecutor(1, "link")
 
     def __enter__(self) -> Self:
-        self._serving = self._thread.submit(lambda: self._loop.run_until_complete(self._serve()))
+        self._serving = self._thread.submit(self._serve)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stopping = True
-        self._loop.call_soon_threadsafe(self._alarm.ring)
+        self._ring()
         self._thread.shutdown()
-        self._loop.close()
+        for each in (self._socket, self._bell, self._bell_push):
+            each.close()
         self._serving.result()
 
     @property
@@ -77,39 +83,55 @@ class DeviceLink:
     def answer(self, order: Order, answer: Answer = _DONE) -> None:
         self._call(partial(self._end.answer, order, answer))
 
-    def publish(self, item: Item, participant: str | None) -> None:
-        self._call(partial(self._end.publish, item, participant))
+    def publish(self, item: Item, participant: str | None, urgent: bool = True) -> None:
+        """Items that are not urgent wait to share a packet, and a waking of the thread."""
+        self._call(partial(self._end.publish, item, participant), urgent)
 
-    def report(self, status: DeviceStatus) -> None:
-        self._call(partial(self._end.report, status))
+    def report(self, status: DeviceStatus, urgent: bool = True) -> None:
+        self._call(partial(self._end.report, status), urgent)
 
     def introduce(self, hello: Hello) -> None:
         self._call(partial(self._end.introduce, hello))
 
-    def _call(self, call: Callable[[], None]) -> None:
+    def _call(self, call: Callable[[], None], urgent: bool = True) -> None:
         if len(self._calls) >= BACKLOG_ENTRIES:
             raise RuntimeError("the link's thread has stalled")
         self._calls.append(call)
-        self._loop.call_soon_threadsafe(self._alarm.ring)
+        if urgent:
+            self._ring()
 
-    async def _serve(self) -> None:
-        port = Port(lambda data, address: self._end.receive(data, address, self._clock()), self._alarm)
-        transport, _ = await self._loop.create_datagram_endpoint(lambda: port, sock=self._socket)
-        try:
-            while not self._stopping:
-                self._turn(transport)
-                await self._alarm.wait(self._end.wake_s - self._clock())
-            self._turn(transport)
-            self._end.close()
-            self._turn(transport)
-        finally:
-            transport.close()
-            await asyncio.sleep(0)  # the socket closes on the loop's next turn
+    def _ring(self) -> None:
+        with suppress(BlockingIOError):  # it has been rung often enough
+            self._bell_push.send(b".")
 
-    def _turn(self, transport: asyncio.DatagramTransport) -> None:
+    def _serve(self) -> None:
+        """A bare `select`, since asyncio would cost more for each sample than QUIC does."""
+        held_until_s = -math.inf
+        while not self._stopping:
+            wait_s = min(max(self._end.wake_s - self._clock(), MIN_WAIT_S), MAX_HOLD_S)
+            ready, _, _ = select.select([self._socket, self._bell], [], [], wait_s)
+            if self._bell in ready:
+                self._bell.recv(_MAX_READ_BYTES)
+            if self._bell in ready or self._clock() >= held_until_s:
+                held_until_s = self._clock() + HOLD_S
+                self._make_calls()
+            if self._socket in ready:
+                with suppress(OSError):  # errors of the network are left to QUIC, to which they are lost packets
+                    self._end.receive(*self._socket.recvfrom(_MAX_READ_BYTES), self._clock())
+            self._turn()
+        self._make_calls()
+        self._turn()
+        self._end.close()
+        self._turn()
+
+    def _make_calls(self) -> None:
         for _ in range(len(self._calls)):
             self._calls.popleft()()
-        send_all(transport, self._end.transmit(self._clock()))
+
+    def _turn(self) -> None:
+        for data, address in self._end.transmit(self._clock()):
+            with suppress(OSError):
+                self._socket.sendto(data, address)
         orders = self._end.take_orders()
         if orders or self._gaze_wanted != self._end.gaze_wanted:
             self._orders.extend(orders)

@@ -1,4 +1,4 @@
-"""A UDP socket and an alarm on asyncio: what both ends' transports are made of."""
+"""A UDP socket and an alarm on asyncio: what the host's transport is made of."""
 
 import asyncio
 from collections.abc import Callable, Iterable

@@ -44,7 +44,7 @@ def obey(sensor):
             case "break the tracker":
                 Tracker.process_frame = lambda *_: 1 / 0
             case "hang the tracker":
-                Tracker.process_frame = lambda *_: threading.Event().wait()
+                Tracker.process_frame = lambda *_: print("hung", flush=True) or threading.Event().wait()
 
 
 if __name__ == "__main__":

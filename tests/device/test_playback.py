@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from firmware_py.kernels import typical_rig
 from firmware_py.sources.playback import Playback
+from gazeedge.compiling import typical_rig
 from gazeedge.records import Features
 
 

@@ -95,7 +95,10 @@ def test_a_stalled_camera_darkens_tells_the_host_and_exits(tracking, tmp_path):
 def test_a_hung_loop_goes_dark_and_starves_the_watchdog(tracking, systemd):
     process, _ = tracking
     tell(process, "hang the tracker")
-    eventually(lambda: process.stdout.readline().strip() == OFF[-1])
+    lines = []
+    while "hung" not in lines or [line for line in lines if line != "hung"][-2:] != OFF:
+        lines.append(process.stdout.readline().strip())
+        assert lines[-1], "the service exited"
     waiting(systemd)
     systemd.settimeout(0.6)
     with pytest.raises(TimeoutError):

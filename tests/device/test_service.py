@@ -11,7 +11,6 @@ import pytest
 from msgspec.structs import replace
 
 from firmware_py.config import DeviceConfig, LightsConfig, LinkConfig
-from firmware_py.kernels import typical_rig
 from firmware_py.launch import assembled
 from firmware_py.notify import Notifier
 from firmware_py.panel import Panel, open_panel
@@ -19,11 +18,12 @@ from firmware_py.sources import source
 from firmware_py.sources.cameras import open_camera
 from firmware_py.sources.playback import Playback
 from firmware_py.state import StateFolder
+from gazeedge.compiling import typical_rig
 from gazeedge.link import commands
 from gazeedge.link.events import Checked, Connected, Gap, Recorded
 from gazeedge.link.host import RefusedError
 from gazeedge.link.messages import GapReason
-from gazeedge.records import Click, Saliency, Target
+from gazeedge.records import Click, Saliency, Status, Target
 from gazeedge.rig import Rig
 from gazeedge.sim import Scenario
 from gazeedge.snapshots import decode_snapshot
@@ -53,9 +53,9 @@ def serving(folder, camera, panel, rig=None):
 
 
 @contextmanager
-def playing(folder, participant="P1"):
+def playing(folder, participant="P1", **settings):
     """A host that is getting a simulated person's gaze, from features alone."""
-    sim = Simulated(seed=1)
+    sim = Simulated(seed=1, **settings)
     played = Playback("simulator", sim.rig, ((row.t_s, row) for row in sim.features(3 * PATIENCE_S)), has_pixels=False)
     with (
         closing(Panel()) as panel,
@@ -172,6 +172,15 @@ def test_teaching_reaches_the_tracker_and_clicks_come_back_scored(tmp_path, monk
             host.tell_in_device_time(command)
         assert eventually(lambda: host.seen(Checked))[0].check.click == click
         assert taught[:2] == [target, saliency]
+
+
+def test_an_empty_chair_is_recorded_in_bundles_with_no_sample_lost(tmp_path):
+    with playing(tmp_path, empty_chair=((0, 2),)) as host:
+        eventually(lambda: any(sample.gaze for sample in host.samples()))
+        dropped = host.status().dropped_frames
+    empty = [sample for sample in host.samples() if sample.status is Status.NO_FACE]
+    assert 60 - dropped <= len(empty) <= 60
+    assert not host.seen(Gap)
 
 
 def test_learning_and_freeze_survive_a_restart_and_reset_does_not(tmp_path):

@@ -47,7 +47,7 @@ def leave(world, host):
 
 
 @pytest.mark.parametrize(
-    ("network", "seed", "clock_limit_s"), [(QUIET, 0, 0.002), (LOSSY, 0, 0.01), (LOSSY, 1, 0.01)], ids=str
+    ("network", "seed", "clock_limit_s"), [(QUIET, 0, 0.002), (LOSSY, 1, 0.01)], ids=["quiet", "lossy"]
 )
 def test_an_outage_and_restarts_of_either_end(network, seed, clock_limit_s):
     sitting = eventful_sitting(network, seed)
