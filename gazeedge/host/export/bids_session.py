@@ -165,7 +165,7 @@ class SessionWriter:
             "ManufacturersModelName": "gazeedge simulator" if header.simulated else "gazeedge",
             "SoftwareVersions": header.software,
             "EyeTrackingMethod": "P-CR" if header.rig.lights else "appearance",
-            "CalibrationType": f"implicit; recomputed {header.recomputed}" if header.recomputed else "implicit",
+            "CalibrationType": self._calibration_type(),
             "RawDataFilters": eye.filters + (f"; resampled linearly to {rate_hz:g} Hz" if rate_hz else ""),
         }
         side = "both" if eye is CYCLOPEAN else eye.recorded
@@ -175,6 +175,11 @@ class SessionWriter:
         ]:
             sidecar["AverageCalibrationError"] = round(fmean(errors_deg), 3)
         return sidecar | {name: description for name, (_, description) in eye.columns.items()}
+
+    def _calibration_type(self) -> str:
+        recomputed = self._recording.header.recomputed
+        kind = "implicit, and on known targets" if next(self._recording.events(layout.TARGETS), None) else "implicit"
+        return f"{kind}; recomputed {recomputed}" if recomputed else kind
 
 
 def _fixation_line(fixation: Fixation) -> str:
