@@ -30,8 +30,8 @@ KnownPeers = {127.0.0.1}
 level = -2
 """
 EXPOSED = (
-    "The LSL outlet has no password, and liblsl opens its ports (TCP and UDP 16571-16604) on every network of this "
-    "computer. Keep them behind a firewall."
+    "The LSL outlet has no password, and liblsl opens its ports (usually TCP and UDP 16572-16604) on every network "
+    "of this computer. Keep them behind a firewall."
 )
 
 
@@ -78,8 +78,8 @@ class Outlet:
             pylsl.set_config_content(settings)
         except (ImportError, RuntimeError) as error:
             raise UserError(
-                "LSL needs pylsl 1.20 or later, with its liblsl. Install it with: pip install 'gazeedge[host]'; where "
-                "that brings no liblsl, install one and name it in PYLSL_LIB"
+                "LSL needs pylsl 1.20 or later, with its liblsl. In gazeedge's folder, run: pip install '.[host]'. "
+                "Where that brings no liblsl, install one and name it in PYLSL_LIB."
             ) from error
         source = f"{NAME}@{platform.node()}"  # inlets find a restarted companion by this
         info = pylsl.StreamInfo(NAME, "Gaze", len(CHANNELS), pylsl.IRREGULAR_RATE, pylsl.cf_double64, source)

@@ -13,9 +13,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from gazeedge.errors import UserError
+from gazeedge.host.lsl import Outlet
 from gazeedge.host.recording import layout
 from gazeedge.sim.capture import write_capture
-from tests.host.doubles import PATIENCE_S, stored, stored_samples
+from tests.host.doubles import PATIENCE_S, Bench, stored, stored_samples
 from tests.interfaces.peers import MARKERS
 from tests.simulated import Simulated
 
@@ -45,6 +47,12 @@ def test_pygaze_and_an_lsl_inlet_work_against_the_demo(program, tmp_path):
     samples = stored_samples(path)
     check_pygaze(seen["pygaze"], path, samples)
     check_lsl(seen["lsl"], samples)
+
+
+def test_a_missing_pylsl_is_named_with_its_remedy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pylsl", None)
+    with pytest.raises(UserError, match="pip install"):
+        Outlet(Bench().companion)
 
 
 def check_pygaze(seen, path, samples):

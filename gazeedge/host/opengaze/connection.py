@@ -47,7 +47,8 @@ class Connection:
         """
         async with asyncio.TaskGroup() as tasks:
             calibration = Calibration(self._companion, partial(self._send, "CAL"), tasks)
-            chores, opening = [tasks.create_task(self._stream())], []
+            chores = [tasks.create_task(self._stream())]
+            opening: list[str] = []
             while request := await self._read():
                 if len(opening) < len(_PYGAZE_OPENING) and request.name not in opening:
                     opening.append(request.name)

@@ -1,13 +1,11 @@
 // What the full-screen pages share: getting the window accepted by the companion, and noticing when it no longer fits.
 
 import { call, token } from "./api.js";
+import { $, sleep } from "./dom.js";
 
 const CHECK_MS = 750; // the companion needs two screenshots to see where the page is now
 const REPAINT_MS = 200;
 const NO_KEY = "This page has no key. Open the address that the command printed.";
-
-export const element = (id) => document.getElementById(id);
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 const isFull = () => Boolean(document.fullscreenElement) || matchMedia("(display-mode: fullscreen)").matches;
 const measured = () => ({
@@ -20,21 +18,21 @@ const measured = () => ({
 const placement = () => JSON.stringify([measured(), screenX, screenY]);
 
 export function tell(error) {
-  element("problem").textContent = error instanceof TypeError ? "The companion has stopped." : error.message;
+  $("problem").textContent = error instanceof TypeError ? "The companion has stopped." : error.message;
 }
 
-element("enter").addEventListener("click", () => document.documentElement.requestFullscreen().catch(tell));
+$("enter").addEventListener("click", () => document.documentElement.requestFullscreen().catch(tell));
 
 // One check by the call `name`: its reply and a test that the window is unchanged since, or null if it was refused.
 export async function check(name) {
   const before = placement();
-  await pause(CHECK_MS);
-  element("enter").hidden = isFull();
+  await sleep(CHECK_MS);
+  $("enter").hidden = isFull();
   if (!token) return tell(new Error(NO_KEY)) ?? null;
   if (!isFull() || document.hidden || placement() !== before) return null;
   try {
     const reply = await (await call(name, measured())).json();
-    element("problem").textContent = "";
+    $("problem").textContent = "";
     return { reply, holds: () => placement() === before };
   } catch (error) {
     return tell(error) ?? null;

@@ -1,7 +1,8 @@
 // The full-screen gaze view.
 
 import { follow } from "./api.js";
-import { check, element, whileFitting } from "./fullscreen.js";
+import { $ } from "./dom.js";
+import { check, whileFitting } from "./fullscreen.js";
 import { ScreenView } from "./screen.js";
 
 const STALE_MS = 500;
@@ -20,24 +21,24 @@ async function show(sizePx, signal) {
       absence = "No samples: tracking is paused, or the device is away";
     }
     if (heat && now - heatAt > HEAT_MS) {
-      view.drawMaps(element("maps"), sizePx, true, false);
+      view.drawMaps($("maps"), sizePx, true, false);
       heatAt = now;
     }
-    element("maps").hidden = !heat;
-    view.drawGaze(element("gaze"), sizePx, absence);
+    $("maps").hidden = !heat;
+    view.drawGaze($("gaze"), sizePx, absence);
     frame = requestAnimationFrame(draw);
   };
   const take = (gaze) => {
     view.add(gaze, sizePx);
     [absence, heardAt] = [`No gaze: ${gaze.status.replace("_", " ")}`, performance.now()];
   };
-  element("view").hidden = false;
+  $("view").hidden = false;
   frame = requestAnimationFrame(draw);
   try {
     await follow("gaze-view", take, signal);
   } finally {
     cancelAnimationFrame(frame);
-    element("view").hidden = true;
+    $("view").hidden = true;
   }
 }
 

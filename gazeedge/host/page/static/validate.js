@@ -1,15 +1,16 @@
 // The validation: it draws the dots that the companion sends, and then the result.
 
 import { call, follow } from "./api.js";
+import { $ } from "./dom.js";
 import { begin, circle, colour, label, path } from "./drawing.js";
-import { check, element, tell, whileFitting } from "./fullscreen.js";
+import { check, tell, whileFitting } from "./fullscreen.js";
 
 const STOPPED = "The validation was stopped. Run `gazeedge validate` to start again.";
 
 const degrees = (value) => (value === null ? "–" : `${value.toFixed(2)}°`);
 
 function drawDot({ across, down, diameter, settle_s }) {
-  const dot = element("dot");
+  const dot = $("dot");
   Object.assign(dot.style, { left: `${100 * across}%`, top: `${100 * down}%`, width: `${100 * diameter}%` });
   dot.hidden = false;
   dot.animate({ scale: [4, 1] }, { duration: 700 * settle_s, easing: "ease-out" });
@@ -17,7 +18,7 @@ function drawDot({ across, down, diameter, settle_s }) {
 }
 
 function drawLooks({ screen, looks }) {
-  const { pen, width, height } = begin(element("looks"));
+  const { pen, width, height } = begin($("looks"));
   const place = ([x, y]) => [(x / screen.size_px[0]) * width, (y / screen.size_px[1]) * height];
   pen.font = pen.font.replace("11px", "14px");
   for (const { target, eyes, visitor } of looks) {
@@ -31,17 +32,17 @@ function drawLooks({ screen, looks }) {
 
 function showResult(result) {
   const { accuracy_deg, rms_s2s_deg, std_deg, loss_percent } = result.means.both;
-  element("accuracy").textContent = degrees(accuracy_deg);
-  element("rms").textContent = degrees(rms_s2s_deg);
-  element("std").textContent = degrees(std_deg);
-  element("loss").textContent = `${loss_percent.toFixed(1)}%`;
-  element("card").hidden = true;
-  element("result").hidden = false;
-  new ResizeObserver(() => drawLooks(result)).observe(element("looks"));
+  $("accuracy").textContent = degrees(accuracy_deg);
+  $("rms").textContent = degrees(rms_s2s_deg);
+  $("std").textContent = degrees(std_deg);
+  $("loss").textContent = `${loss_percent.toFixed(1)}%`;
+  $("card").hidden = true;
+  $("result").hidden = false;
+  new ResizeObserver(() => drawLooks(result)).observe($("looks"));
 }
 
 async function run(accepted) {
-  element("advice").textContent = "";
+  $("advice").textContent = "";
   tell(new Error(STOPPED));
   const take = ({ dot, outcome, problem }) => {
     if (dot) return drawDot(dot);
@@ -54,15 +55,15 @@ async function run(accepted) {
 
 // Start takes effect after one more check of the window.
 let [accepted, pressed] = [null, false];
-element("start").addEventListener("click", () => (pressed = element("start").hidden = true));
+$("start").addEventListener("click", () => (pressed = $("start").hidden = true));
 
 for (;;) {
   accepted = await check("validation-ready");
   if (accepted && pressed) break;
-  [pressed, element("start").hidden] = [false, !accepted];
-  element("advice").textContent = accepted
+  [pressed, $("start").hidden] = [false, !accepted];
+  $("advice").textContent = accepted
     ? `Look at the centre of each dot until it moves. It takes ${Math.round(accepted.reply)} seconds.`
     : "Put this window on the tracked monitor, and make it full screen.";
-  if (accepted) element("start").focus();
+  if (accepted) $("start").focus();
 }
 await run(accepted);
