@@ -165,7 +165,7 @@ class Companion:
                 pass
             case events.Live():
                 self.samples.publish(event)
-                self._lookout.see(event.sample)
+                self._lookout.see(event.sample, bool(self.hello and self.hello.rig and self.hello.rig.lights))
                 if event.sample.gaze:
                     self._last_gaze_s = event.host_s
             case events.Recorded():

@@ -161,6 +161,7 @@ async def test_freeze_and_reset_reach_the_device_and_the_recording(path):
 
 @in_loop
 async def test_an_hour_without_gaze_warns_the_researcher_once(caplog):
+    caplog.set_level("WARNING", "gazeedge")
     bench = Bench()
     bench.connect()
     bench.wait(3500)

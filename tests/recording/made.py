@@ -24,7 +24,7 @@ FIXATION_FRAMES = 20
 
 
 def looking(t_s, x_px=900.0, y_px=500.0, **changes):
-    right = EyeFeatures((512.123, 400.5), (511.1, 402.2), (515.1, 402.3), 12.3, (512.0, 399.0))
+    right = EyeFeatures((512.123, 400.5), (511.1, 402.2), (515.1, 402.3), 12.3, (512.0, 399.0), 0.125)
     left = EyeFeatures((712.5, 401.5), (711.1, 403.2), (715.1, 403.3), 12.4, (712.0, 398.0))
     sample = Sample(
         Features(t_s, right, left, HeadPose((1.0, 2.0, 601.0), 3.0, -4.0, 5.0)),

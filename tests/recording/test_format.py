@@ -18,7 +18,7 @@ FIXTURE = Path(__file__).with_name("format-1.sqlite")
 STORED_FIELDS = {
     records.Sample: "features status gaze raw_px source right left eye_mm fixation visitor frozen",
     records.Features: "t_s right left head faces",
-    records.EyeFeatures: "pupil_px glint0_px glint1_px pupil_diameter_px centre_px",
+    records.EyeFeatures: "pupil_px glint0_px glint1_px pupil_diameter_px centre_px doubt_px",
     records.HeadPose: "position_mm yaw_deg pitch_deg roll_deg",
     records.EyeGaze: "x_px y_px position_mm pupil_mm",
     records.Estimate: "x_px y_px radius95_px",

@@ -110,7 +110,7 @@ def test_a_folder_gives_a_line_for_each_released_participant(tmp_path):
     run("report", tmp_path, "-o", tmp_path / "table.html")
     page = (tmp_path / "table.html").read_text(encoding="utf-8")
     assert re.findall(r"day\d", page) == ["day0", "day1", "day2"]
-    assert "has not released them: 1" in page
+    assert "retention date has passed: 1" in page
 
 
 def test_memory_does_not_grow_with_the_recording(tmp_path):

@@ -95,14 +95,14 @@ def test_a_study_with_the_real_service_from_pause_to_erasure(
         save_pairing(default_pairing_path(), nowhere)
         assert "does not answer" in run("erase", "Zq7", "--yes", *NOW, status=1)
         assert owed()[-1] == Erase("Zq7")
+        run("erase", "Yp3", "--yes", *NOW, status=1)  # a code that is about to be given out again
+        run("resume", *NOW)
         save_pairing(default_pairing_path(), device.pairing)
         other = study_file(tmp_path / "next", participant="Yp3")
-        run("resume", *PATIENTLY)
-        assert owed() == []
-        assert traces(tmp_path, b"Zq7") == []
 
         with started("host", "--study", other) as host, Client() as client:
-            wait_for(client.latest)
+            wait_for(lambda: not owed() and client.latest())
+            assert traces(next(tmp_path.glob("*/profiles")).parent, b"Zq7") == []
             assert "which confirmed" in run("erase", other, "--yes", *PATIENTLY)
             assert host.wait(PATIENCE_S) == 0
         assert traces(tmp_path, b"Zq7", b"Yp3", b"IRB-114", b"SQLite format", b"gazeedge snapshot") == []

@@ -18,8 +18,8 @@ from gazeedge.host.study import dossier
 from gazeedge.host.study.file import read_study
 from gazeedge.link import commands, events
 from gazeedge.records import Click, ClickCheck, Diagnostics, Saliency
-from tests.host.doubles import Bench, in_loop, stored, stored_samples, until
-from tests.recording.made import add_frames, looking, run, start
+from tests.host.doubles import HELLO, Bench, in_loop, stored, stored_samples, until
+from tests.recording.made import RIG, add_frames, looking, run, start
 from tests.study.fast import Desk
 from tests.study.made import at, edit, study_file
 
@@ -205,6 +205,20 @@ async def test_a_moved_camera_other_eyes_and_a_filling_disk_reach_the_log(tmp_pa
         assert warning in said
     assert f"No longer: {lookout.LOW_DISK}" in said
     assert "No companion is running this study" in said
+
+
+@pytest.mark.parametrize("lights", [RIG.lights, ()])
+@in_loop
+async def test_a_dead_led_is_named_though_gaze_goes_on(lights):
+    bench, lit = Bench(), looking(0.0)
+    bench.connect(replace(HELLO, rig=replace(RIG, lights=lights)))
+    half_lit = replace(lit.features.right, glint1_px=None)
+    unlit = replace(lit, features=replace(lit.features, right=half_lit, left=half_lit))
+    for sample, seconds, warned in ((unlit, 290, False), (unlit, 20, bool(lights)), (lit, 1, False)):
+        for _ in range(seconds):
+            bench.companion.on_event(events.Live(bench.now_s, sample))
+            bench.wait(1)
+        assert bench.companion.state().notices == (lookout.NO_GLINTS,) * warned
 
 
 def test_the_log_is_bounded(monkeypatch):

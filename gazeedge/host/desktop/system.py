@@ -85,7 +85,7 @@ def _using_mss(failure: str) -> Iterator[Any]:
         raise UserError(_EXTRA.format(_ANYTHING, "mss")) from error
     try:
         yield mss
-    except mss.ScreenShotError as error:
+    except (mss.ScreenShotError, AssertionError) as error:  # mss asserts if the X server goes in mid-request
         raise UserError(failure) from error
 
 

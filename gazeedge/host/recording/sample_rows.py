@@ -22,7 +22,7 @@ _EXACT = ("t_s", "device_s", "x_px", "y_px", "radius95_px")
 _WHOLE = ("status", "source", "fixation", "faces", "visitor", "frozen")
 _EYE_FEATURES = (
     *("pupil_x_px", "pupil_y_px", "glint0_x_px", "glint0_y_px", "glint1_x_px", "glint1_y_px"),
-    *("pupil_diameter_px", "centre_x_px", "centre_y_px"),
+    *("pupil_diameter_px", "centre_x_px", "centre_y_px", "doubt_px"),
 )
 _EYE_GAZE = ("x_px", "y_px", "x_mm", "y_mm", "z_mm", "pupil_mm")
 _THOUSANDTHS = (
@@ -83,8 +83,8 @@ def to_row(t_s: float, boot: str, sequence: int, sample: Sample) -> tuple[Any, .
 
 def from_row(row: Sequence[Any]) -> Sample:
     device_s, x_px, y_px, radius95_px, status, source, fixation, faces, visitor, frozen = row[:10]
-    right, left, right_gaze, left_gaze = row[10:19], row[19:28], row[28:34], row[34:40]
-    head, raw_px, eye_mm = row[40:46], row[46:48], row[48:51]
+    right, left, right_gaze, left_gaze = row[10:20], row[20:30], row[30:36], row[36:42]
+    head, raw_px, eye_mm = row[42:48], row[48:50], row[50:53]
     pose = HeadPose(head[:3], *head[3:]) if _whole(head) else None  # type: ignore[arg-type]
     return Sample(
         Features(device_s, _eye_features(right), _eye_features(left), pose, faces),
@@ -118,6 +118,7 @@ def _features_cells(eye: EyeFeatures) -> tuple[float | None, ...]:
         *(eye.glint1_px or _NO_POINT),
         eye.pupil_diameter_px,
         *(eye.centre_px or _NO_POINT),
+        eye.doubt_px,
     )
 
 
@@ -126,7 +127,9 @@ def _gaze_cells(eye: EyeGaze | None) -> tuple[float | None, ...]:
 
 
 def _eye_features(cells: Sequence[Any]) -> EyeFeatures:
-    return EyeFeatures(_whole(cells[0:2]), _whole(cells[2:4]), _whole(cells[4:6]), cells[6], _whole(cells[7:9]))
+    return EyeFeatures(
+        _whole(cells[0:2]), _whole(cells[2:4]), _whole(cells[4:6]), cells[6], _whole(cells[7:9]), cells[9] or 0.0
+    )
 
 
 def _eye_gaze(cells: Sequence[Any]) -> EyeGaze | None:

@@ -15,6 +15,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from gazeedge.errors import UserError
 from gazeedge.files import whole_file
 from gazeedge.host.presence import state_folder
 from gazeedge.host.recording.reader import Recording
@@ -85,7 +86,7 @@ def note_output(sources: Iterable[Path], kind: Kind, output: Path) -> None:
     for participant in {code for source in sources if (code := _participant(source))}:
         try:
             Dossier(participant).note(kind, output)
-        except OSError as error:
+        except (OSError, UserError) as error:
             log.warning("`gazeedge erase` will not know of %s: %s", output, error)
 
 
