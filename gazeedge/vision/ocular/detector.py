@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from gazeedge.rig import Point
+from gazeedge.vision.ocular import blur
 from gazeedge.vision.ocular.numerics import kernel
 from gazeedge.vision.ocular.outline import FINE_REACH, SHAPE_SD, Ellipse, Shape, confidence_in, trace
 from gazeedge.vision.ocular.pairing import Glints, guess_glints
@@ -20,6 +21,10 @@ NEW_CONFIDENCE = 0.5  # needed of a pupil that has not been seen a moment before
 MIN_SHARPNESS = 2.0  # with no reflection near it, a softer disc is more likely the shadow of a closed eye
 LOST_SUPPORT = 0.4
 BLURRED_PX = 3.5  # an edge this wide needs rays that look further out
+SOFT_PX = 2.8  # from this width on, faint glints or a small pupil are better modelled than traced
+CLEAR_SHARPNESS = 3.5  # on a pupil this large for its blur, glints leave enough of the edge for rays
+BLURRED_REACH_MM = 4.0  # from the pupil's centre to the glints' midpoint
+MAX_BLURRED_MISFIT, MIN_BLURRED_PEAK = 0.15, 0.3  # as shares of the pupil's contrast
 MAX_CROP_SIDE_PX = 320  # larger crops are shrunk to this
 TYPICAL_PUPIL_RADIUS_MM = 2.0
 GLINT_REACH_MM = 5.5  # from the pupil's centre
@@ -48,6 +53,7 @@ class Finding(NamedTuple):
     dilution: float  # how many times less sure the centre is than with the whole edge in view
     error_px: float  # an estimate of the centre's standard error
     spots: list[Spot]
+    smear_px: float = 0.0  # by how much the edge was too wide for rays to trace it truly
 
     def eye(self, glints: Glints, zoom: float = 1.0) -> Eye:
         """The result, in the pixels of an image `zoom` times the size of the one searched."""
@@ -75,25 +81,52 @@ def detect_eye(image: np.ndarray) -> Eye:
     return Eye()
 
 
-def examine(image: np.ndarray, guess: Ellipse, px_per_mm: float, shape: Shape | None = None) -> Finding | None:
-    """Measures the pupil that overlaps most of a guess, and the spots around it."""
+def examine(
+    image: np.ndarray, guess: Ellipse, px_per_mm: float, shape: Shape | None = None, gap_px: Point | None = None
+) -> Finding | None:
+    """Measures the pupil that overlaps most of a guess, and the spots around it.
+
+    Given the expected step from glint 0 to glint 1, it also measures an eye that is badly out of focus.
+    """
     x, y, radius, stretch, shear = guess
     max_glint_radius = max(2.6, MAX_GLINT_RADIUS_MM * px_per_mm)
     reach = max(GLINT_REACH_MM * px_per_mm, 1.3 * radius)
     window, left, top = cut(image, (x, y), reach + 2 * max_glint_radius + 2)
     grey, spots = window.astype(np.float32, order="C"), np.empty((MAX_SPOTS, len(Spot._fields)))
-    (x, y, radius, stretch, shear), quality, count = _measure(
-        grey,
-        (x - left, y - top, radius, stretch, shear),
-        shape or guess.shape(SHAPE_SD),
-        reach,
-        max_glint_radius,
-        spots,
+    shape = shape or guess.shape(SHAPE_SD)
+    traced, quality, count = _measure(
+        grey, (x - left, y - top, radius, stretch, shear), shape, reach, max_glint_radius, spots
     )
-    if not quality[0] >= MIN_CONFIDENCE:
+    x, y, radius, stretch, shear, _, _, edge_width = traced
+    confidence, _, sharpness, dilution, _ = quality
+    smear_px = edge_width - BLURRED_PX if edge_width > BLURRED_PX and sharpness < CLEAR_SHARPNESS else 0.0
+    if gap_px and (smear_px or (edge_width > SOFT_PX and (count < 2 or sharpness < MIN_SHARPNESS))):
+        grey, model = window.astype(np.float32, order="C"), np.empty(blur.NUMBERS)
+        misfit, error_px = blur.fit_blurred(grey, traced, shape, gap_px, BLURRED_REACH_MM * px_per_mm, model)
+        if misfit < MAX_BLURRED_MISFIT and (found := _modelled(model, left, top, misfit, dilution, error_px)):
+            return found
+    if not confidence >= MIN_CONFIDENCE:
         return None
     placed = [Spot(across + left, down + top, *rest) for across, down, *rest in spots[:count].tolist()]
-    return Finding(Ellipse(x + left, y + top, radius, stretch, shear), *quality, placed)
+    return Finding(Ellipse(x + left, y + top, radius, stretch, shear), *quality, placed, smear_px)
+
+
+def _modelled(
+    model: np.ndarray, left: int, top: int, misfit: float, dilution: float, error_px: float
+) -> Finding | None:
+    """What a model of a blurred eye says, if its spots are bright and alike enough to be glints."""
+    x, y, radius, stretch, shear, edge_sigma, dark, iris, _, _, sigma, x0, y0, peak0, x1, y1, peak1 = model.tolist()
+    if not min(peak0, peak1) > max(MIN_BLURRED_PEAK * (iris - dark), 0.5 * max(peak0, peak1)):
+        return None
+    return Finding(
+        Ellipse(x + left, y + top, radius, stretch, shear),
+        confidence=1 - 0.5 * misfit / MAX_BLURRED_MISFIT,
+        contrast=1 - dark / iris,
+        sharpness=radius * blur.SIGMA_PER_WIDTH / edge_sigma,
+        dilution=dilution,
+        error_px=error_px,
+        spots=[Spot(x0 + left, y0 + top, sigma, peak0, misfit), Spot(x1 + left, y1 + top, sigma, peak1, misfit)],
+    )
 
 
 @kernel
@@ -118,7 +151,8 @@ def _measure(
         outline = trace(grey, outline.ellipse, outline.edge_width, FINE_REACH, shape)
     contrast, sharpness = 1 - outline.dark / outline.iris, outline.ellipse.radius / outline.edge_width
     error = 0.5 * outline.scatter * outline.dilution
-    return outline.ellipse[:], (confidence_in(outline), contrast, sharpness, outline.dilution, error), count
+    traced = (*outline.ellipse[:], outline.dark, outline.iris, outline.edge_width)
+    return traced, (confidence_in(outline), contrast, sharpness, outline.dilution, error), count
 
 
 def cut(image: np.ndarray, centre_px: Point, reach_px: float) -> tuple[np.ndarray, int, int]:

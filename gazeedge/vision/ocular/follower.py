@@ -19,6 +19,9 @@ MEMORY_S = 0.5  # for how long the last pupil says where to look and what to exp
 SURE_CONFIDENCE = 0.7
 MIN_CONTRAST = 0.2
 MAX_ERROR_MM = 0.06  # about 0.8° of gaze
+CLEAN_ERROR_PX = 0.035  # up to this it is only noise, which the tracker measures for itself
+CLEAN_DILUTION = 1.35  # the glints alone cause this much
+DOUBT_PER_ERROR, DOUBT_PER_DILUTION, DOUBT_PER_SMEAR = 1.8, 0.04, 0.4
 CLEAR_DILUTION = 1.7  # the pupil's shape is believed only when enough of its edge is in view
 STEADINESS = 0.015  # the expected change in that shape, in radii
 
@@ -47,7 +50,7 @@ class EyeFollower:
         """The eye near `centre_px`. `glint_gap_px` is the expected step from glint 0 to glint 1; None if unlit."""
         if not 0 <= t_s - self._last_t_s < MEMORY_S:
             self._last, self._shape = None, None
-        self._found = found = self._find_pupil(frame, t_s - self._last_t_s, centre_px, float(px_per_mm))
+        self._found = found = self._find_pupil(frame, t_s - self._last_t_s, centre_px, float(px_per_mm), glint_gap_px)
         if found is None:
             return EyeFeatures(centre_px=centre_px)
         x, y, radius, stretch, shear = found.ellipse
@@ -59,12 +62,15 @@ class EyeFollower:
             if found.dilution < CLEAR_DILUTION:
                 self._shape = found.ellipse.shape(STEADINESS)
         diameter_px = 2 * (radius + math.hypot(stretch, shear))
-        return EyeFeatures((x, y), first[:2] if first else None, second[:2] if second else None, diameter_px, centre_px)
+        first_px, second_px = first[:2] if first else None, second[:2] if second else None
+        return EyeFeatures((x, y), first_px, second_px, diameter_px, centre_px, _doubt_px(found))
 
-    def _find_pupil(self, frame: np.ndarray, age_s: float, centre_px: Point, px_per_mm: float) -> Finding | None:
+    def _find_pupil(
+        self, frame: np.ndarray, age_s: float, centre_px: Point, px_per_mm: float, gap_px: Point | None
+    ) -> Finding | None:
         reach_px, last, quick = SEARCH_REACH_MM * px_per_mm, self._last, None
         if last and math.dist(last.ellipse[:2], centre_px) < reach_px:
-            quick = _vetted(examine(frame, last.ellipse, px_per_mm, self._shape), last, age_s, px_per_mm)
+            quick = _vetted(examine(frame, last.ellipse, px_per_mm, self._shape, gap_px), last, age_s, px_per_mm)
             if quick and quick.confidence > 0.75 * last.confidence:
                 return quick
         window, left, top = cut(frame, centre_px, reach_px)
@@ -72,9 +78,19 @@ class EyeFollower:
         if rough is None:
             return quick
         x, y, *size = rough
-        found = examine(frame, Ellipse(x + left, y + top, *size), px_per_mm, self._shape)
+        found = examine(frame, Ellipse(x + left, y + top, *size), px_per_mm, self._shape, gap_px)
         found = _vetted(found, last, age_s, px_per_mm)
         return found if found and (quick is None or found.confidence > quick.confidence) else quick
+
+
+def _doubt_px(found: Finding) -> float:
+    """Neighbouring rays and frames share their errors, so a poor fit is further off than its standard error says.
+
+    And however well the visible edge fits, the hidden part is only guessed from the pupil's shape.
+    """
+    misfit_px = DOUBT_PER_ERROR * max(0.0, found.error_px - CLEAN_ERROR_PX)
+    hidden_px = DOUBT_PER_DILUTION * found.ellipse.radius * min(max(0.0, found.dilution - CLEAN_DILUTION), 1.0)
+    return round(math.hypot(misfit_px, hidden_px, DOUBT_PER_SMEAR * found.smear_px), 3)  # as it is recorded
 
 
 def _vetted(found: Finding | None, last: Finding | None, age_s: float, px_per_mm: float) -> Finding | None:
@@ -116,4 +132,4 @@ def warm_up() -> None:
     """Compiles the kernels, or loads them from the cache, so that the first frame does not wait."""
     image = np.full((48, 48), 100, np.uint8)
     cv2.circle(image, (24, 24), 8, (10,), cv2.FILLED, cv2.LINE_AA)
-    EyeFollower().follow(image, 0.0, (24.0, 24.0), 4.0, (-9.0, 0.0))
+    EyeFollower().follow(cv2.GaussianBlur(image, (0, 0), 2), 0.0, (24.0, 24.0), 4.0, (-9.0, 0.0))

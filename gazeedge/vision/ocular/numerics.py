@@ -10,9 +10,11 @@ from numba import njit
 
 # NaN marks a pixel that cannot be seen, so of the fast-math licences only those that keep NaN are taken.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
-kernel = njit(cache=True, **_OPTIONS)
+kernel = njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+# Only kernels may call these. They are cached within their callers, and compile sooner for having no Python entry.
+inner = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 # For inner loops, where a call and its reference counting cost more than the work. These cannot allocate.
-inlined = njit(cache=True, forceinline=True, _nrt=False, **_OPTIONS)
+inlined = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, _nrt=False, **_OPTIONS)
 
 
 def compass(count: int) -> np.ndarray:
@@ -38,7 +40,7 @@ def sample(image: np.ndarray, x: float, y: float) -> float:
     return top + down * (bottom - top)
 
 
-@kernel
+@inner
 def quantile(values: np.ndarray, share: float) -> float:
     """The value that `share` of a few numbers lie below, ignoring NaN. Counting ranks beats sorting at this size."""
     known = 0
@@ -64,7 +66,7 @@ def add_equation(system: np.ndarray, terms: tuple[float, ...], value: float, wei
         system[i, len(terms)] += weighted * value
 
 
-@kernel
+@inner
 def solve(system: np.ndarray) -> None:
     """Leaves the solution of augmented normal equations in their last column, and the inverse in the others."""
     for pivot in range(system.shape[0]):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazeedge.vision.ocular.numerics import compass, inlined, kernel, quantile, sample, solve
+from gazeedge.vision.ocular.numerics import compass, inlined, inner, quantile, sample, solve
 
 RAYS = 40
 DIRECTIONS = compass(RAYS)
@@ -47,7 +47,7 @@ class Outline(NamedTuple):
     dilution: float  # how many times less sure the centre is than with the whole edge in view
 
 
-@kernel
+@inner
 def trace(image: np.ndarray, guess: Ellipse, edge_width: float, reach: float, shape: Shape) -> Outline:
     """Fits the edge within `reach` radii of a guess. `edge_width` is 0 if not yet known.
 
@@ -70,7 +70,7 @@ def trace(image: np.ndarray, guess: Ellipse, edge_width: float, reach: float, sh
     return Outline(ellipse, dark, iris, quantile(edges[WIDTH], 0.4), support, scatter, dilution)
 
 
-@kernel
+@inner
 def confidence_in(outline: Outline) -> float:
     """The share of the edge that was seen, marked down if the shape is too flat for a pupil, or as a lid makes it."""
     ellipse = outline.ellipse
@@ -88,7 +88,7 @@ def _rim(ellipse: Ellipse, ray: int) -> tuple[float, float, float, float]:
     return wide * cos + ellipse.shear * sin, tall * sin + ellipse.shear * cos, normal_x * scale, normal_y * scale
 
 
-@kernel
+@inner
 def _levels(image: np.ndarray, ellipse: Ellipse, margin: float) -> tuple[float, float, float]:
     """The grey of the pupil and of the iris around it, and how that varies. Low quantiles pass over glints and lids."""
     inside, outside = np.empty(RAYS // 2), np.empty(RAYS // 2)
@@ -103,7 +103,7 @@ def _levels(image: np.ndarray, ellipse: Ellipse, margin: float) -> tuple[float, 
     return quantile(inside, 0.35), iris, quantile(outside, 0.45)
 
 
-@kernel
+@inner
 def _cast_rays(
     image: np.ndarray, ellipse: Ellipse, dark: float, iris: float, margin: float, reach: float
 ) -> np.ndarray:
@@ -163,7 +163,7 @@ def _drop_lids(edges: np.ndarray, tolerance: float) -> None:
                 edges[OFFSET, near % RAYS] = math.nan
 
 
-@kernel
+@inner
 def _vote(edges: np.ndarray, tolerance: float) -> tuple[float, float, float]:
     """The shift and growth, from any three rays, that most others agree with.
 
@@ -190,7 +190,7 @@ def _vote(edges: np.ndarray, tolerance: float) -> tuple[float, float, float]:
     return best
 
 
-@kernel
+@inner
 def _fit(ellipse: Ellipse, edges: np.ndarray, shape: Shape) -> tuple[Ellipse, float, float, float]:
     """Moves an ellipse onto the edges, with Tukey's weights. Also gives its support, scatter and dilution."""
     tolerance = max(0.4, 0.06 * ellipse.radius)
@@ -213,7 +213,7 @@ def _fit(ellipse: Ellipse, edges: np.ndarray, shape: Shape) -> tuple[Ellipse, fl
     return moved, support, scatter, math.sqrt((system[0, 0] + system[1, 1]) * RAYS / 4)
 
 
-@kernel
+@inner
 def _equations(edges: np.ndarray) -> np.ndarray:
     """For each ray, how far a change in each of the ellipse's five numbers moves it, then how far it should move."""
     equations = np.empty((6, RAYS))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazeedge.vision.ocular.numerics import add_equation, compass, inlined, kernel, quantile, sample, solve
+from gazeedge.vision.ocular.numerics import add_equation, compass, inlined, inner, quantile, sample, solve
 from gazeedge.vision.ocular.outline import Outline, shade
 
 MAX_SPOTS = 12
@@ -29,7 +29,7 @@ class Spot(NamedTuple):
 NO_SPOT = Spot(0.0, 0.0, math.nan, 0.0, math.nan)
 
 
-@kernel
+@inner
 def remove_glare(image: np.ndarray, outline: Outline, max_glint_radius: float) -> None:
     """Takes out the saturated patches that are too large to be glints, as spectacles make."""
     clipped, limit = 0, np.float32(CLIPPED)
@@ -37,7 +37,7 @@ def remove_glare(image: np.ndarray, outline: Outline, max_glint_radius: float) -
         for column in range(image.shape[1]):
             clipped += image[row, column] >= limit
     max_area = math.pi * max_glint_radius**2
-    if clipped <= max_area:
+    if clipped <= max_area or outline.iris >= CLIPPED:  # a burnt-out iris is no reflection
         return
     seen = np.zeros(image.shape, np.bool_)
     members = np.empty((clipped, 2), np.int64)
@@ -49,7 +49,7 @@ def remove_glare(image: np.ndarray, outline: Outline, max_glint_radius: float) -
                     _remove_patch(image, outline, members[:area])
 
 
-@kernel
+@inlined
 def _flood(image: np.ndarray, seen: np.ndarray, row: int, column: int, members: np.ndarray) -> int:
     """Lists the clipped pixels that connect to one, and counts them."""
     seen[row, column] = True
@@ -66,7 +66,7 @@ def _flood(image: np.ndarray, seen: np.ndarray, row: int, column: int, members: 
     return count
 
 
-@kernel
+@inner
 def _remove_patch(image: np.ndarray, outline: Outline, members: np.ndarray) -> None:
     x = y = 0.0
     for i in range(len(members)):
@@ -81,7 +81,7 @@ def _remove_patch(image: np.ndarray, outline: Outline, members: np.ndarray) -> N
         image[members[i, 0], members[i, 1]] = math.nan
 
 
-@kernel
+@inner
 def _fit_glare(image: np.ndarray, outline: Outline, x: float, y: float, radius: float) -> Spot:
     """Fits again and again, trusting less each time the pixels that a glint or the sclera makes too bright."""
     spot = NO_SPOT
@@ -102,7 +102,7 @@ def _blind_around(image: np.ndarray, members: np.ndarray) -> None:
                     image[row, column] = math.nan
 
 
-@kernel
+@inner
 def take_spots(image: np.ndarray, outline: Outline, reach: float, max_radius: float, spots: np.ndarray) -> int:
     """Fills rows of `spots` with the small reflections within `reach` of the pupil, brightest first; gives how many."""
     peaks = np.zeros((MAX_SPOTS, 3))
@@ -135,7 +135,7 @@ def _min_height(outline: Outline) -> float:
     return max(14.0, min(0.35 * outline.iris, 0.5 * (255 - outline.iris)))
 
 
-@kernel
+@inlined
 def _find_peaks(image: np.ndarray, outline: Outline, reach: float, max_radius: float, peaks: np.ndarray) -> None:
     """Keeps the local maxima that stand highest over their surroundings, as (height, column, row), highest first."""
     ellipse, min_height = outline.ellipse, _min_height(outline)
@@ -166,7 +166,7 @@ def _is_summit(image: np.ndarray, column: int, row: int) -> bool:
     return True
 
 
-@kernel
+@inlined
 def _rank(peaks: np.ndarray, height: float, column: int, row: int, apart: int) -> None:
     """Inserts a peak in order of height, unless it is more of a flat top that is already listed."""
     for i in range(MAX_SPOTS):
@@ -181,11 +181,13 @@ def _rank(peaks: np.ndarray, height: float, column: int, row: int, apart: int) -
 
 
 @inlined
-def _half_width(image: np.ndarray, column: int, row: int, across: int, down: int, level: float, limit: int) -> float:
+def _half_width(
+    image: np.ndarray, column: int, row: int, across: float, down: float, level: float, limit: int
+) -> float:
     """How far from a pixel, in one direction, the image falls to `level` or starts to climb another spot."""
     last = image[row, column]
     for i in range(1, limit + 1):
-        value = sample(image, float(column + i * across), float(row + i * down))
+        value = sample(image, column + i * across, row + i * down)
         if value < level:
             return i - (level - value) / (last - value)
         if not value < last + 10:
@@ -194,7 +196,7 @@ def _half_width(image: np.ndarray, column: int, row: int, across: int, down: int
     return math.nan
 
 
-@kernel
+@inner
 def _measure(image: np.ndarray, outline: Outline, column: int, row: int, max_radius: float) -> Spot:
     """The spot at a peak, if it is small, round and well above its surroundings."""
     top, limit = image[row, column], int(2 * max_radius + 2)
@@ -205,12 +207,12 @@ def _measure(image: np.ndarray, outline: Outline, column: int, row: int, max_rad
     for _ in range(2):  # the second time from the middle of a flat top
         column, row = int(x + 0.5), int(y + 0.5)
         left, right = (
-            _half_width(image, column, row, -1, 0, level, limit),
-            _half_width(image, column, row, 1, 0, level, limit),
+            _half_width(image, column, row, -1.0, 0.0, level, limit),
+            _half_width(image, column, row, 1.0, 0.0, level, limit),
         )
         up, down = (
-            _half_width(image, column, row, 0, -1, level, limit),
-            _half_width(image, column, row, 0, 1, level, limit),
+            _half_width(image, column, row, 0.0, -1.0, level, limit),
+            _half_width(image, column, row, 0.0, 1.0, level, limit),
         )
         x, y, radius = column + (right - left) / 2, row + (down - up) / 2, (left + right + up + down) / 4
         if not 0.2 < radius < 1.4 * max_radius:
@@ -244,7 +246,7 @@ def _centroid(image: np.ndarray, outline: Outline, x: float, y: float, radius: f
     return Spot(across / total, down / total, sigma, total / (2 * math.pi * sigma**2), 0.0) if total > 0 else NO_SPOT
 
 
-@kernel
+@inner
 def _fit_spot(
     image: np.ndarray, outline: Outline, x: float, y: float, reach: float, lift: float, floor: float, before: Spot
 ) -> Spot:
@@ -275,7 +277,7 @@ def _fit_spot(
     return Spot(x + dx, y + dy, math.sqrt(variance), peak, math.sqrt(abs(squares) / total))
 
 
-@kernel
+@inner
 def _subtract(image: np.ndarray, outline: Outline, spot: Spot) -> None:
     """Takes a spot's faint skirt away, and marks its core as unseen."""
     contrast = outline.iris - outline.dark

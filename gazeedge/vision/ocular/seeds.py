@@ -77,7 +77,7 @@ def _take_peak(scores: np.ndarray) -> Peak:
     return best, (column + 0.5) / width, (row + 0.5) / height
 
 
-@inlined
+@kernel
 def centrality(across: float, down: float) -> float:
     """1 in the middle of an image, where the eye is expected, and 0.5 in the middle of each side."""
     return 1 - 2 * ((across - 0.5) ** 2 + (down - 0.5) ** 2)
