@@ -11,9 +11,9 @@ from gazeedge.cli._controls import WAITS, device_options
 @device_options
 def command(pairing: Path | None, wait_s: float) -> None:
     """End a pause."""
-    from gazeedge.host.study.controls import Reach, pause, running_duty
+    from gazeedge.host.study.controls import Reach, pause
 
     if problem := pause(False, Reach(pairing, wait_s)).problem:
         click.echo(f"Resumed on this computer, but not yet on the device: {problem}. {WAITS}")
     else:
-        click.echo("Resumed." if running_duty() else "Resumed. Tracking starts when a companion runs.")
+        click.echo("Resumed. `gazeedge status` says whether a companion is recording.")
