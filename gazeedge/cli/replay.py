@@ -2,7 +2,8 @@
 
 import gc
 import os
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,28 +38,24 @@ def command(
     saliency: "SaliencyMethod | None",
 ) -> None:
     """Track gaze through a capture, from a cold start."""
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy and SciPy load, or each starts a pool that spins
-    from gazeedge.compiling import compiling_announced
+    with _starting_up():
+        from msgspec.structs import replace
+        from tqdm import tqdm
 
-    click.get_current_context().with_resource(compiling_announced())  # some kernels compile as they are imported
+        from gazeedge.capture import open_capture
+        from gazeedge.files import read_toml
+        from gazeedge.host import replay_outputs as outputs
+        from gazeedge.kappa.settings import PUBLISHED
+        from gazeedge.replay import replay, tracker_for
+        from gazeedge.settings import TrackerSettings
+        from gazeedge.threads import use_one_thread
 
-    from msgspec.structs import replace
-    from tqdm import tqdm
-
-    from gazeedge.capture import open_capture
-    from gazeedge.files import read_toml
-    from gazeedge.host import replay_outputs as outputs
-    from gazeedge.kappa.settings import PUBLISHED
-    from gazeedge.replay import replay, tracker_for
-    from gazeedge.settings import TrackerSettings
-    from gazeedge.threads import use_one_thread
-
-    settings = read_toml(settings_file, TrackerSettings) if settings_file else TrackerSettings()
-    settings = replace(settings, method=method or settings.method, kappa=PUBLISHED if published else settings.kappa)
-    capture = open_capture(folder)
-    outputs.check_paths(capture, [path for path in (output, timing, record, plot) if path])
-    tracker = tracker_for(capture, settings)
-    use_one_thread()
+        settings = read_toml(settings_file, TrackerSettings) if settings_file else TrackerSettings()
+        settings = replace(settings, method=method or settings.method, kappa=PUBLISHED if published else settings.kappa)
+        capture = open_capture(folder)
+        outputs.check_paths(capture, [path for path in (output, timing, record, plot) if path])
+        tracker = tracker_for(capture, settings)
+        use_one_thread()
     with ExitStack() as stack:
         writers = [stack.enter_context(outputs.gaze_file(output))]
         if timing:
@@ -71,8 +68,6 @@ def command(
             writers.append(stack.enter_context(picture(plot, capture, tracker)))
         steps = replay(capture, tracker, saliency or ("gbvs" if published else "objects"))
         with_gaze = 0
-        gc.freeze()  # a full collection would otherwise walk every imported module, and take several frames
-        stack.callback(gc.unfreeze)
         for step in stack.enter_context(tqdm(steps, total=capture.frame_count, unit=" frames", disable=None)):
             with_gaze += step.sample.gaze is not None
             for write in writers:
@@ -80,3 +75,19 @@ def command(
     click.echo(f"{output}: gaze in {with_gaze} of {capture.frame_count} frames", err=True)
     if (error_deg := tracker.diagnostics().click_error_deg) is not None:
         click.echo(f"Median error on recent clicks, each scored before it taught: {error_deg:.2f}°", err=True)
+
+
+@contextmanager
+def _starting_up() -> Iterator[None]:
+    """Imports make many objects that live on. Collecting would walk them again and again, and later stall frames."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy and SciPy load, or each starts a pool that spins
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        from gazeedge.compiling import compiling_announced
+
+        with compiling_announced():
+            yield
+        gc.freeze()
+    finally:
+        gc.set_threshold(*thresholds)
