@@ -110,7 +110,7 @@ class GlintGaze:
         if people.split_deg is None and joined.eyes == 1 and people.active.right_share == 0.5:
             unlearnt_deg = math.hypot(unlearnt_deg, STRANGER_RADIUS_DEG / 2)
         noise_deg = math.hypot(
-            self._fixations.smoothed_noise_deg, MODEL_SD_DEG, CAMERA_ANGLE_DEG * joined.distance_doubt
+            self._fixations.smoothed_noise_deg, MODEL_SD_DEG, CAMERA_ANGLE_DEG * joined.distance_doubt, joined.doubt_deg
         )
         radius_deg = math.hypot(unlearnt_deg, RADIUS95_SD * noise_deg) + joined.quarrel_deg
         scale = mm_per_deg(smoothed.eye_mm, point_mm)

@@ -13,6 +13,7 @@ USUAL_SPAN_MM = (62.0, 0.0, 0.0)  # from the left eye to the right
 SPAN_RANGE_MM = (30.0, 95.0)
 AGREEMENT_SD = 6.0  # of one eye's noise
 MIN_AGREEMENT_DEG = 1.2
+CLEAR_EYE_SD_DEG = 0.15  # against which an eye's doubt is weighed
 
 
 class Pairing(NamedTuple):
@@ -28,6 +29,7 @@ class Joined(NamedTuple):
     eyes: int  # how many it rests on
     quarrel_deg: float  # how far each eye is from the look, if they disagree and neither can be preferred
     distance_doubt: float
+    doubt_deg: float
     offsets_deg: tuple[Point, Point]  # right, left: each eye's κ less the look's
     pairing: Pairing | None
 
@@ -65,27 +67,36 @@ class EyeJoiner:
         ]
         (x, y, z), half = present[0].cornea_mm, -0.5 if right else 0.5
         eye_mm = (x + half * self._span_mm[0], y + half * self._span_mm[1], z + half * self._span_mm[2])
-        quarrel_deg = 0.0
+        eyes, quarrel_deg, doubt_deg = 1, 0.0, present[0].doubt_deg
         if right and left:
             pairing = _pairing(right, left, _middle(points_mm), roll_deg)
-            if split_deg:
-                points_mm, quarrel_deg = self._settle(points_mm, eye_mm, noise_deg)
-        self._last_point_mm = _middle(points_mm)
+            left_share = 0.5
+            if split_deg:  # until it is known, only the eyes' mean is unbiased
+                right_sd, left_sd = (math.hypot(CLEAR_EYE_SD_DEG, axis.doubt_deg) for axis in (right, left))
+                left_share = right_sd**2 / (right_sd**2 + left_sd**2)
+                left_share, quarrel_deg = self._settle(points_mm, left_share, eye_mm, noise_deg)
+            (right_x, right_y), (left_x, left_y) = points_mm
+            points_mm = [(right_x + left_share * (left_x - right_x), right_y + left_share * (left_y - right_y))]
+            doubt_deg += left_share * (left.doubt_deg - doubt_deg)  # both eyes suffer alike, so it does not average out
+            eyes = 2 if 0.2 < left_share < 0.8 else 1
+        self._last_point_mm = points_mm[0]
         look = self._levers.look(eye_mm, self._last_point_mm, roll_deg)
         doubt = max(axis.distance_doubt for axis in present)
-        return Joined(look, len(points_mm), quarrel_deg, doubt, offsets_deg, pairing)
+        return Joined(look, eyes, quarrel_deg, doubt, doubt_deg, offsets_deg, pairing)
 
-    def _settle(self, points_mm: list[Point], eye_mm: Vector, noise_deg: float) -> tuple[list[Point], float]:
-        """Eyes move together, so if only one has jumped, that one was misread."""
+    def _settle(
+        self, points_mm: list[Point], left_share: float, eye_mm: Vector, noise_deg: float
+    ) -> tuple[float, float]:
+        """Eyes move together, so if only one has jumped, that one was misread. Gives a share and a quarrel."""
         scale = mm_per_deg(eye_mm, self._last_point_mm)
         agreement_deg = max(MIN_AGREEMENT_DEG, AGREEMENT_SD * noise_deg)
         apart_deg = math.dist(*points_mm) / scale
         if apart_deg < agreement_deg:
-            return points_mm, 0.0
+            return left_share, 0.0
         steady = min(points_mm, key=lambda point: math.dist(point, self._last_point_mm))
         if math.dist(steady, self._last_point_mm) / scale < agreement_deg / 2:
-            return [steady], 0.0
-        return points_mm, apart_deg / 2
+            return points_mm.index(steady), 0.0
+        return left_share, apart_deg * min(left_share, 1 - left_share)
 
 
 def _middle(points_mm: list[Point]) -> Point:
