@@ -15,6 +15,7 @@ from gazeedge.records import Snapshot
 from gazeedge.rig import Screen
 
 MIN_VERTICES = 4  # the fewest that Qhull will joggle
+JITTER_MM = 0.01
 NEGLIGIBLE_WEIGHT = 1e-3
 RIDGE = 1e-3  # of the neighbours' mean squared distance; eq. 3 alone is singular when patches repeat
 TYPICAL_SD_MM = 20.0  # at full reliability; the radius is calibrated from there
@@ -56,8 +57,9 @@ class Mesh:
 
     @classmethod
     def over(cls, slots: np.ndarray, gaze_mm: np.ndarray) -> "Mesh":
-        """Qhull's joggle, which is repeatable, gives collinear and repeated points a triangulation too."""
-        return cls(slots, Delaunay(gaze_mm[slots], qhull_options="QJ Qbb").simplices)
+        """A tiny, repeatable jitter gives collinear and repeated points a triangulation too."""
+        jitter_mm = np.random.default_rng(0).normal(0, JITTER_MM, (len(slots), 2))
+        return cls(slots, Delaunay(gaze_mm[slots] + jitter_mm, qhull_options="QJ Qbb").simplices)
 
     def neighbours(self, query: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
         """The slots of the triangle nearest in appearance, and of the points adjacent to it."""
