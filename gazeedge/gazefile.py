@@ -19,8 +19,8 @@ def cells(sample: Sample, t_s: float) -> list[str]:
     gaze, features, head = sample.gaze, sample.features, sample.features.head
     return [
         f"{t_s:.6f}",
-        *_numbers(gaze and (gaze.x_px, gaze.y_px, gaze.radius95_px), 3),
-        *_numbers(head and (head.yaw_deg, head.pitch_deg, head.roll_deg), 3),
+        *_numbers((gaze.x_px, gaze.y_px, gaze.radius95_px) if gaze else None, 3),
+        *_numbers((head.yaw_deg, head.pitch_deg, head.roll_deg) if head else None, 3),
         sample.status.value,
         sample.source.value if sample.source else "",
         *_numbers(sample.raw_px, 2),

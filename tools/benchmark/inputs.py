@@ -25,7 +25,7 @@ CROP_MM = (42.0, 28.0)  # an eye, with its corners and lids
 
 class Crops(NamedTuple):
     images: list[np.ndarray]
-    hints: list[tuple[float, ...]]  # see pupil_worker.py
+    hints: Sequence[tuple[float, ...]]  # see pupil_worker.py
     truth_px: np.ndarray  # NaN where the pupil's centre is not known
 
 
@@ -73,7 +73,7 @@ def eye_crops(capture: Capture) -> Crops:
 def labelled_crops(folder: Path) -> Crops:
     """Unrelated pictures of eyes, listed in `labels.csv` as `file,pupil_x,pupil_y`."""
     rows = _rows(folder / "labels.csv")
-    hints: list[tuple[float, ...]] = [(number, 0.0, 0.0, 0.0, 0.0) for number in range(len(rows))]
+    hints = [(number, 0.0, 0.0, 0.0, 0.0) for number in range(len(rows))]
     truth_px = np.array([_point(row, "pupil") for row in rows])
     return Crops([read_image(folder / row["file"]) for row in rows], hints, truth_px)
 
