@@ -59,4 +59,4 @@ def square_px(corners_px: np.ndarray) -> float:
 
 def blur_px(grey: np.ndarray, corners_px: np.ndarray) -> float:
     """How far an edge takes to rise from 10% to 90%."""
-    return float(cv2.estimateChessboardSharpness(grey, CORNERS, corners_px.reshape(-1, 1, 2))[0][0])
+    return float(np.ravel(cv2.estimateChessboardSharpness(grey, CORNERS, corners_px.reshape(-1, 1, 2))[0])[0])
