@@ -3,7 +3,8 @@
 import time
 from collections.abc import Iterator
 from heapq import merge
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 from gazeedge.capture import Capture, read_image
 from gazeedge.errors import UserError
@@ -11,6 +12,10 @@ from gazeedge.kappa.saliency import SaliencyMethod, saliency_of
 from gazeedge.records import Click, Features, Saliency, Sample
 from gazeedge.settings import TrackerSettings
 from gazeedge.tracker import Tracker
+
+READ_AHEAD = 8  # frames. Decoding empties the processor's caches, so each of the two jobs is quicker in a run
+
+Item = TypeVar("Item")
 
 
 class Step(NamedTuple):
@@ -37,7 +42,7 @@ def replay(capture: Capture, tracker: Tracker, saliency: SaliencyMethod = "objec
     maps = (saliency_of(read_image(path, colour=True), t_s, saliency) for t_s, path in capture.stimuli())
     evidence: Iterator[Click | Saliency] = merge(capture.clicks(), maps, key=lambda item: item.t_s)
     upcoming = next(evidence, None)
-    inputs = capture.frames() if capture.has_frames else ((features.t_s, features) for features in capture.features())
+    inputs = _read_ahead(capture.frames()) if capture.has_frames else ((seen.t_s, seen) for seen in capture.features())
     for t_s, seen in inputs:
         due = []
         while upcoming is not None and upcoming.t_s <= t_s:
@@ -48,3 +53,8 @@ def replay(capture: Capture, tracker: Tracker, saliency: SaliencyMethod = "objec
             tracker.add_click(item) if isinstance(item, Click) else tracker.set_saliency(item)
         sample = tracker.process_features(seen) if isinstance(seen, Features) else tracker.process_frame(t_s, seen)
         yield Step(sample, due, time.process_time_ns() - start_ns)
+
+
+def _read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    while run := list(islice(items, READ_AHEAD)):
+        yield from run

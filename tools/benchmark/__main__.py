@@ -15,6 +15,7 @@ import numpy as np
 
 from gazeedge.capture import Capture, open_capture
 from gazeedge.errors import UserError
+from gazeedge.replay import READ_AHEAD
 from gazeedge.threads import use_one_thread
 from tools.benchmark import inputs, peers
 from tools.benchmark.stages import stage_costs_ms
@@ -34,7 +35,8 @@ def measure_processes(captures: dict[str, Capture], scratch: Path, mesh: list[st
         for name, capture in captures.items()
     }
     if mesh:
-        commands["peer"] = [*mesh, HERE / "mesh_worker.py", next(iter(captures.values())).source, scratch / "peer.json"]
+        source = next(iter(captures.values())).source
+        commands["peer"] = [*mesh, HERE / "mesh_worker.py", source, scratch / "peer.json", READ_AHEAD]
     figures: dict[str, Figures] = defaultdict(lambda: defaultdict(lambda: math.nan))
     for name, cost in run_by_turns(commands).items():
         figures[name].update(cost._asdict(), **json.loads((scratch / f"{name}.json").read_text()))

@@ -1,10 +1,11 @@
-"""Runs in MediaPipe's environment: `mesh_worker.py VIDEO_OR_FRAMES_CSV TIMING_JSON`."""
+"""Runs in MediaPipe's environment: `mesh_worker.py VIDEO_OR_FRAMES_CSV TIMING_JSON READ_AHEAD`."""
 
 import csv
 import json
 import sys
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +24,18 @@ def frames(source: Path) -> Iterator[Any]:
             yield read[1]
 
 
-def main(source: Path, timing: Path) -> None:
+def rgb_frames(source: Path, read_ahead: int) -> Iterator[Any]:
+    """Decoded in runs, as our replay does."""
+    decoded = (cv2.cvtColor(frame, cv2.COLOR_BGR2RGB) for frame in frames(source))
+    while run := list(islice(decoded, read_ahead)):
+        yield from run
+
+
+def main(source: Path, timing: Path, read_ahead: int) -> None:
     cv2.setNumThreads(1)
     costs_ms, found = [], 0
     with mediapipe.solutions.face_mesh.FaceMesh(refine_landmarks=True) as mesh:
-        for frame in frames(source):
-            rgb = cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
+        for rgb in rgb_frames(source, read_ahead):
             rgb.flags.writeable = False  # spares it a copy
             before_s = time.process_time()
             found += bool(mesh.process(rgb).multi_face_landmarks)
@@ -39,4 +46,4 @@ def main(source: Path, timing: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))
