@@ -14,8 +14,8 @@ from gazeedge.vision.seating import Seating
 
 _GAP_S = 0.5  # between frames; after one, nothing known is trusted
 _MAX_ROUGH_RUNS = 3  # of the mesh in a row on a badly framed face; some views never settle
-_MAX_STRAIN, _STILL_STRAIN = 0.15, 0.05  # see Face.strain
-_STILL_PATIENCE = 2  # a head that is still waits this many times as long for the mesh
+_MAX_STRAIN, _STILL_STRAIN = 0.12, 0.05  # see Face.strain
+_STILL_PATIENCE = 3  # a head that is still waits this many times as long for the mesh
 _COMPANY_PERIOD_S, _STILL_COMPANY_PERIOD_S = 2.0, 8.0
 _JUST_LOST_S, _JUST_LOST_PERIOD_S = 1.0, 0.2
 _CHANGING_PERIOD_S = 0.4
@@ -49,9 +49,8 @@ class Attention:
         elif self._lookout.is_looking or self._is_company_due(t_s, frame, face, has_glints):
             self._look_for_company(t_s, frame, face.mesh_now().region(), has_glints)
         elif _is_mesh_due(t_s - face.mesh_t_s, face.strain, mesh_period_s, has_glints):
-            if mesh_period_s > MESH_STEPS * interval_s:
+            if mesh_period_s > (1 + MESH_STEPS) * interval_s:
                 self._renewal = Renewal(face, frame, self._networks)
-                self._renewal.step()
             else:
                 self._renew_at_once(t_s, frame, face)
         return self._face

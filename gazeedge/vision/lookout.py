@@ -1,6 +1,7 @@
 """Looking over the whole view for faces: when to look, and a look spread over several frames."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -34,13 +35,14 @@ class Lookout:
         self._views = _views(camera)
         self._views_left: list[Region] = []
         self._candidates: list[Detection] = []
+        self._detect_company: Callable[[], list[Detection]] | None = None
         self._refuted_s = -math.inf
         self.finds: list[Find] = []
         self.started_s = -math.inf
 
     @property
     def is_looking(self) -> bool:
-        return bool(self._candidates)
+        return bool(self._candidates or self._detect_company)
 
     @property
     def has_more_views(self) -> bool:
@@ -55,14 +57,15 @@ class Lookout:
             least = _STRONG_SCORE if t_s - self._refuted_s < _WEAK_PAUSE_S else 0.0
             self._candidates = [found for found in self._networks.detect(frame, view) if found.score > least]
         else:
-            self._candidates = [
-                candidate
-                for candidate in self._networks.detect(frame, self._views[-1])
-                if candidate.score > _STRONG_SCORE and not candidate.region.overlaps(followed)
-            ]
+            self._detect_company = self._networks.detect_later(frame, self._views[-1])  # this frame has other work
 
     def check_next(self, frame: np.ndarray, followed: Region | None) -> None:
         """Add the next candidate to `finds` if it is a face, and a new one."""
+        if self._detect_company and followed:
+            strong = (found for found in self._detect_company() if found.score > _STRONG_SCORE)
+            self._candidates = [found for found in strong if not found.region.overlaps(followed)]
+            self._detect_company = None
+            return
         candidate = self._candidates.pop(0)
         mesh = self._networks.mesh(frame, candidate.region)
         if mesh is None or not candidate.is_borne_out(mesh):
@@ -75,7 +78,7 @@ class Lookout:
 
     def abandon(self) -> None:
         self._candidates, self.finds, self._views_left, self.started_s = [], [], [], -math.inf
-        self._refuted_s = -math.inf
+        self._refuted_s, self._detect_company = -math.inf, None
 
 
 class ChangeWatch:

@@ -3,7 +3,7 @@
 import functools
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,7 +51,14 @@ class Networks:
 
     def detect(self, frame: np.ndarray, view: Region) -> list[Detection]:
         """What may be faces in a part of the frame, likeliest first."""
-        boxes, logits = self._detector.run(2 * exposed(cut(frame, view, _DETECTOR_SIZE))[None, None] - 1)
+        return self.detect_later(frame, view)()
+
+    def detect_later(self, frame: np.ndarray, view: Region) -> Callable[[], list[Detection]]:
+        """The same as `detect`, once the result is called. The frame is read now."""
+        return functools.partial(self._detect, 2 * exposed(cut(frame, view, _DETECTOR_SIZE)) - 1, view)
+
+    def _detect(self, levels: np.ndarray, view: Region) -> list[Detection]:
+        boxes, logits = self._detector.run(levels[None, None])
         scores = 1 / (1 + np.exp(-np.clip(logits.ravel(), -30, 30)))
         left = np.flatnonzero((scores > _MIN_SCORE) & (boxes[0, :, 2] > 1))
         detections: list[Detection] = []
@@ -74,10 +81,10 @@ class Networks:
 
         Each but the last runs one network. The last is short, which leaves its frame time to use the mesh.
         """
-        return self._mesh_steps(cut(frame, region, _MESH_SIZE), region)
+        return self._mesh_steps(exposed(cut(frame, region, _MESH_SIZE)), region)
 
-    def _mesh_steps(self, crop: np.ndarray, region: Region) -> Iterator[Mesh | None]:
-        (features,) = self._stem.run(exposed(crop)[None, None])
+    def _mesh_steps(self, levels: np.ndarray, region: Region) -> Iterator[Mesh | None]:
+        (features,) = self._stem.run(levels[None, None])
         yield None
         points, logit = self._mesh.run(features)
         yield None

@@ -15,7 +15,7 @@ from gazeedge.vision.sight import FaceView, Sight
 from gazeedge.vision.size import FaceSize
 
 # Glint gaze needs the mesh only to place the eye windows. Gaze from appearance needs fresh corners and irises.
-_MESH_PERIOD_S, _NO_GLINTS_MESH_PERIOD_S, _NO_LIGHTS_MESH_PERIOD_S = 3.0, 0.2, 0.05
+_MESH_PERIOD_S, _NO_GLINTS_MESH_PERIOD_S, _NO_LIGHTS_MESH_PERIOD_S = 2.0, 0.2, 0.05
 _LONGEST_BLINK_S = 0.5
 
 

@@ -16,9 +16,9 @@ RATE_HZ = 15
 class CountingNetworks(Networks):
     runs = 0
 
-    def detect(self, frame, view):
+    def detect_later(self, frame, view):
         self.runs += 1
-        return super().detect(frame, view)
+        return super().detect_later(frame, view)
 
     def mesh_in_steps(self, frame, region):
         self.runs += 1
