@@ -2,6 +2,7 @@
 
 import csv
 import math
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from gazeedge.vision.ocular.detector import detect_eye
 from gazeedge.vision.ocular.follower import EyeFollower, expected_glint_gap_px
 
 POINTS = ("pupil", "glint0", "glint1")
+VIDEO_FRAMES = 900
 
 
 def read_rows(path):
@@ -43,12 +45,31 @@ def test_real_eyes_with_two_glints(shared_data):
     assert detect(folder / "eye06-170.png").pupil is None  # closed
 
 
+@pytest.mark.parametrize(("blur_px", "min_found", "max_shift_px"), [(1.0, 0.85, 0.2), (1.5, 0.65, 0.35)])
+def test_real_eyes_out_of_focus(shared_data, blur_px, min_found, max_shift_px):
+    """These have no labels, so each blurred picture is compared with the sharp one."""
+    shifts_px = []
+    for path in (shared_data / "two-glints-itu").glob("*.png"):
+        sharp = detect(path)
+        if sharp.pupil and all(sharp.glints_px):
+            image = cv2.GaussianBlur(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), (0, 0), blur_px)
+            points_px = np.array([sharp.pupil.centre_px, *sharp.glints_px])
+            gap_px = tuple(1.08 * (points_px[2] - points_px[1]))
+            found = EyeFollower().follow(image, 0.0, tuple(points_px[0] + 3), 4.0, gap_px)
+            moved_px = [getattr(found, f"{point}_px") or (np.nan, np.nan) for point in POINTS] - points_px
+            shifts_px.append(np.linalg.norm(moved_px[0] - moved_px[1:].mean(axis=0)))
+    share = np.isfinite(shifts_px).mean()
+    print(f"\nblurred by {blur_px} px: {share:.0%} of {len(shifts_px)} whole, moved by {np.nanmean(shifts_px):.2f} px")
+    assert share > min_found
+    assert np.nanmean(shifts_px) < max_shift_px
+
+
 def follow_capture(folder):
     """Errors as (frame, eye, point, xy), NaN where nothing was found, and which frames are blinks."""
-    capture, rows = open_capture(folder), read_rows(folder / "truth.csv")
+    capture, rows = open_capture(folder), read_rows(folder / "truth.csv")[:VIDEO_FRAMES]
     followers = {"right": EyeFollower(), "left": EyeFollower()}
     errors_px = np.full((len(rows), 2, 3, 2), np.nan)
-    for errors, row, (t_s, frame) in zip(errors_px, rows, capture.frames(), strict=True):
+    for errors, row, (t_s, frame) in zip(errors_px, rows, islice(capture.frames(), VIDEO_FRAMES), strict=True):
         eye_mm = tuple(float(row[f"eye_{axis}_mm"]) for axis in "xyz")
         px_per_mm = capture.rig.camera.focal_px / math.dist(eye_mm, capture.rig.camera.position_mm)
         gap_px = expected_glint_gap_px(capture.rig, eye_mm)

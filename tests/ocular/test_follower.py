@@ -63,6 +63,40 @@ def test_glints_crossing_the_pupils_edge_do_not_bias_gaze():
         assert np.linalg.norm(neighbours.mean(axis=0)) < 0.07
 
 
+@pytest.mark.parametrize(("blur_px", "within_px"), [(1.8, 0.1), (2.3, 0.15)])
+@pytest.mark.parametrize("height", [0.0, 1.5, 2.4])
+def test_defocused_glints_are_told_from_the_pupils_edge(blur_px, within_px, height):
+    eye = DrawnEye(blur_px=blur_px, glints=((1.3, height), (-1.0, height)), lid=-5.2, noise=1)
+    assert_found(follow(eye, eye), eye, within_px)
+
+
+@pytest.mark.parametrize("height", [1.5, 2.4])
+def test_at_the_limit_of_defocus_the_doubt_holds_the_error(height):
+    eye = DrawnEye(blur_px=2.6, glints=((1.3, height), (-1.0, height)), lid=-5.2, noise=1)
+    found = follow(eye, eye)
+    vector = found.pupil_px - np.mean([found.glint0_px, found.glint1_px], axis=0)
+    assert math.dist(vector, eye.pupil_px - np.mean(eye.glints_px, axis=0)) < 2.45 * found.doubt_px
+
+
+@pytest.mark.parametrize("blur_px", [1.3, 2.0, 2.8])
+@pytest.mark.parametrize("changes", [{"glints": ()}, {"glints": (FIRST, None)}, {"lid": 4.9}])
+def test_defocus_invents_no_glints(blur_px, changes):
+    features = follow(DrawnEye(blur_px=blur_px, **changes))
+    assert features.glint0_px is features.glint1_px is None
+
+
+@pytest.mark.parametrize("changes", [{"lid": -1.2}, {"blur_px": 2.8}])
+def test_a_spoilt_eye_is_doubted_and_a_clear_one_is_not(changes):
+    eye = DrawnEye(**changes)
+    assert follow(OPEN).doubt_px < 0.02
+    assert follow(eye, eye).doubt_px > 0.08
+
+
+def test_a_burnt_out_iris_still_shows_its_pupil():
+    eye = DrawnEye(exposure=4, glints=())
+    assert math.dist(follow(eye).pupil_px, eye.pupil_px) < 0.1
+
+
 @pytest.mark.parametrize("jump_px", [3, 7, 25])
 def test_keeps_up_with_a_jump(jump_px):
     moved = replace(OPEN, shift_px=(jump_px, -0.3 * jump_px))
@@ -137,9 +171,10 @@ def test_an_eye_outside_the_frame_is_not_found(centre_px):
 
 def test_warming_up_loads_every_kernel_that_a_frame_calls():
     script = """
-from gazeedge.vision.ocular import detector, follower, search, seeds
+from gazeedge.vision.ocular import blur, detector, follower, search, seeds
 follower.warm_up()
 assert detector._measure.signatures and search._outline_seed.signatures and seeds._best_discs.signatures
+assert blur.fit_blurred.signatures
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 
