@@ -23,11 +23,13 @@ class Lighting:
 
     def observe(self, features: Features, rig: Rig, eye_mm: Vector | None = None) -> None:
         """`eye_mm` is from the glints. The head's own place assumes an adult, so a child would seem too far away."""
+        if not (features.faces or eye_mm):
+            return
         faces_mm = [place for place in (eye_mm, features.head and features.head.position_mm) if place]
         places_mm = [light.position_mm for light in rig.lights] or [rig.camera.position_mm]
         if any(math.dist(face_mm, place_mm) < self._nearest_mm for face_mm in faces_mm for place_mm in places_mm):
             self._dark_until_s = self._steady_until_s = features.t_s + BACK_OFF_S
-        elif features.faces:
+        else:
             self.expect_face(features.t_s)
 
     def too_close(self, t_s: float) -> bool:
