@@ -57,12 +57,14 @@ class GlintGaze:
         self._maybe_a_stranger = False
 
     def read(self, features: Features, people: People, learn: bool) -> Reading | None:
+        if not learn:
+            self.teacher.forget()
+        if not features.faces:
+            return None
         t_s, axes = features.t_s, self._solver.solve(features)
         roll_deg = TORSION_SHARE * features.head.roll_deg if features.head else 0.0
         noise_deg = self._fixations.noise_deg
         joined = self._joiner.join(axes, roll_deg, people.split_deg, people.active.right_share, noise_deg)
-        if not learn:
-            self.teacher.forget()
         if joined is None:
             return None
         self._notice_break(t_s, joined.look.eye_mm, people, learn)
