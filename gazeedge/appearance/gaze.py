@@ -63,7 +63,7 @@ class AppearanceGaze:
             if look:
                 self._dwells.add(t_s, previous_s, look)
             self._learner.work(urgent=t_s - self._teacher_s > BLINK_S)
-        return look and self._learner.estimate(look)
+        return self._learner.estimate(look) if look else None
 
     def add_click(self, click: Click) -> None:
         """Labels the recent look that best explains the click, by its timing and by where it seemed aimed.

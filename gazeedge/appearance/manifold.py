@@ -120,7 +120,7 @@ class ManifoldInterpolation:
         coefficients, gaze_mm = store.coefficients[slots], store.gaze_mm[slots]
         rivals = np.flatnonzero(np.linalg.norm(gaze_mm - store.gaze_mm[slot], axis=1) < self._r2_mm)
         if len(rivals) > 1:
-            best = max(rivals, key=lambda rival: linearity(rival, coefficients, gaze_mm, self._r1_mm))
+            best = max(rivals.tolist(), key=lambda rival: linearity(rival, coefficients, gaze_mm, self._r1_mm))
             store.clusters.members[cluster, slots[rivals[rivals != best]]] = False
             store.clusters.refresh(np.array([cluster]))
 

@@ -50,7 +50,8 @@ class MissRecord:
 
     def density(self, miss_mm: float, sd_mm: float) -> float:
         """Of a label this far from its guess, watched or not, per square millimetre."""
-        return float(sum(_densities(np.array(miss_mm**2), (self._scale * sd_mm) ** 2, self._screen)))
+        watched, unwatched = _densities(np.array(miss_mm**2), (self._scale * sd_mm) ** 2, self._screen)
+        return float(watched + unwatched)
 
     def add(self, miss_mm: float, sd_mm: float, repeat: bool) -> None:
         """Records a miss, and moves the scale by one step of expectation–maximisation.

@@ -61,7 +61,7 @@ def _sample(window: np.ndarray, x: int, y: int, cells: np.ndarray) -> None:
 
 
 @njit(cache=True, fastmath=True)
-def _error(cells: np.ndarray, eye: int, mean: np.ndarray, basis: np.ndarray, shares: np.ndarray) -> float:
+def _error(cells: np.ndarray, eye: int, mean: np.ndarray, basis: np.ndarray, shares: np.ndarray) -> np.float32:
     """Eq. 1, less the other eye's constant energy. Writes this eye's share of the coefficients to `shares[eye]`."""
     error = np.float32(0)
     for i in range(EYE_SIZE):

@@ -98,7 +98,7 @@ class SampleStore:
     def cells_covered(self) -> int:
         """How many parts of the screen have a trusted label."""
         slots = self.held()
-        return np.count_nonzero(np.bincount(self._cells()[slots[self.trust[slots] > DOUBTED]]))
+        return len(set(self._cells()[slots[self.trust[slots] > DOUBTED]].tolist()))
 
     def spread_out(self, count: int) -> np.ndarray:
         """Up to `count` slots: the newest of each part of the screen, then the second newest, and so on."""
