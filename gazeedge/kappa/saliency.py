@@ -57,7 +57,7 @@ def _enclosure(lab: np.ndarray) -> np.ndarray:
                     cv2.threshold(channel, level, 1, side)[1], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=1
                 )
                 cv2.floodFill(regions, None, (0, 0), 0)
-                enclosed = cv2.dilate(regions[1:-1, 1:-1], None)
+                enclosed = cv2.dilate(regions[1:-1, 1:-1], np.ones((3, 3), np.uint8))
                 total += enclosed * np.float32(1 / (cv2.countNonZero(enclosed) ** 0.5 + 3))
     return _blurred(_shrunk(total, 2), 1.2)
 
