@@ -91,7 +91,10 @@ def plot(results: dict[str, dict[str, Score]], path: Path) -> None:
     figure.suptitle("Operating envelope (simulated)")
     cells = figure.add_gridspec(rows, columns)
     for index, (sweep, scores) in enumerate(results.items()):
-        angles, shares = cells[index].subgridspec(2, 1).subplots(sharex=True)
+        pair = cells[index].subgridspec(2, 1)
+        angles = figure.add_subplot(pair[0])
+        shares = figure.add_subplot(pair[1], sharex=angles)
+        angles.tick_params(labelbottom=False)
         labels = [label.replace(" ", "\n") for label in scores]
         error_deg, radius_deg, lost, covered, _ = np.array(list(scores.values())).T
         angles.bar(labels, error_deg, 0.5, color="tab:blue", label="mean error")

@@ -108,7 +108,8 @@ def _linearise(grey: np.ndarray, model: np.ndarray, misfit: float, rows: np.ndar
     top = min(model[Y] - pupil_reach, min(model[GLINT0 + 1], model[GLINT1 + 1]) - glint_reach)
     bottom = max(model[Y] + pupil_reach, max(model[GLINT0 + 1], model[GLINT1 + 1]) + glint_reach)
     stride = 1 + int(math.pi * (pupil_reach**2 + glint_reach**2) / PIXELS)
-    count, total = np.intp(0), 0.0  # a literal 0 would have its callees compiled twice
+    count: int = np.intp(0)  # type: ignore[assignment]  # a literal 0 would have its callees compiled twice
+    total = 0.0
     for row in range(max(0, int(top)), min(grey.shape[0], int(bottom) + 2)):
         first = max(0, int(left))
         for column in range(first + (row * (stride // 2) - first) % stride, min(grey.shape[1], int(right) + 2), stride):

@@ -98,17 +98,18 @@ def examine(
         grey, (x - left, y - top, radius, stretch, shear), shape, reach, max_glint_radius, spots
     )
     x, y, radius, stretch, shear, _, _, edge_width = traced
-    confidence, _, sharpness, dilution, _ = quality
+    confidence, contrast, sharpness, dilution, error_px = quality
     smear_px = edge_width - BLURRED_PX if edge_width > BLURRED_PX and sharpness < CLEAR_SHARPNESS else 0.0
     if gap_px and (smear_px or (edge_width > SOFT_PX and (count < 2 or sharpness < MIN_SHARPNESS))):
         grey, model = window.astype(np.float32, order="C"), np.empty(blur.NUMBERS)
-        misfit, error_px = blur.fit_blurred(grey, traced, shape, gap_px, BLURRED_REACH_MM * px_per_mm, model)
-        if misfit < MAX_BLURRED_MISFIT and (found := _modelled(model, left, top, misfit, dilution, error_px)):
+        misfit, fit_error_px = blur.fit_blurred(grey, traced, shape, gap_px, BLURRED_REACH_MM * px_per_mm, model)
+        if misfit < MAX_BLURRED_MISFIT and (found := _modelled(model, left, top, misfit, dilution, fit_error_px)):
             return found
     if not confidence >= MIN_CONFIDENCE:
         return None
     placed = [Spot(across + left, down + top, *rest) for across, down, *rest in spots[:count].tolist()]
-    return Finding(Ellipse(x + left, y + top, radius, stretch, shear), *quality, placed, smear_px)
+    ellipse = Ellipse(x + left, y + top, radius, stretch, shear)
+    return Finding(ellipse, confidence, contrast, sharpness, dilution, error_px, placed, smear_px)
 
 
 def _modelled(

@@ -4,17 +4,22 @@ Numba's cache does not notice a change here from the kernels in other files: del
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
 
 # NaN marks a pixel that cannot be seen, so of the fast-math licences only those that keep NaN are taken.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
-kernel = njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "arcp", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+kernel = njit(cache=True, **_OPTIONS)
 # Only kernels may call these. They are cached within their callers, and compile sooner for having no Python entry.
-inner = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+inner = njit(no_cpython_wrapper=True, **_OPTIONS)  # type: ignore[call-overload]
 # For inner loops, where a call and its reference counting cost more than the work. These cannot allocate.
-inlined = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, _nrt=False, **_OPTIONS)
+inlined = njit(no_cpython_wrapper=True, forceinline=True, _nrt=False, **_OPTIONS)  # type: ignore[call-overload]
 
 
 def compass(count: int) -> np.ndarray:
