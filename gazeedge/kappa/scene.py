@@ -84,7 +84,7 @@ class Scenes:
             return Prior("saliency", density, 1.0)
         bits = float(np.mean(density * np.log2(density + likelihoods.TINY)))
         density *= likelihoods.centre_density(
-            *density.shape, likelihoods.PICTURE_CENTRE_SD, likelihoods.PICTURE_CENTRE_RISE
+            saliency.rows, saliency.columns, likelihoods.PICTURE_CENTRE_SD, likelihoods.PICTURE_CENTRE_RISE
         )
         worth = float(np.interp(bits, (FLAT_BITS, PEAKED_BITS), (0, SALIENCY_WEIGHT)))
         return Prior("saliency", density / density.mean(), worth)

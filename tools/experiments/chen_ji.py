@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from gazeedge.kappa.saliency import SaliencyMethod
 from gazeedge.kappa.settings import PUBLISHED, KappaSettings
-from gazeedge.records import Saliency
+from gazeedge.records import Saliency, Target
 from gazeedge.settings import TrackerSettings
 from gazeedge.tracker import Tracker
 from tools.experiments.viewing import RATE_HZ, Viewing
@@ -123,10 +123,10 @@ def against_nine_points(method: Method, _: Sequence[str]) -> Iterator[Curves]:
     """κ alone, learnt in the first minute and scored in the second."""
     tests = []
     for viewing, maps in method.people:
-        nine = [Saliency(0.0, "blank"), *viewing.nine_targets(MINUTE_FRAMES - RATE_HZ)]
+        nine: list[Saliency | Target] = [Saliency(0.0, "blank"), *viewing.nine_targets(MINUTE_FRAMES - RATE_HZ)]
         lessons = ((RUN_FRAMES, nine[:1]), (RUN_FRAMES, maps), (MINUTE_FRAMES, maps), (MINUTE_FRAMES, nine))
         for frames, evidence in lessons:
-            changes = {} if evidence is maps else {"drift_deg": 0.0}
+            changes: dict[str, Any] = {} if evidence is maps else {"drift_deg": 0.0}
             changes |= {"estimate": "mean"} if len(evidence) == 1 else {}  # a flat posterior has no maximum
             tracker = method.tracker(viewing, **changes)
             viewing.play(tracker, 0, frames, evidence)

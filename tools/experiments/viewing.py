@@ -48,7 +48,7 @@ class Viewing:
             points_mm.append(self.rig.screen.to_mm(gaze.x_px, gaze.y_px) if gaze else (np.nan, np.nan))
         truth = self.truth[start:stop]
         eyes_mm = np.column_stack([truth[f"eye_{axis}_mm"] for axis in "xyz"])
-        true_mm = np.column_stack(self.rig.screen.to_mm(truth["x_px"], truth["y_px"]))
+        true_mm = np.array(list(map(self.rig.screen.to_mm, truth["x_px"], truth["y_px"])))
         found, true = (np.pad(points, ((0, 0), (0, 1))) - eyes_mm for points in (np.array(points_mm), true_mm))
         angles = np.arctan2(np.linalg.norm(np.cross(found, true), axis=1), (found * true).sum(axis=1))
         return np.where(truth["state"] == "fixation", np.degrees(angles), np.nan)
