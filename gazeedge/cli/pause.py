@@ -16,7 +16,7 @@ def command(pairing: Path | None, wait_s: float) -> None:
     """
     from gazeedge.host.study.controls import Reach, pause
 
-    if problem := pause(True, Reach(pairing, wait_s)).problem:
+    if problem := pause(Reach(pairing, wait_s)).problem:
         click.echo(f"Paused on this computer: nothing is recorded. The device's camera may still be on: {problem}.")
         click.echo(f"{WAITS} What it sees until then is discarded.")
     else:

@@ -4,16 +4,14 @@ from pathlib import Path
 
 import click
 
-from gazeedge.cli._controls import WAITS, device_options
+from gazeedge.cli._controls import device_options
 
 
 @click.command()
 @device_options
 def command(pairing: Path | None, wait_s: float) -> None:
-    """End a pause."""
-    from gazeedge.host.study.controls import Reach, pause
+    """End a pause. The device must be within reach."""
+    from gazeedge.host.study.controls import Reach, resume
 
-    if problem := pause(False, Reach(pairing, wait_s)).problem:
-        click.echo(f"Resumed on this computer, but not yet on the device: {problem}. {WAITS}")
-    else:
-        click.echo("Resumed. `gazeedge status` says whether a companion is recording.")
+    resume(Reach(pairing, wait_s))
+    click.echo("Resumed. `gazeedge status` says whether a companion is recording.")

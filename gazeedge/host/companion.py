@@ -95,12 +95,18 @@ class Companion:
         self._stopping.set()
 
     def pause(self, on: bool) -> None:
-        """Clicks and screen sampling stop at once; the device stops as soon as it can be told."""
+        """Clicks and screen sampling stop at once; the device stops as soon as it can be told.
+
+        A resume does not wait for a device that is out of reach.
+        """
         self.link.send(commands.Pause(on))
         self._paused.wish(on)
         self.tick()
-        if self._debts:
-            self._owed_pause = self._debts.add(commands.Pause(on))
+        if self._debts and on:
+            self._owed_pause = self._debts.add(commands.Pause(True))
+        elif self._debts:
+            self._owed_pause = None
+            self._debts.take_back_pause()
 
     async def forget(self, last_s: float) -> int:
         """Remove the last seconds from the open recording and the device. Returns the number of samples removed."""
@@ -186,6 +192,8 @@ class Companion:
         """Bring sensing, the recording's gaps and the log up to date."""
         now_s = self.clock()
         self._off_hours = not self.hours(now_s)
+        if not self.link.connected:
+            self._paused.lose_touch()
         outage = self._outage()
         self._outages.update(outage, now_s)
         self._unwanted.update(self._paused.wished_on, now_s)
@@ -227,13 +235,13 @@ class Companion:
     def _take_up_owed_pause(self) -> None:
         """One that an earlier companion could not deliver, or that a command has left."""
         if self._debts and (owed := self._debts.pause()) and owed != self._owed_pause:
-            self._owed_pause, on = owed, owed.command == commands.Pause(True)
-            self._unwanted.update(on, self.clock() - max(0.0, self._debts.utc() - owed.given_utc_s))
-            self._paused.wish(on)
+            self._owed_pause = owed
+            self._unwanted.update(True, self.clock() - max(0.0, self._debts.utc() - owed.given_utc_s))
+            self._paused.wish(True)
             self.link.send(owed.command)
 
-    def _settle_owed_pause(self, reported: bool) -> None:
-        if self._debts and self._owed_pause and self._owed_pause.command == commands.Pause(reported):
+    def _settle_owed_pause(self, paused: bool) -> None:
+        if self._debts and self._owed_pause and paused:
             with suppress(OSError):  # it is tried again at the next report
                 self._debts.settle(self._owed_pause)
                 self._owed_pause = None

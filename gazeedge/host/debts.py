@@ -1,5 +1,7 @@
 """What the device has still to be told: a pause, a span to forget, a participant to erase.
 
+A resume is never owed: delivered late, it could end a pause that the device's button has begun since.
+
 Each debt is an empty file whose name says it all. So it outlives the process, cannot be half-written, and needs no
 free block on a full disk. Any of the user's processes may add one.
 """
@@ -31,8 +33,8 @@ class Debt(Struct, frozen=True):
 
     def __str__(self) -> str:
         match self.command:
-            case Pause(on):
-                return "to pause" if on else "to resume"
+            case Pause():
+                return "to pause"
             case Erase(participant):
                 return f"to erase {participant}"
         return "to forget a span of time"
@@ -49,26 +51,28 @@ class Debts:
         return sorted(debts, key=lambda debt: debt.given_utc_s)
 
     def pause(self) -> Debt | None:
-        """The pause, or the end of one, that the device has not confirmed."""
+        """The pause that the device has not confirmed."""
         return next((debt for debt in reversed(self.all()) if isinstance(debt.command, Pause)), None)
 
     def add(self, command: Owed) -> Debt:
-        earlier = self.pause() if isinstance(command, Pause) else None
-        if earlier and earlier.command == command:
+        assert command != Pause(False)
+        if isinstance(command, Pause) and (earlier := self.pause()):
             return earlier
         debt = Debt(self.utc(), command)
         self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._folder.mkdir(exist_ok=True)
         (self._folder / _name(debt)).touch()
-        if earlier:
-            self.settle(earlier)
         flush_folder(self._folder)
         return debt
+
+    def take_back_pause(self) -> None:
+        if debt := self.pause():
+            self.settle(debt)
 
     def settle(self, debt: Debt) -> None:
         """A device that heard of a pause late, or never, may have gone on tracking. It must forget that time."""
         now_s = self.utc()
-        if debt.command == Pause(True) and now_s - debt.given_utc_s > LATE_PAUSE_S:
+        if isinstance(debt.command, Pause) and now_s - debt.given_utc_s > LATE_PAUSE_S:
             self.add(Forget(debt.given_utc_s, now_s))
         (self._folder / _name(debt)).unlink(missing_ok=True)
 
@@ -112,8 +116,8 @@ class Courier:
 
 def _name(debt: Debt) -> str:
     match debt.command:
-        case Pause(on):
-            what = "pause" if on else "resume"
+        case Pause():
+            what = "pause"
         case Forget(start_s, end_s):
             what = f"forget {start_s!r} {end_s!r}"
         case Erase(participant):
@@ -124,8 +128,8 @@ def _name(debt: Debt) -> str:
 def _from_name(name: str) -> Debt | None:
     with suppress(ValueError, UserError):
         match name.split(" "):
-            case [_, given_s, "pause" | "resume" as what, "owed"]:
-                return Debt(float(given_s), Pause(what == "pause"))
+            case [_, given_s, "pause", "owed"]:
+                return Debt(float(given_s), Pause(True))
             case [_, given_s, "forget", start_s, end_s, "owed"]:
                 return Debt(float(given_s), Forget(float(start_s), float(end_s)))
             case [_, given_s, "erase", participant, "owed"]:

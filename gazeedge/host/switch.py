@@ -23,6 +23,11 @@ class Switch:
     def wish(self, on: bool | None) -> None:
         self._wish, self._settled_at_s = on, None
 
+    def lose_touch(self) -> None:
+        """A wish to be off does not wait for a device that is out of reach."""
+        if self._wish is False:
+            self.wish(None)
+
     def report(self, on: bool, now_s: float) -> None:
         """Only a confirmation ends a wish to be on: in doubt, a pause holds."""
         self._reported = on

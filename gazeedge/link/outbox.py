@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from gazeedge.link.clock import ClockMap
-from gazeedge.link.commands import Answer, Command, Forget, Freeze, SetSaliency, Teaching, retimed
+from gazeedge.link.commands import Answer, Command, Forget, Freeze, Pause, SetSaliency, Teaching, retimed
 from gazeedge.link.messages import MAX_UNANSWERED, More, Reply, Request
 
 MAX_WAITING = 1024
@@ -71,6 +71,7 @@ class Outbox:
 
     def reconnected(self, *, same_boot: bool) -> None:
         """The same boot recognises a resent request. A new one cannot, so it is never sent old teaching."""
+        self._drop_resumes()
         for errand in self._sent.values():
             errand.payload.clear()
         if same_boot:
@@ -122,6 +123,16 @@ class Outbox:
     def _request(self, number: int, clock: ClockMap) -> Request:
         errand = self._sent[number]
         return Request(number, errand.command if errand.on_device_clock else retimed(errand.command, clock.to_device_s))
+
+    def _drop_resumes(self) -> None:
+        """The button may have been pressed since, so a resume lapses, along with the pauses that it took back."""
+        pauses = [each for each in (*self._sent.values(), *self._waiting) if isinstance(each.command, Pause)]
+        while pauses and pauses[-1].command == Pause(True):
+            pauses.pop()
+        self._sent = {number: errand for number, errand in self._sent.items() if errand not in pauses}
+        self._waiting = deque(errand for errand in self._waiting if errand not in pauses)
+        for errand in pauses:
+            errand.refuse("the device could not be reached in time")
 
     def _drop_stale(self, now_s: float) -> None:
         """The latest saliency is never stale: it is what the screen still shows."""

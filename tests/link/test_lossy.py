@@ -310,3 +310,16 @@ def test_commands_for_an_absent_device_are_bounded_and_stale_clicks_dropped():
     assert all(answers[0].refused for answers in clicks)
     assert (world.received(AddClick), freeze[0].refused) == ([], False)
     assert [each.reason for each in host.seen(Disconnected)] == [host_end.NO_ANSWER]
+
+
+@pytest.mark.parametrize("noticed_after_s", [0, 8], ids=["sent into the outage", "held back"])
+@pytest.mark.parametrize(("given", "heard"), [([False], []), ([True, False], []), ([False, True], [True])])
+def test_a_resume_does_not_outlast_an_outage_in_which_the_button_may_be_pressed(noticed_after_s, given, heard):
+    world, host = started()
+    world.outage(noticed_after_s + 0.1)
+    for on in given:
+        host.send(Pause(on))
+    world.outage(8)
+    world.run(6)
+    assert host.end.connected
+    assert [command.on for command in world.received(Pause)] == heard

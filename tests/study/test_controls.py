@@ -91,17 +91,23 @@ def test_a_study_with_the_real_service_from_pause_to_erasure(
         run("pause", *PATIENTLY)  # with no companion; the device saves the profile
         wait_for(lambda: list(tmp_path.glob("*/profiles/Zq7/*.profile")))
         assert traces(tmp_path, b"secret") != []
+        run("resume", *PATIENTLY)
+        assert not list(tmp_path.glob("*/paused"))
+        run("pause", *PATIENTLY)
+        assert list(tmp_path.glob("*/paused"))
 
         save_pairing(default_pairing_path(), nowhere)
         assert "does not answer" in run("erase", "Zq7", "--yes", *NOW, status=1)
         assert owed()[-1] == Erase("Zq7")
         run("erase", "Yp3", "--yes", *NOW, status=1)  # a code that is about to be given out again
-        run("resume", *NOW)
+        run("resume", *NOW, status=1)
         save_pairing(default_pairing_path(), device.pairing)
         other = study_file(tmp_path / "next", participant="Yp3")
 
         with started("host", "--study", other) as host, Client() as client:
-            wait_for(lambda: not owed() and client.latest())
+            assert wait_for(lambda: not owed() and client.state().device).paused  # that resume did not wait
+            run("resume", *PATIENTLY)
+            wait_for(client.latest)
             assert traces(next(tmp_path.glob("*/profiles")).parent, b"Zq7") == []
             assert "which confirmed" in run("erase", other, "--yes", *PATIENTLY)
             assert host.wait(PATIENCE_S) == 0
@@ -114,9 +120,8 @@ def test_an_unheard_pause_is_remembered_and_its_end_owes_the_device_a_forgetting
     run("pause", *NOW)
     assert owed() == [Pause(True)]
     assert "not yet been told to pause" in run("status")
-    assert "not yet on the device" in run("resume", *NOW)
-    assert {type(command) for command in owed()} == {Pause, Forget}
-    assert Pause(False) in owed()
+    assert "it stays so" in run("resume", *NOW, status=1)
+    assert [type(command) for command in owed()] == [Forget]
 
 
 def test_forgetting_with_nothing_running_reaches_each_recent_file_and_only_its_span(tmp_path, paired_with_nothing):

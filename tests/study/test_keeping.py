@@ -156,7 +156,10 @@ async def test_a_later_companion_lets_no_backlog_refill_what_was_forgotten_or_pa
         desk.debts.add(commands.Pause(True))
     for _ in range(4):
         await desk.step()
-    desk.debts.add(commands.Pause(False) if control == "pause" else commands.Forget(start_s, desk.now_s - 1))
+    if control == "pause":
+        desk.debts.take_back_pause()
+    else:
+        desk.debts.add(commands.Forget(start_s, desk.now_s - 1))
     await desk.step()
     await desk.start()
     await desk.run(40)
@@ -229,3 +232,14 @@ def test_the_log_is_bounded(monkeypatch):
             logging.getLogger("gazeedge.host").warning("warning %d", number)
     assert sum(path.stat().st_size for path in book.folder.iterdir()) <= 2000
     assert book.log_path.read_text().endswith("warning 499\n")
+
+
+@in_loop
+async def test_a_resume_with_the_device_out_of_reach_senses_nothing_when_it_comes_back_paused():
+    bench = Bench()
+    bench.connect(paused="by the button")
+    bench.disconnect()
+    bench.companion.pause(False)
+    assert bench.companion.state().paused
+    bench.connect(paused="by the button")
+    assert bench.companion.state().paused

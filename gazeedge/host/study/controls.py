@@ -1,10 +1,12 @@
 """Pause, resume and forget, whether or not a companion runs, and whether or not the device can be reached.
 
-Each first writes down what the device is owed. A running companion delivers that; otherwise we connect ourselves.
+Pause and forget first write down what the device is owed. A running companion delivers that; otherwise we connect
+ourselves.
 """
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,10 +21,11 @@ from gazeedge.host.recording.database import journals
 from gazeedge.host.recording.reader import Recording
 from gazeedge.host.study.dossier import Dossier
 from gazeedge.link.commands import Forget, Pause
-from gazeedge.link.host import HostLink
-from gazeedge.link.pairing import default_pairing_path, load_pairing
+from gazeedge.link.host import HostLink, RefusedError
+from gazeedge.link.pairing import Pairing, default_pairing_path, load_pairing
 
 POLL_S = 0.05
+ANSWER_S = 2.0  # for a connected device
 STOP_TIMEOUT_S = 30.0
 
 
@@ -66,23 +69,31 @@ def stop_companion() -> None:
     """Returns once it has closed its files."""
     with suppress(UserError), Client() as client:  # it may go before it has answered
         client.call("stop")
-    deadline_s = time.monotonic() + STOP_TIMEOUT_S
     with suppress(NotRunning):
-        while find_companion():
-            if time.monotonic() > deadline_s:
-                raise UserError("the running companion does not stop; end it, and try again")
-            time.sleep(POLL_S)
+        if not _wait_for(lambda: not find_companion(), STOP_TIMEOUT_S):
+            raise UserError("the running companion does not stop; end it, and try again")
 
 
-def pause(on: bool, reach: Reach) -> Delivery:
-    if _only_a_demo(reach):
-        with Client() as client:
-            client.pause(on)
-        return Delivery(None, None)
-    debt = own_debts().add(Pause(on))
-    with suppress(UserError), Client() as client:  # only for speed: it finds the debt within a second
-        client.pause(on)
-    return deliver(debt, reach)
+def pause(reach: Reach) -> Delivery:
+    debt = None if _only_a_demo(reach) else own_debts().add(Pause(True))
+    with suppress(UserError if debt else NotRunning), Client() as client:  # a companion finds a debt by itself
+        client.pause(True)
+    return deliver(debt, reach) if debt else Delivery(None, None)
+
+
+def resume(reach: Reach) -> None:
+    """Raises `UserError` unless the device has resumed. A pause that it has not heard is taken back all the same."""
+    if running_duty() or _only_a_demo(reach):
+        resumed = _resume_through_companion(reach.wait_s)
+    else:
+        own_debts().take_back_pause()
+        with suppress(NotRunning), Client() as demo:
+            demo.pause(False)
+        resumed = _resume_directly(_pairing(reach), reach.wait_s)
+    if not resumed:
+        raise UserError(
+            "the device does not answer. If it is paused, it stays so: run `gazeedge resume` again when it is on"
+        )
 
 
 def forget(last_s: float, reach: Reach) -> Forgotten:
@@ -109,30 +120,71 @@ def forget(last_s: float, reach: Reach) -> Forgotten:
 
 def deliver(debt: Debt, reach: Reach) -> Delivery:
     """Wait for the device to confirm. If it does not, the debt stays for the next companion or command."""
-    debts, deadline_s = own_debts(), time.monotonic() + reach.wait_s
+    debts = own_debts()
     if duty := running_duty():
-        while debt in debts.all():
-            if time.monotonic() >= deadline_s:
-                return Delivery(duty.device, f"{duty.device} has not confirmed")
-            time.sleep(POLL_S)
-        return Delivery(duty.device, None)
+        confirmed = _wait_for(lambda: debt not in debts.all(), reach.wait_s)
+        return Delivery(duty.device, None if confirmed else f"{duty.device} has not confirmed")
     try:
-        pairing = load_pairing(reach.pairing or default_pairing_path())
+        pairing = _pairing(reach)
     except UserError as error:
         return Delivery(None, str(error))
+    problem = asyncio.run(_visit(pairing, reach.wait_s)).get(debt, f"{pairing.address} does not answer")
+    return Delivery(pairing.address, problem if debt in debts.all() else None)
 
-    async def visit() -> str | None:
-        link = HostLink(pairing, lambda _: None, want_gaze=False)
-        courier = Courier(debts, link, lambda _: None, pauses=True)
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(work) for work in (courier.run(), link.run())]
-            while set(debts.all()) - set(courier.refusals) and time.monotonic() < deadline_s:
-                await asyncio.sleep(POLL_S)
-            for task in tasks:
-                task.cancel()
-        return courier.refusals.get(debt, f"{pairing.address} does not answer") if debt in debts.all() else None
 
-    return Delivery(pairing.address, asyncio.run(visit()))
+def _resume_through_companion(wait_s: float) -> bool:
+    with Client() as client:
+        _wait_for(lambda: client.state().device, wait_s)
+        client.pause(False)
+        return bool(client.state().device) and _wait_for(
+            lambda: (device := client.state().device) and not device.paused, max(wait_s, ANSWER_S)
+        )
+
+
+def _resume_directly(pairing: Pairing, wait_s: float) -> bool:
+    resumed = False
+
+    async def ask(link: HostLink) -> None:
+        nonlocal resumed
+        while not resumed:
+            await asyncio.sleep(POLL_S)
+            with suppress(RefusedError):  # it lapses whenever a connection is made
+                resumed = not (await link.ask(Pause(False))).refused
+
+    asyncio.run(_visit(pairing, wait_s, ask))
+    return resumed
+
+
+async def _visit(
+    pairing: Pairing, wait_s: float, errand: Callable[[HostLink], Awaitable[None]] | None = None
+) -> dict[Debt, str]:
+    """Connect, to run an errand and deliver every debt. Returns those that were refused, and why."""
+    debts, link = own_debts(), HostLink(pairing, lambda _: None, want_gaze=False)
+    courier = Courier(debts, link, lambda _: None, pauses=True)
+    async with asyncio.TaskGroup() as group:
+        tasks = [group.create_task(work) for work in (courier.run(), link.run())]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(wait_s):
+                if errand:
+                    await errand(link)
+                while set(debts.all()) - set(courier.refusals):
+                    await asyncio.sleep(POLL_S)
+        for task in tasks:
+            task.cancel()
+    return courier.refusals
+
+
+def _wait_for(holds: Callable[[], object], timeout_s: float) -> bool:
+    deadline_s = time.monotonic() + timeout_s
+    while not holds():
+        if time.monotonic() >= deadline_s:
+            return False
+        time.sleep(POLL_S)
+    return True
+
+
+def _pairing(reach: Reach) -> Pairing:
+    return load_pairing(reach.pairing or default_pairing_path())
 
 
 def _only_a_demo(reach: Reach) -> bool:
