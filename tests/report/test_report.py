@@ -63,6 +63,14 @@ def test_all_time_is_accounted_for_and_a_pause_is_not_loss(path):
     assert total.loss_percent == pytest.approx(25)
 
 
+def test_frames_that_the_device_dropped_are_loss(tmp_path):
+    with start(tmp_path / "a.sqlite") as writer:
+        for sequence, frame in enumerate(frame for frame in range(600) if frame % 10 not in (4, 5)):
+            writer.add_sample(frame / 60, "boot", sequence, looking(frame / 60))
+    total = summarise(writer.path).total
+    assert (total.seconds[Use.GAZE], total.loss_percent) == pytest.approx((8, 20))
+
+
 def test_figures_are_the_planted_ones_of_the_participant_alone(path):
     summary = summarise(path)
     total = summary.total

@@ -14,7 +14,7 @@ from gazeedge.host.recording.reader import Recording
 from gazeedge.host.recording.tally import Tally
 
 ASSUMED_PERIOD_S = 1 / 60  # of a recording with under two samples
-MAX_FRAME_STEP_S = 1.0  # consecutive frames may be this far apart, as when the camera idles, and leave no hole
+MAX_FRAME_STEP_S = 1.0  # consecutive frames may be this far apart, as when the device drops some, and leave no gap
 SLACK_S = 2.0  # a stored gap's ends are only as exact as the companion's notice of them
 
 _PRECEDENCE = list(GapReason)

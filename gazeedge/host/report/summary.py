@@ -29,6 +29,8 @@ MIN_PRECISION_SAMPLES = 3
 STEPS_PER_DOUBLING = 4  # of the convergence curve's time axis
 CLICK_COMPANY_S = 0.5  # a second face this near to a click makes it doubtful whose the click was
 
+_DUE = (Use.GAZE, Use.OFF_SCREEN, Use.LOST)  # the participant is in view, so a dropped frame is loss
+
 
 class Summary:
     def __init__(self, recording: Recording) -> None:
@@ -64,7 +66,7 @@ class Summary:
             self.total.merge(figures)
 
     def _add_samples(self, recording: Recording) -> None:
-        """A sample stands for the time until the next sample or gap."""
+        """A sample stands for the time until the next sample or gap, less that of frames dropped after it."""
         collector = FixationCollector(self.timeline.period_s)
         gaps = self._counted_gap_starts()
         gap_start_s = next(gaps, math.inf)
@@ -91,6 +93,10 @@ class Summary:
         sample = stored.sample
         use = Use.of(sample)
         self.sample_counts[use] += 1
+        if use in _DUE and round(duration_s / self.timeline.period_s) > 1:
+            dropped_s, duration_s = duration_s - self.timeline.period_s, self.timeline.period_s
+            self._bin(stored.t_s).seconds[Use.OUTAGE] += dropped_s
+            self.gap_seconds[GapReason.NO_FRAMES] += dropped_s
         self._bin(stored.t_s).seconds[use] += duration_s
         self.frozen_s += duration_s * sample.frozen
         self._add_checks_until(stored.t_s - CLICK_COMPANY_S)
