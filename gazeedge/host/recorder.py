@@ -90,7 +90,6 @@ class Recorder:
             self.destination.write(lambda later: later.forget(start_s, end_s))
             return 0
 
-        start_s = max(start_s, self.span_s[0])
         return await self.with_writer(forget)
 
     async def with_writer(self, work: Callable[[RecordingWriter | None], T]) -> T:

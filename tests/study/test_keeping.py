@@ -97,6 +97,16 @@ async def test_the_researcher_at_set_up_is_not_tracked_and_enrolment_starts_cold
     assert resets(desk)[1:] == [at("2027-06-07 12:10")]
 
 
+@in_loop
+async def test_forgetting_reaches_back_before_a_new_enrolment(tmp_path):
+    desk = await running(study_file(tmp_path, starts=NOON))
+    edit(desk.path, NOON, "2027-06-07 12:01:40")
+    await desk.run(100)
+    assert await desk.companion.forget(600) == 10
+    await desk.stop()
+    assert times(desk) == [0]
+
+
 @pytest.mark.parametrize("spoil", [lambda path: edit(path, "hours =", "horus ="), lambda path: path.unlink()])
 @in_loop
 async def test_nothing_is_recorded_while_the_file_is_invalid(tmp_path, spoil):
