@@ -26,7 +26,7 @@ def command(recording: Path, kind: str, output: Path, rate_hz: int | None, task:
     one folder for them all.
     """
     from gazeedge.host.export.bids import export_bids
-    from gazeedge.host.export.csv_files import export_csv, export_csv_folder
+    from gazeedge.host.export.csv_files import events_path, export_csv, export_csv_folder
     from gazeedge.host.recording.release import find_released
     from gazeedge.host.study.dossier import note_output
 
@@ -39,4 +39,6 @@ def command(recording: Path, kind: str, output: Path, rate_hz: int | None, task:
         export_csv_folder(recording, sources, output, rate_hz)
     else:
         export_csv(recording, output, rate_hz)
+        if events_path(output).exists():
+            note_output(sources, "export", events_path(output))
     note_output(sources, "export", output)

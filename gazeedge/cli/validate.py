@@ -14,5 +14,7 @@ def command(calibrate: bool, look_seconds: float, out: Path | None, no_browser: 
     """Measure accuracy, precision and loss on nine targets, shown on the tracked monitor."""
     from gazeedge.host.display.command import run_validation
     from gazeedge.host.display.nine_points import Request
+    from gazeedge.host.study.live_export import live_export
 
-    run_validation(Request(calibrate, look_seconds), out, not no_browser, click.echo)
+    with live_export(out):
+        run_validation(Request(calibrate, look_seconds), out, not no_browser, click.echo)

@@ -11,11 +11,11 @@ import pytest
 from gazeedge.host.client import Client
 from gazeedge.host.demo.device import running_device
 from gazeedge.host.recording import layout
-from gazeedge.host.recording.entries import GapReason, Marker
+from gazeedge.host.recording.entries import GapReason, Marker, StudyTerms
 from gazeedge.host.recording.reader import Recording
 from gazeedge.host.recording.timeline import Timeline
-from gazeedge.host.study.controls import own_debts
-from gazeedge.host.study.dossier import Dossier
+from gazeedge.host.study.controls import Duty, own_debts
+from gazeedge.host.study.dossier import Dossier, enrolment
 from gazeedge.host.study.file import read_study
 from gazeedge.link.commands import Erase, Forget, Pause
 from gazeedge.link.pairing import default_pairing_path, load_pairing, save_pairing
@@ -66,7 +66,7 @@ def test_a_study_with_the_real_service_from_pause_to_erasure(
             x_px = struct.pack(
                 ">d", next(each.sample.gaze.x_px for each in stored_samples(recording) if each.sample.gaze)
             )
-            assert len(traces(tmp_path, x_px)) > 0
+            assert traces(recording.parent, x_px) != []
 
             assert "Forgot" in run("forget", 10, *PATIENTLY)
             assert traces(recording.parent, b"secret", x_px) == []
@@ -90,7 +90,7 @@ def test_a_study_with_the_real_service_from_pause_to_erasure(
         assert not [t_s for t_s in taken_s if paused_s + 0.5 < t_s < resumed_s - 0.5]
         run("pause", *PATIENTLY)  # with no companion; the device saves the profile
         wait_for(lambda: list(tmp_path.glob("*/profiles/Zq7/*.profile")))
-        assert traces(tmp_path, b"secret") != []
+        assert traces(recording.parent, b"secret") != []
         run("resume", *PATIENTLY)
         assert not list(tmp_path.glob("*/paused"))
         run("pause", *PATIENTLY)
@@ -154,15 +154,18 @@ def test_erasure_finds_copies_lists_exports_and_spares_everyone_else(tmp_path, p
         theirs.with_name("Zq7-2021-01-04-other.sqlite"),
         study=read_study(study_file(tmp_path / "b", participant="Zq70")).terms,
     )
-    run("export", theirs, "-o", tmp_path / "gaze.csv")
+    with start(tmp_path / "marked.sqlite", study=read_study(tmp_path / "a" / "study.toml").terms) as writer:
+        writer.add_marker(Marker(0.0, "said"))
+    run("export", writer.path.rename(theirs.with_name("marked.sqlite")), "-o", tmp_path / "gaze.csv")
     run("recompute", theirs, "--online", "-o", tmp_path / "again.sqlite")
 
     run("erase", "Zq7", status=1)
+    assert "did you mean Zq7?" in run("erase", "zq7", "--yes", *NOW, status=1)
     assert theirs.exists()
     said = run("erase", "Zq7", "--yes", "--in", tmp_path / "copies", "--receipt", tmp_path / "receipt", *NOW, status=1)
     erased, not_reached = (tmp_path / "receipt").read_text().split("Not reached:")
     assert erased in said
-    assert all(name in not_reached for name in ("gaze.csv", "moved or deleted", "does not answer"))
+    assert all(name in not_reached for name in ("gaze.csv", "gaze.events.csv", "moved or deleted", "does not answer"))
     assert list(tmp_path.rglob("*.sqlite")) == [neighbour]
     assert theirs.with_name("notes.txt").exists()
     assert not (tmp_path / "a" / "study.toml").exists()
@@ -173,8 +176,32 @@ def test_the_same_code_in_another_protocol_is_someone_else(tmp_path, paired_with
     first, second = (recorded(study_file(tmp_path / name, protocol=name)) for name in "AB")
     assert "several protocols (A, B)" in run("erase", "Zq7", "--yes", *NOW, status=1)
     assert "in no protocol C" in run("erase", "Zq7", "--yes", "--protocol", "C", *NOW, status=1)
-    run("erase", tmp_path / "A" / "study.toml", "--yes", *NOW, status=1)
-    assert (first.exists(), second.exists(), (tmp_path / "B" / "study.toml").exists()) == (False, True, True)
+    assert "may not be the same person" in run("export", tmp_path, "--format=bids", "-o", tmp_path / "out", status=1)
+    anyones = record(first.with_name("by-hand.sqlite"), study=StudyTerms("Zq7"))
+    said = run("erase", tmp_path / "A" / "study.toml", "--yes", *NOW, status=1)
+    assert (first.exists(), (tmp_path / "B" / "study.toml").exists(), owed()) == (False, True, [Erase("Zq7")])
+    assert all(path.exists() and str(path) in said.split("Not reached:")[1] for path in (second, anyones))
+
+
+def test_erasure_spares_the_profile_of_a_later_participant_with_the_same_code(tmp_path, paired_with_nothing):
+    earlier, later = (study_file(tmp_path / name, protocol=f"IRB {name}") for name in "AB")
+    for path in (earlier, later):
+        recorded(path)
+        Dossier("Zq7").note("enrolment", enrolment(read_study(path)))
+    run("erase", earlier, "--yes", *NOW)
+    assert owed() == []
+    run("erase", later, "--yes", *NOW, status=1)
+    assert owed() == [Erase("Zq7")]
+
+
+@pytest.mark.parametrize("withheld", [True, False])
+def test_a_validations_samples_are_an_export(tmp_path, monkeypatch, withheld):
+    path, out = study_file(tmp_path, purpose_withheld=withheld), tmp_path / "samples.tsv"
+    monkeypatch.setattr("gazeedge.host.study.live_export.running_duty", lambda: Duty("Zq7", "pi", str(path)))
+    monkeypatch.setattr("gazeedge.host.display.command.run_validation", lambda *_, **__: out.touch())
+    said = run("validate", "--out", out, status=int(withheld))
+    assert ("before debriefing" in said, out.exists()) == (withheld, not withheld)
+    assert Dossier("Zq7").noted("export") == ([] if withheld else [str(out)])
 
 
 def test_exports_wait_for_debriefing(tmp_path, paired_with_nothing):

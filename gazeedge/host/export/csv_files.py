@@ -28,7 +28,11 @@ def export_csv(source: Path, output: Path, rate_hz: float | None = None) -> None
         with scratch.open("w", encoding="utf-8", newline="") as file:
             file.writelines(",".join(row) + "\n" for row in _gaze_rows(recording, timeline, rate_hz))
         if scratch != output:  # nothing lies beside a pipe
-            _write_events(events(recording, timeline), output.with_name(f"{output.stem}.events.csv"))
+            _write_events(events(recording, timeline), events_path(output))
+
+
+def events_path(output: Path) -> Path:
+    return output.with_name(f"{output.stem}.events.csv")
 
 
 def export_csv_folder(root: Path, sources: list[Path], output: Path, rate_hz: float | None = None) -> None:

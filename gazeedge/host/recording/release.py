@@ -67,10 +67,16 @@ def find_released(path: Path) -> tuple[list[Path], list[Withheld]]:
 def by_participant(paths: list[Path]) -> dict[str | None, list[Path]]:
     """Each participant's recordings, oldest first. Those made without a study come under None."""
     starts = defaultdict(list)
+    protocols: dict[str, str] = {}
     for path in paths:
         with open_released(path) as recording:
             study = recording.header.study
             starts[study.participant if study else None].append((recording.created_utc_s, path))
+        if study and study.protocol and protocols.setdefault(study.participant, study.protocol) != study.protocol:
+            raise UserError(
+                f"{path}: {study.participant} of protocol {study.protocol} may not be the same person as "
+                f"{study.participant} of {protocols[study.participant]}; give each protocol a folder of its own"
+            )
     for found in starts.values():
         found.sort()
         for (start_s, path), (next_start_s, next_path) in pairwise(found):

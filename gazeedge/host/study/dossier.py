@@ -19,6 +19,7 @@ from gazeedge.errors import UserError
 from gazeedge.files import whole_file
 from gazeedge.host.presence import state_folder
 from gazeedge.host.recording.reader import Recording
+from gazeedge.host.study.file import Study
 from gazeedge.link.commands import check_participant_code
 
 LOG_BYTES = 500_000  # of each of two files
@@ -59,6 +60,10 @@ class Dossier:
                 values.append(msgspec.json.decode(path.read_bytes(), type=_Entry).value)
         return values
 
+    def enrolled_protocol(self) -> str | None:
+        """Of the last enrolment under this code, which dropped whatever the device had learnt before."""
+        return next((entry.rsplit(" ", 2)[0] for entry in reversed(self.noted("enrolment"))), None)
+
     @contextmanager
     def logging(self) -> Iterator[None]:
         self._make()
@@ -79,6 +84,11 @@ class Dossier:
         state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         _root().mkdir(mode=0o700, exist_ok=True)
         self.folder.mkdir(exist_ok=True)
+
+
+def enrolment(study: Study) -> str:
+    """The entry that says that the device's profile was started afresh for this study."""
+    return f"{study.protocol} {study.starts}"
 
 
 def note_output(sources: Iterable[Path], kind: Kind, output: Path) -> None:

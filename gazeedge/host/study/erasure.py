@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from gazeedge.errors import UserError
+from gazeedge.host.debts import Debt
 from gazeedge.host.recording.database import journals
 from gazeedge.host.study import autostart
 from gazeedge.host.study.controls import Reach, deliver, own_debts, running_duty, stop_companion
@@ -50,33 +51,46 @@ def erase(find: Callable[[], Holdings], reach: Reach) -> Receipt:
     """The study file goes too: it is what allows recording, and it names the participant."""
     found = find()
     receipt = Receipt(found.participant, found.protocol)
+    succeeded = found.dossier.enrolled_protocol() in found.other_protocols  # by a namesake, whose profile it now is
     duty = running_duty()
     if duty and duty.participant == found.participant:
-        if found.shared_code and Path(duty.study or "") not in found.studies:
+        if not found.other_protocols or Path(duty.study or "") in found.studies:
+            stop_companion()
+            found = find()  # it may have begun another file
+        elif not succeeded:
             raise UserError(f"the running companion records a {found.participant} of another protocol; stop it first")
-        stop_companion()
-        found = find()  # it may have begun another file
-    debt = own_debts().add(Erase(found.participant))
+    debt = None if succeeded else own_debts().add(Erase(found.participant))
     _erase_here(found, receipt)
 
-    delivery = deliver(debt, reach)
-    if delivery.problem:
-        receipt.fail(
-            f"The device's profile and backlog: {delivery.problem}. The order, with the code, waits on this computer "
-            f"for the next companion; or run `gazeedge erase {found.participant}` again when the device is on."
-        )
+    devices = found.dossier.noted("device")
+    if debt:
+        device = _erase_on_device(debt, reach, receipt)
     else:
-        receipt.erased.append(f"Any profile and backlog on the device {delivery.device}, which confirmed.")
+        device = devices[-1] if devices else None
+        receipt.erased.append("Their profile on the device, earlier, when another protocol enrolled under this code.")
     receipt.not_reached += [
-        *(f"Another device that was used: {name}" for name in found.dossier.noted("device") if name != delivery.device),
+        *(f"Another device that was used: {name}" for name in devices if name != device),
         *(f"An export or report: {path}" for path in found.dossier.noted("export")),
         *found.out_of_reach,
     ]
-    if found.shared_code or any(path.exists() for path in (*found.studies, *found.recordings)):
+    if found.other_protocols or any(path.exists() for path in (*found.studies, *found.recordings)):
         receipt.not_reached.append(f"The log and list of files, kept for the files that remain: {found.dossier.folder}")
     elif found.dossier.folder.exists():
         _try(receipt, f"The log and list of files: {found.dossier.folder}", found.dossier.remove)
     return receipt
+
+
+def _erase_on_device(debt: Debt, reach: Reach, receipt: Receipt) -> str | None:
+    """Returns the address of the paired device."""
+    delivery = deliver(debt, reach)
+    if delivery.problem:
+        receipt.fail(
+            f"The device's profile and backlog: {delivery.problem}. The order, with the code, waits on this computer "
+            f"for the next companion; or run `gazeedge erase {receipt.participant}` again when the device is on."
+        )
+    else:
+        receipt.erased.append(f"Any profile and backlog on the device {delivery.device}, which confirmed.")
+    return delivery.device
 
 
 def _erase_here(found: Holdings, receipt: Receipt) -> None:

@@ -20,7 +20,7 @@ class Holdings:
     recordings: list[Path] = field(default_factory=list)
     remains: list[Path] = field(default_factory=list)  # damaged recordings, and journals that have lost theirs
     out_of_reach: list[str] = field(default_factory=list)
-    shared_code: bool = False  # another protocol has a participant with this code
+    other_protocols: set[str] = field(default_factory=set)  # that have a participant with this code
 
     @property
     def participant(self) -> str:
@@ -45,6 +45,8 @@ def find_holdings(who: str | Path, folders: Sequence[Path] = (), protocol: str |
             found.out_of_reach.append(f"A study file that cannot be read: {error}")
 
     protocols = _recordings(found, list(studies.values()), folders)
+    if not (studies or protocols):
+        _refuse_other_case(who)
     named = {*protocols.values(), *(study.protocol for study in studies.values())} - {""}
     if protocol is None and len(named) > 1:
         raise UserError(
@@ -53,13 +55,25 @@ def find_holdings(who: str | Path, folders: Sequence[Path] = (), protocol: str |
     if protocol and named and protocol not in named:
         raise UserError(f"{who} is in no protocol {protocol}, only in {', '.join(sorted(named))}")
     found.protocol = protocol or next(iter(named), "")
-    found.shared_code = bool(named - {found.protocol})
+    found.other_protocols = named - {found.protocol}
     found.studies = {path: study for path, study in studies.items() if study.protocol == found.protocol}
-    found.recordings = [path for path, theirs in protocols.items() if theirs in (found.protocol, "")]
-    if found.shared_code:
+    for path, theirs in protocols.items():
+        if theirs == found.protocol or not found.other_protocols:
+            found.recordings.append(path)
+        else:
+            under = f"protocol {theirs}" if theirs else "no protocol"
+            found.out_of_reach.append(f"A recording of a {who} under {under}, who may be someone else: {path}")
+    if found.other_protocols:
         mine = {Path(study.folder).resolve() for study in found.studies.values()}
         found.remains = [path for path in found.remains if path.parent in mine]
     return found
+
+
+def _refuse_other_case(code: str) -> None:
+    """Or a slip of the shift key would get a receipt, with nothing erased."""
+    known = [dossier.participant for dossier in Dossier.all()]
+    if code not in known and (meant := [each for each in known if each.lower() == code.lower()]):
+        raise UserError(f"this computer knows no {code}; did you mean {meant[0]}?")
 
 
 def _recordings(found: Holdings, studies: list[Study], folders: Sequence[Path]) -> dict[Path, str]:

@@ -11,7 +11,7 @@ from gazeedge.errors import UserError
 from gazeedge.host.companion import TICK_S, Companion
 from gazeedge.host.recording.entries import Anchor, GapReason
 from gazeedge.host.study.days import explain_absence
-from gazeedge.host.study.dossier import Dossier
+from gazeedge.host.study.dossier import Dossier, enrolment
 from gazeedge.host.study.file import Study, day_span_utc_s, read_study
 
 BYTES_AN_HOUR = 50e6
@@ -29,7 +29,8 @@ class Keeper:
         self._companion, self._path, self._study, self._utc = companion, path, study, utc
         self._awake_since_utc_s = awake_since_utc_s
         self._dossier = Dossier(study.participant)
-        self._enrolments = set(self._dossier.noted("enrolment"))
+        still_theirs = self._dossier.enrolled_protocol() == study.protocol  # another may have used the code since
+        self._enrolments = set(self._dossier.noted("enrolment") if still_theirs else ())
         self._valid = True
         self._text: bytes | None = None
         self._open: tuple[date, Study] | None = None
@@ -94,16 +95,16 @@ class Keeper:
 
     async def _enrol(self) -> None:
         """Whatever the device learnt under this code before the start was of someone else, such as the researcher."""
-        enrolment = f"{self._study.protocol} {self._study.starts}"
-        if enrolment in self._enrolments or not (self._valid and (state := self._companion.state()).device):
+        entry = enrolment(self._study)
+        if entry in self._enrolments or not (self._valid and (state := self._companion.state()).device):
             return
         with suppress(UserError, OSError):  # a reset that failed is tried again
             await self._companion.reset()
-            self._enrolments.add(enrolment)
+            self._enrolments.add(entry)
             if state.frozen:
                 self._companion.freeze(False)
             log.info("Enrolled: the next person in view is taken to be the participant.")
-            self._dossier.note("enrolment", enrolment)
+            self._dossier.note("enrolment", entry)
 
     def _check_room(self, now_s: float) -> None:
         free_bytes = self._companion.recorder.destination.free_bytes
