@@ -14,6 +14,27 @@ settings.load_profile("seeded")
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+def _confine(patch, folder):
+    for name in ("XDG_STATE_HOME", "XDG_CONFIG_HOME"):
+        patch.setenv(name, str(folder / name.lower()))
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "XDG_SESSION_TYPE", "BROWSER"):
+        patch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_state(tmp_path_factory):
+    """For fixtures of a wider scope than a test, which `own_folders` comes too late for."""
+    with pytest.MonkeyPatch.context() as patch:
+        _confine(patch, tmp_path_factory.mktemp("home"))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, monkeypatch):
+    """No test sees the user's companion, pairing or desktop. Only the cache of models and kernels is shared."""
+    _confine(monkeypatch, tmp_path)
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():

@@ -3,7 +3,6 @@ import socket
 import pytest
 
 from gazeedge.link.pairing import Pairing, default_pairing_path, new_secret, save_pairing
-from tests.host.conftest import own_folders, own_state  # noqa: F401
 
 
 @pytest.fixture
