@@ -1,11 +1,13 @@
-"""The companion's share of a core, and its memory and delay over a long day. Linux only; `cpu` needs Xvfb and xdotool.
+"""The companion's share of a core, its memory and delay over a long day, and the demo's loss and error.
 
-Run from the repository's root: python -m tools.bench_companion cpu|day
+Linux only; `cpu` needs Xvfb and xdotool.
+Run from the repository's root: python -m tools.bench_companion cpu|day|demo DATA_FOLDER
 """
 
 import asyncio
 import itertools
 import os
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -21,6 +23,7 @@ import click
 import cv2
 import numpy as np
 
+from gazeedge.capture import open_capture
 from gazeedge.host.client import Client
 from gazeedge.host.demo.device import running_device
 from gazeedge.host.desktop.changes import ScreenChanges
@@ -36,6 +39,7 @@ from tools.memory import resident_mb
 
 SIZE_PX = (1920, 1080)
 RATE_HZ = 60
+DEMO_S, DEMO_SCORED_S = 30, (15, 29)
 WARM_UP_S = 5.0
 SCREENS = {"still screen": None, "a new picture every 3 s": 3.0, "a film": 0.2}  # seconds between pictures
 
@@ -74,6 +78,25 @@ def day(hours: int) -> None:
     """The companion and its recording on a fast clock, without the link, and with a subscriber that never reads."""
     with tempfile.TemporaryDirectory() as folder:
         asyncio.run(_long_day(Path(folder) / "day.sqlite", hours))
+
+
+@main.command()
+@click.argument("data", type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path))
+def demo(data: Path) -> None:
+    """The demo on DATA/captures/video-pictures, exported and scored. The scorer, `score.py`, is beside DATA."""
+    capture, gazeedge = data / "captures" / "video-pictures", [sys.executable, "-m", "gazeedge"]
+    with tempfile.TemporaryDirectory() as folder:
+        recording, table = f"{folder}/demo.sqlite", f"{folder}/gaze.csv"
+        playing = [f"--capture={capture}", f"--seconds={DEMO_S}", "--no-browser", f"--out={recording}"]
+        subprocess.run([*gazeedge, "demo", *playing], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([*gazeedge, "export", recording, "--format=csv", "-o", table], check=True)
+        recorded = len(Path(table).read_text().splitlines()) - 1
+        error_deg = runpy.run_path(str(data.parent / "score.py"))["score"](capture, Path(table), *DEMO_SCORED_S)[
+            "error_deg"
+        ]
+    played = sum(1 for _ in itertools.takewhile(lambda frame: frame[0] < DEMO_S, open_capture(capture).frames()))
+    click.echo(f"{recorded} of {played} frames recorded (limit 98%); error {error_deg:.2f}° (limit 1.0°)")
+    sys.exit(not (recorded >= 0.98 * played and error_deg <= 1.0))
 
 
 async def _long_day(path: Path, hours: int) -> None:

@@ -4,7 +4,7 @@ import time
 
 import click
 
-from gazeedge.host.page.browser import LAUNCH_S, can_open, opening
+from gazeedge.host.page.browser import LAUNCH_S, can_open, opening_from_command
 from gazeedge.host.presence import find_companion
 
 
@@ -13,5 +13,5 @@ def open_page(page: str, only_print: bool) -> None:
     click.echo(url)
     if not only_print and can_open():
         click.echo(f"Opening it; waiting {LAUNCH_S:.0f} s for the browser.", err=True)
-        with opening(url):
+        with opening_from_command(url):
             time.sleep(LAUNCH_S)

@@ -15,7 +15,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--study", type=_FILE, help="Record as this study file says: in its hours, to a new file each day.")
 @click.option("--record", type=_FILE, help="Record to this file, or continue it.")
 @click.option("--participant", help="Whose learning the device loads and saves.  [default: default]")
-@click.option("--monitor", help="The tracked monitor's number or name.  [default: the one of the rig's size]")
+@click.option("--monitor", help="The tracked monitor's number or name.  [default: the one chosen at set-up]")
 @click.option("--pairing", type=_FILE, help="Another pairing file than the usual.")
 @click.option("--browser", is_flag=True, help="Open the live page.")
 @click.option("--quiet", is_flag=True, help="Write only to the log that `gazeedge status` shows. Needs --study.")
@@ -33,6 +33,7 @@ def command(
     """Run the companion: teach the paired device from this desktop, record, and serve the live page."""
     import asyncio
 
+    from gazeedge.host.desktop.choice import remembered_monitor
     from gazeedge.host.live import Host, StudyEnded
     from gazeedge.host.recording.entries import StudyTerms
     from gazeedge.host.services import Options, Running
@@ -61,8 +62,10 @@ def command(
     handler.setFormatter(LOG_FORMAT)
     logging.basicConfig(handlers=[handler])
     logging.getLogger("gazeedge").setLevel(logging.INFO)
-    terms = read_study(study).terms if study else StudyTerms(check_participant_code(participant or "default"))
-    host = Host(load_pairing(pairing or default_pairing_path()), monitor, Options(**options), on_start)
+    code = "default" if participant is None else participant  # an unset shell variable must not pool two people
+    terms = read_study(study).terms if study else StudyTerms(check_participant_code(code))
+    pairing = pairing or default_pairing_path()
+    host = Host(load_pairing(pairing), monitor or remembered_monitor(pairing), Options(**options), on_start)
     try:
         asyncio.run(host.run_study(study) if study else host.run(terms, record))
     except StudyEnded as error:

@@ -24,11 +24,12 @@ def command(
     import asyncio
 
     from gazeedge.errors import UserError
-    from gazeedge.host.page.browser import can_open, opening
+    from gazeedge.host.page.browser import opening_from_command
     from gazeedge.host.page.server import LoopbackServer
     from gazeedge.host.presence import AlreadyRunning, sole_companion
     from gazeedge.host.setup.guide import Guide
     from gazeedge.host.setup.screens import reported_screens
+    from gazeedge.host.signals import stopping_on_signals
     from gazeedge.link.pairing import default_pairing_path
     from gazeedge.rig import read_rig
     from gazeedge.threads import use_one_thread
@@ -39,19 +40,16 @@ def command(
     start = read_rig(start_path) if start_path else None
     rig.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
 
-    async def guide_through(stack: ExitStack) -> None:
+    async def guide_through() -> None:
         async with (
             aclosing(Guide(pairing, rig, start, reported_screens(), click.echo)) as guide,
             LoopbackServer(guide.calls, index="setup.html").serving(page_port) as address,
         ):
-            click.echo(f"Set-up page: {address.url()}\nCtrl-C stops, and keeps what you have entered.")
-            if not no_browser and can_open():
-                stack.enter_context(opening(address.url()))
-            try:
+            with opening_from_command(address.url(), not no_browser), stopping_on_signals(guide.finished.set):
+                click.echo(f"Set-up page: {address.url()}\nCtrl-C stops, and keeps what you have entered.")
                 await guide.finished.wait()
-            finally:
-                if guide.drafted:
-                    click.echo("Your changes have not been sent to the device. Run `gazeedge setup` to go on.")
+            if guide.drafted:
+                click.echo("Your changes have not been sent to the device. Run `gazeedge setup` to go on.")
 
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         try:
@@ -61,4 +59,4 @@ def command(
                 "a companion, demo or set-up is running for this user. Stop it first: "
                 "a companion would learn your eyes as its participant's"
             ) from error
-        asyncio.run(guide_through(stack))
+        asyncio.run(guide_through())

@@ -37,10 +37,10 @@ class Client:
 
     def mark(self, text: str) -> float:
         """Put a marker in the recording. Returns its time, on the clock of `Gaze.t_s`."""
-        return self.call("mark", {"text": text}, Marker).t_s
+        return self.call("mark", {"text": str(text)}, Marker).t_s
 
     def freeze(self, on: bool = True) -> None:
-        self.call("freeze", {"on": on})
+        self.call("freeze", {"on": bool(on)})
 
     @contextmanager
     def frozen(self) -> Iterator[None]:
@@ -53,7 +53,7 @@ class Client:
             self.freeze(before)
 
     def pause(self, on: bool = True) -> None:
-        self.call("pause", {"on": on})
+        self.call("pause", {"on": bool(on)})
 
     def state(self) -> State:
         return self.call("state", reply_type=State)
@@ -97,6 +97,9 @@ class Client:
             self._connection.close()
             if self._find() == self._address:  # it may have acted, so it is not asked twice
                 raise UserError(f"the companion does not answer ({error})") from error
+        except BaseException:  # such as Ctrl-C: the reply that is left unread would spoil the next call
+            self._connection.close()
+            raise
         return self._post(name, body)
 
 

@@ -2,10 +2,8 @@
 
 import asyncio
 import logging
-import signal
-import sys
-from collections.abc import Callable, Coroutine, Iterator, Sequence
-from contextlib import AsyncExitStack, contextmanager
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +19,7 @@ from gazeedge.host.opengaze.server import DEFAULT_PORT, serving_opengaze
 from gazeedge.host.page.browser import LAUNCH_S, can_open, opening
 from gazeedge.host.page.server import PageServer
 from gazeedge.host.presence import LOOPBACK, Address
+from gazeedge.host.signals import stopping_on_signals
 
 log = logging.getLogger(__name__)
 
@@ -83,21 +82,6 @@ async def serve(companion: Companion, options: Options, on_start: Callable[[Runn
         if others or not plain:
             raise
         raise _first(plain.exceptions) from None
-
-
-@contextmanager
-def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
-    """Unlike the event loop's own signal handlers, these work on Windows too."""
-    loop = asyncio.get_running_loop()
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
-        numbers.append(signal.SIGHUP)
-    before = {number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop)) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _first(errors: Sequence[Exception]) -> Exception:

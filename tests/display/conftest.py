@@ -1,1 +1,1 @@
-from tests.host.conftest import own_folders  # noqa: F401
+from tests.host.conftest import browser  # noqa: F401

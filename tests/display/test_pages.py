@@ -1,14 +1,14 @@
 """The gaze view and the validation in a real browser, on a display scaled to 150%."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
-import cv2
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 from ETDQualitizer import ScreenConfiguration, compute_data_quality_from_validation
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from gazeedge.cli import main
 from gazeedge.host.desktop.ribbon import shows_ribbon
@@ -19,19 +19,11 @@ from gazeedge.host.recording import layout
 from gazeedge.link import commands, events
 from gazeedge.records import Estimate, EyeGaze, Features, Sample, Status
 from tests.host import doubles
+from tests.host.browsers import picture_of, strict_page
 from tests.host.doubles import PATIENCE_S, Bench, served, stored, wait_for
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 SCALE = 1.5
 EYE_MM = (35.0, 90.0, 640.0)
-
-expect.set_options(timeout=1000 * PATIENCE_S)
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
 
 
 @pytest.fixture
@@ -51,26 +43,15 @@ def bench(tmp_path, monkeypatch):
 
 @pytest.fixture
 def opened(browser, bench):
-    errors, pages = [], []
-
     def open_full_screen(name, width=1280, height=720):
-        page = browser.new_page(viewport={"width": width, "height": height}, device_scale_factor=SCALE)
-        pages.append(page)
-        page.set_default_timeout(1000 * PATIENCE_S)
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
+        window = {"viewport": {"width": width, "height": height}, "device_scale_factor": SCALE}
+        page = pages.enter_context(strict_page(browser, **window))
         page.goto(bench.address.url(name))
         page.click("#enter")
         return page
 
-    yield open_full_screen
-    for page in pages:
-        page.context.close()
-    assert errors == []
-
-
-def picture_of(page):
-    return cv2.imdecode(np.frombuffer(page.screenshot(animations="disabled"), np.uint8), cv2.IMREAD_COLOR)
+    with ExitStack() as pages:
+        yield open_full_screen
 
 
 def centre_px(mask):

@@ -3,7 +3,9 @@
 import http.client
 import itertools
 import stat
+from unittest.mock import patch
 
+import numpy as np
 import pytest
 
 from gazeedge.errors import UserError
@@ -90,6 +92,23 @@ def test_a_bad_call_is_refused_plainly_and_the_client_goes_on(bench, name, body,
         with pytest.raises(UserError, match=message):
             client.call(name, body)
         assert not client.state().paused
+
+
+def test_ctrl_c_in_the_middle_of_a_call_does_not_leave_learning_frozen(bench):
+    with Client(bench.address) as client:
+        interruption = patch.object(http.client.HTTPResponse, "begin", side_effect=KeyboardInterrupt)
+        with pytest.raises(KeyboardInterrupt), client.frozen(), interruption:
+            client.latest()
+        assert not client.state().frozen
+
+
+def test_values_from_a_numpy_table_of_trials_are_taken(bench):
+    with Client(bench.address) as client:
+        client.mark(np.array(["face"])[0])
+        client.mark(np.int64(7))
+        client.freeze(np.True_)
+        assert client.state().frozen
+    assert [marker.text for marker in bench.companion.markers] == ["face", "7"]
 
 
 def test_the_client_finds_the_companion_again_after_a_restart():

@@ -1,5 +1,6 @@
 """`gazeedge host` and `gazeedge demo`, as processes, with the real service at the other end of the real link."""
 
+import asyncio
 import csv
 import itertools
 import os
@@ -7,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,15 +22,17 @@ from gazeedge.errors import UserError
 from gazeedge.host.client import Client
 from gazeedge.host.demo.device import running_device
 from gazeedge.host.demo.progress import true_errors_deg
+from gazeedge.host.demo.script import Script
 from gazeedge.host.desktop.monitors import Monitor
-from gazeedge.host.desktop.system import SystemScreen
+from gazeedge.host.desktop.system import SystemMouse, SystemScreen
 from gazeedge.host.presence import sole_companion, state_folder
 from gazeedge.host.recording import layout
 from gazeedge.host.recording.entries import GapReason
 from gazeedge.link.pairing import default_pairing_path, save_pairing
+from gazeedge.records import Click
 from gazeedge.sim.capture import write_capture
 from gazeedge.tracker import Tracker
-from tests.host.doubles import PATIENCE_S, stored, stored_samples, wait_for
+from tests.host.doubles import PATIENCE_S, in_loop, stored, stored_samples, until, wait_for
 from tests.host.x11 import show, windows, x_server
 from tests.simulated import Simulated
 
@@ -146,6 +150,17 @@ def test_a_new_layout_is_seen_and_each_monitor_grabbed_alone_until_the_display_g
     screen.close()
 
 
+def test_a_listener_that_fails_is_reported_and_not_started_again_at_every_look(program, monkeypatch):
+    program("Xvfb")
+    failures, mouse = [], SystemMouse()
+    monkeypatch.setattr(threading, "excepthook", failures.append)
+    with x_server(320, 240, "-extension", "RECORD") as display:
+        monkeypatch.setenv("DISPLAY", display)
+        with pytest.raises(UserError, match="listen for clicks"):
+            wait_for(lambda: mouse.listen(print))
+    assert len(failures) == 1
+
+
 def test_a_killed_companion_is_restarted_and_no_sample_is_lost(device, tmp_path):
     path = tmp_path / "p.sqlite"
     with started("host", "--record", path) as host, Client() as client:
@@ -195,6 +210,7 @@ def test_a_demo_opens_its_page_and_stops_on_ctrl_c_even_beside_another_companion
     with sole_companion(), started("demo", "--capture", capture / "long", "--out", path) as demo:
         service = children(demo)[0]
         wait_for(lambda: (tmp_path / "opened").exists() and path.exists() and stored_samples(path))
+        assert os.getpgid(service) != demo.pid  # or Ctrl-C would end it before its last samples were collected
         os.killpg(demo.pid, signal.SIGINT)
         assert demo.wait(PATIENCE_S) == 0
         assert "Traceback" not in demo.stderr.read()
@@ -217,6 +233,24 @@ def test_a_killed_demo_takes_the_service_with_it(capture, tmp_path, monkeypatch)
     assert wait_for(lambda: has_ended(service))
 
 
+def test_a_terminal_closed_while_the_demo_starts_leaves_nothing(capture, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with subprocess.Popen([sys.executable, "-m", "gazeedge", "demo", "--capture", capture / "long"]) as demo:
+        wait_for(lambda: list(tmp_path.glob("gazeedge-demo-*/log")))
+        demo.send_signal(signal.SIGHUP)
+    assert (demo.returncode, list(tmp_path.glob("gazeedge-demo-*"))) == (0, [])
+
+
+@in_loop
+async def test_the_demo_keeps_a_click_before_a_long_gap_in_the_frames_but_not_one_from_a_pause():
+    frames = itertools.chain([(10.0, 110.0), (10.1, 110.1), (10.2, 110.2)], itertools.repeat((15.0, 115.0)))
+    script, emitted = Script("", iter([(t_s, Click(t_s, 1, 1)) for t_s in (5.0, 10.3)]), frames.__next__), []
+    watching = asyncio.create_task(script.watch(SIM.rig.screen, emitted.append))
+    await until(lambda: len(emitted) >= 3)
+    watching.cancel()
+    assert [each.t_s for each in emitted if isinstance(each, Click)] == [pytest.approx(110.3)]
+
+
 def test_the_demos_error_against_the_simulator_is_the_true_one():
     tracker = Tracker(SIM.rig)
     samples = [tracker.process_features(features) for features in SIM.features(2)]
@@ -233,6 +267,7 @@ def test_the_demos_error_against_the_simulator_is_the_true_one():
         ("demo --out missing/demo.sqlite", "no folder"),
         ("host", "not paired"),
         ("host --participant ../x", "cannot be a participant code"),
+        ("host --participant=", "cannot be a participant code"),
         ("page", "no companion is running"),
     ],
 )

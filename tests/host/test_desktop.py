@@ -1,12 +1,15 @@
 """Monitors, clicks and screenshots, on a desktop that the test arranges."""
 
+import ctypes
 import sys
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
 from gazeedge.errors import UserError
+from gazeedge.host.desktop.choice import remember_monitor, remembered_monitor
 from gazeedge.host.desktop.monitors import Monitor, TrackedMonitor
 from gazeedge.host.desktop.ribbon import COLOURS_RGB, shows_ribbon
 from gazeedge.host.desktop.system import SystemMouse, SystemScreen
@@ -16,7 +19,7 @@ from gazeedge.records import Click, Saliency
 from gazeedge.sim.pictures import paint
 from tests.host.doubles import RIG
 
-TRACKED = Monitor(0, 0, 1920, 1080, "DP-1", primary=True)
+TRACKED = Monitor(0, 0, 1920, 1080, "DP-1")
 LAPTOP = Monitor(1920, 0, 2560, 1600, "eDP-1")
 
 
@@ -58,7 +61,7 @@ class Desk:
 
 
 def test_a_monitor_left_of_the_main_one_has_negative_coordinates():
-    desk = Desk(Monitor(0, 0, 2560, 1440, "main", primary=True), Monitor(-1920, -200, 1920, 1080, "left"))
+    desk = Desk(Monitor(0, 0, 2560, 1440, "main"), Monitor(-1920, -200, 1920, 1080, "left"))
     assert desk.click(-1440, 70) == [(480, 270)]
     assert desk.click(0, 70) == desk.click(-100, 880) == []
 
@@ -66,7 +69,7 @@ def test_a_monitor_left_of_the_main_one_has_negative_coordinates():
 @pytest.mark.parametrize("scale", [1.0, 1.5, 2.0])
 def test_clicks_are_in_the_rigs_pixels_at_any_scaling(scale):
     width, height = round(1920 / scale), round(1080 / scale)
-    desk = Desk(Monitor(0, 0, 1440, 900, "laptop", primary=True), Monitor(1440, 0, width, height, "b"), wanted="2")
+    desk = Desk(Monitor(0, 0, 1440, 900, "laptop"), Monitor(1440, 0, width, height, "b"), wanted="2")
     assert desk.click(1440 + 0.75 * width, 0.25 * height) == [(1440, 270)]
 
 
@@ -82,7 +85,7 @@ def test_the_same_monitor_is_followed_through_docking_and_a_new_resolution():
     desk = Desk(TRACKED, LAPTOP)
     assert desk.click(960, 540) == [(960, 540)]
     desk.press(960, 540, False)  # in one layout or the other: nobody knows which
-    desk.layout = Monitor(0, 0, 1920, 1080, "eDP-1", primary=True), Monitor(1920, 0, 1280, 720, "DP-1")
+    desk.layout = Monitor(0, 0, 1920, 1080, "eDP-1"), Monitor(1920, 0, 1280, 720, "DP-1")
     assert desk.look(Click) == []
     assert desk.click(1920 + 1200, 700) == [pytest.approx((1800, 1050))]
     assert desk.click(960, 540) == []
@@ -113,8 +116,32 @@ def test_an_unplugged_or_letterboxed_monitor_teaches_nothing_until_it_is_back(la
     assert [each.kind for each in desk.look(Saliency)] == ["picture"]
 
 
+def test_two_like_monitors_are_not_guessed_between_unless_they_are_mirrored():
+    desk = Desk(TRACKED, Monitor(-1920, 0, 1920, 1080, "DP-2"))
+    saliency, state = desk.look(object)
+    assert saliency.kind == "unknown"
+    assert "2: DP-2 (1920×1080) at -1920, 0" in state.problems[0]
+    desk.layout = TRACKED, Monitor(0, 0, 1920, 1080, "DP-2")
+    assert desk.click(10, 10) == [(10, 10)]
+
+
+def test_a_laptop_gives_way_to_the_rigs_monitor_when_it_is_docked():
+    laptop = Monitor(0, 0, 2560, 1440, "eDP-1")
+    desk = Desk(laptop)
+    desk.look(object)
+    desk.layout = laptop, Monitor(2560, 0, 1920, 1080, "DP-1")
+    assert (desk.click(10, 10), desk.click(2570, 10)) == ([], [(10, 10)])
+
+
+def test_the_monitor_chosen_at_set_up_is_remembered_by_name_or_else_by_number(tmp_path):
+    pairing, nameless = tmp_path / "pairing.toml", [Monitor(0, 0, 1440, 900), Monitor(1440, 0, 1920, 1080)]
+    for monitors, remembered in (([LAPTOP, TRACKED], "DP-1"), (nameless, "2"), ([TRACKED], None)):
+        remember_monitor(pairing, monitors[-1], monitors)
+        assert remembered_monitor(pairing) == remembered
+
+
 def test_a_wrong_monitor_name_lists_the_right_ones():
-    with pytest.raises(UserError, match=r"1: DP-1 \(1920×1080\), 2: eDP-1"):
+    with pytest.raises(UserError, match=r"1: DP-1 \(1920×1080\) at 0, 0; 2: eDP-1"):
         TrackedMonitor("HDMI-1").find([TRACKED, LAPTOP], RIG.screen)
 
 
@@ -178,6 +205,18 @@ class TestMissingEvidenceHasARemedy:
         for name in ("mss", "pynput"):
             monkeypatch.setitem(sys.modules, name, None)
         assert "pip install '.[host]'" in problem_with_the_real_desktop()
+
+
+@pytest.mark.parametrize(
+    ("use", "pane"),
+    [(lambda: SystemScreen().grab(TRACKED), "Screen Recording"), (lambda: SystemMouse().listen(print), "Input Monit")],
+)
+def test_a_missing_macos_permission_is_named(use, pane, monkeypatch):
+    refusals = SimpleNamespace(CGPreflightScreenCaptureAccess=lambda: False, CGPreflightListenEventAccess=lambda: False)
+    with monkeypatch.context() as patch, pytest.raises(UserError, match=pane):
+        patch.setattr(sys, "platform", "darwin")
+        patch.setattr(ctypes, "CDLL", lambda _: refusals)
+        use()
 
 
 def test_clicks_go_on_when_the_screen_may_not_be_read():

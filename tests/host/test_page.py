@@ -5,29 +5,21 @@ import re
 import cv2
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from gazeedge.host.desktop.ribbon import shows_ribbon
 from gazeedge.host.page import browser as launcher
 from gazeedge.link import commands
 from gazeedge.link.events import Live
 from gazeedge.records import ClusterView, Diagnostics, Features, HeadPose, KappaView, Sample, Status
-from tests.host.doubles import PATIENCE_S, Bench, served, wait_for
+from tests.host.browsers import picture_of, strict_page
+from tests.host.doubles import Bench, served, wait_for
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 LEARNT = Diagnostics(
     KappaView(2, 9.0, b"\x00\xff\x00\x00", (1.0, 2.0), (0.3, 0.4), (1.0, 1.0)),
     (ClusterView(HeadPose((0, 0, 600), 5, 5, 0), 9),),
     *(12, 3, 0.75, 0, False, False),
 )
-
-expect.set_options(timeout=1000 * PATIENCE_S)
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
 
 
 @pytest.fixture
@@ -38,22 +30,13 @@ def bench():
 
 @pytest.fixture
 def page(browser, bench):
-    page = browser.new_page(viewport={"width": 1280, "height": 800})
-    page.set_default_timeout(1000 * PATIENCE_S)
-    errors, addresses = [], []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
-    page.on("request", lambda request: addresses.append(request.url))
-    page.goto(bench.address.url())
-    expect(page.locator("#link")).to_have_text("Connected")
-    yield page
-    page.context.close()
-    assert errors == []
+    with strict_page(browser, viewport={"width": 1280, "height": 800}) as page:
+        addresses = []
+        page.on("request", lambda request: addresses.append(request.url))
+        page.goto(bench.address.url())
+        expect(page.locator("#link")).to_have_text("Connected")
+        yield page
     assert all(address.startswith(f"http://127.0.0.1:{bench.address.port}/") for address in addresses)
-
-
-def picture_of(part):
-    return cv2.imdecode(np.frombuffer(part.screenshot(), np.uint8), cv2.IMREAD_COLOR)
 
 
 def test_live_data_is_shown_and_the_page_is_recognised_on_screen(page, bench):

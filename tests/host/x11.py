@@ -11,10 +11,10 @@ STRIP_ROWS = 16  # a request holds 256 kB at most
 
 
 @contextmanager
-def x_server(width, height):
+def x_server(width, height, *options):
     """Gives the display's name."""
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", f"{width}x{height}x24", "-nolisten", "tcp", "-noreset"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as server:
         try:
             yield f":{int(server.stdout.readline())}"
         finally:

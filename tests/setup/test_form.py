@@ -72,13 +72,13 @@ def test_any_text_gives_a_rig_or_a_problem(name, typed):
 
 @pytest.mark.parametrize("size_mm", [(0, 0), (160, 90), (508, 286), (677, 381), (520, 320), (16000, 9000)])
 def test_an_unlikely_size_is_not_offered(size_mm):
-    screen = judge("DP-1", (1920, 1080), size_mm)
+    screen = judge("DP-1", (1920, 1080), size_mm, (0, 0))
     assert screen.doubt
     assert screen.entries == {"width_px": "1920", "height_px": "1080", "width": "", "height": ""}
 
 
 def test_a_rotated_monitor_keeps_its_size():
-    screen = judge("DP-1", (1080, 1920), (531, 299))
+    screen = judge("DP-1", (1080, 1920), (531, 299), (0, 0))
     assert (screen.entries["width"], screen.entries["height"], screen.doubt) == ("299", "531", "")
 
 

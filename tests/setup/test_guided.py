@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from firmware_py.config import DeviceConfig, LinkConfig
 from firmware_py.launch import assembled
@@ -21,13 +21,17 @@ from firmware_py.state import StateFolder
 from gazeedge.cli import main
 from gazeedge.errors import UserError
 from gazeedge.host.client import Client
+from gazeedge.host.desktop.choice import remembered_monitor
+from gazeedge.host.desktop.monitors import TrackedMonitor
+from gazeedge.host.desktop.system import SystemScreen
 from gazeedge.host.presence import Address, sole_companion
 from gazeedge.host.setup.form import entries_of
 from gazeedge.link.commands import Pause
-from gazeedge.link.pairing import Pairing, pairing_code, save_pairing
+from gazeedge.link.pairing import Pairing, default_pairing_path, pairing_code, save_pairing
 from gazeedge.rig import read_rig
 from gazeedge.sim.render import Renderer
-from tests.host.test_page import QUIET
+from tests.host.browsers import strict_page
+from tests.host.x11 import x_server
 from tests.setup.boards import good_poses, picture
 from tests.simulated import Simulated
 from tools.service_harness import PATIENCE_S, ROOT, Host, eventually
@@ -65,13 +69,10 @@ class Box:
                 served.result()
 
 
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
+@pytest.fixture
+def folder():
     """Where the pairing and the rig go."""
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
-    monkeypatch.delenv("DISPLAY", raising=False)
-    return tmp_path / "gazeedge"
+    return default_pairing_path().parent
 
 
 @contextmanager
@@ -90,15 +91,9 @@ def client_of(url):
 
 
 @pytest.fixture
-def page(program):
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program("chromium"), args=QUIET).new_page()
-        page.set_default_timeout(1000 * PATIENCE_S)
-        errors = []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
+def page(browser):
+    with strict_page(browser) as page:
         yield page
-        assert errors == []
 
 
 def fill_in(page, step, entries):
@@ -196,6 +191,21 @@ def test_a_second_run_changes_only_what_is_changed_and_teaches_no_participant(fo
                 setup.call("eye-view")
             setup.call("resume")
             assert setup.call("eye-view", reply_type=bytes).startswith(b"\xff\xd8")
+
+
+def test_the_chosen_one_of_two_like_monitors_is_the_one_tracked(page, program, monkeypatch):
+    program("Xvfb")
+    with x_server(1280, 480) as display:
+        monkeypatch.setenv("DISPLAY", display)
+        for name, left, output in (("rigs", 0, "screen"), ("other", 640, "none")):
+            subprocess.run([program("xrandr"), "--setmonitor", name, f"640/400x480/300+{left}+0", output], check=True)
+        with setting_up() as (_, url):
+            page.goto(url)
+            page.locator("nav").get_by_role("button", name="Screen").click()
+            page.get_by_role("button", name="Use screen").click()
+            expect(page.locator("#tracked")).to_contain_text("from screen")
+        tracked = TrackedMonitor(remembered_monitor(default_pairing_path()))
+        assert tracked.find(SystemScreen().monitors(), SIM.rig.screen).name == "screen"
 
 
 def test_it_does_not_run_beside_a_companion():

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from gazeedge.errors import UserError
 from gazeedge.host.presence import LOOPBACK
@@ -15,6 +16,10 @@ from gazeedge.link.pairing import Pairing, parse_code
 EXIT_TIMEOUT_S = 5.0
 POLL_S = 0.1
 _READY = "listening on "
+# Ctrl-C must reach only the companion, which first collects the service's last samples.
+_OWN_GROUP: dict[str, Any] = {"process_group": 0}
+if sys.platform == "win32":
+    _OWN_GROUP = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 
 
 class DeviceProcess:
@@ -48,7 +53,9 @@ def running_device(source: Sequence[str]) -> Iterator[DeviceProcess]:
         command = [*program, "run", *files, *source, "--address", LOOPBACK, "--port", "0", "--until-stdin-closes"]
         with (
             (folder / "log").open("wb") as log,
-            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True) as process,
+            subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True, **_OWN_GROUP
+            ) as process,
         ):
             try:
                 yield DeviceProcess(process, folder / "log", parse_code(paired.stdout).secret)

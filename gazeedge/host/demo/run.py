@@ -1,7 +1,6 @@
 """Putting the demo together."""
 
 import asyncio
-import signal
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -20,6 +19,7 @@ from gazeedge.host.presence import AlreadyRunning, announce, sole_companion
 from gazeedge.host.recorder import Recorder
 from gazeedge.host.recording.reader import Recording
 from gazeedge.host.services import Options, Running, serve
+from gazeedge.host.signals import interrupting_on_signals
 from gazeedge.link.clock import HostClock
 from gazeedge.link.host import HostLink
 from gazeedge.sim import Scenario, Settings
@@ -64,7 +64,7 @@ class Demo:
     def run(self) -> None:
         """Until the source or the time runs out, or Ctrl-C."""
         with ExitStack() as stack:
-            stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
+            stack.enter_context(interrupting_on_signals())
             stack.enter_context(suppress(KeyboardInterrupt))  # once the companion runs, it takes the signals itself
             if self._needs_models:
                 load_models()

@@ -16,7 +16,7 @@ from gazeedge.rig import Screen
 from gazeedge.sim import Scenario
 
 POLL_S = 0.03
-STALE_CLICK_S = 2.0  # older ones were made during a pause
+STALE_CLICK_S = 2.0  # at the end of a pause, older ones were made during it
 SIMULATED_SPAN_S = 30.0
 SIMULATED_PICTURE_WIDTH_PX = 480
 
@@ -60,7 +60,8 @@ class Script:
                 continue
             source_s, host_s = now
             for click in self._advance(source_s):
-                emit(Click(click.t_s - source_s + host_s, click.x_px, click.y_px))
+                if started or source_s - click.t_s < STALE_CLICK_S:
+                    emit(Click(click.t_s - source_s + host_s, click.x_px, click.y_px))
             if self._showing and self._showing is not shown:
                 since_s, picture = shown = self._showing
                 resumed = before is not None and not started
@@ -73,10 +74,10 @@ class Script:
         clicks = []
         while self._next and self._next[0] <= source_s:
             t_s, cue = self._next
-            if not isinstance(cue, Click):
-                self._showing = t_s, cue
-            elif source_s - t_s < STALE_CLICK_S:
+            if isinstance(cue, Click):
                 clicks.append(cue)
+            else:
+                self._showing = t_s, cue
             self._next = next(self._cues, None)
         return clicks
 

@@ -10,6 +10,10 @@ from gazeedge.rig import Point, Screen
 MAX_ASPECT_MISMATCH = 0.03
 
 
+def same_shape(size: tuple[float, float], other: tuple[float, float], within: float = MAX_ASPECT_MISMATCH) -> bool:
+    return abs(size[0] / size[1] * other[1] / other[0] - 1) <= within
+
+
 class Monitor(Struct, frozen=True):
     """A rectangle in the units that the system gives for the pointer: pixels, or points on macOS."""
 
@@ -18,7 +22,10 @@ class Monitor(Struct, frozen=True):
     width: int
     height: int
     name: str = ""  # the same wherever the monitor is moved and whatever its resolution; empty if unknown
-    primary: bool = False
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
 
     def to_screen_px(self, x: float, y: float, screen: Screen) -> Point | None:
         """The point in the rig's pixels, or None if it is on another monitor."""
@@ -31,8 +38,12 @@ class Monitor(Struct, frozen=True):
         return f"{self.name or 'monitor'} ({self.width}×{self.height})"
 
 
+class Undecided(UserError):
+    """Several monitors could be the rig's."""
+
+
 class TrackedMonitor:
-    """Chooses a monitor once, then follows that same one as the layout changes."""
+    """Once sure of a monitor, it follows that same one as the layout changes."""
 
     def __init__(self, wanted: str | None = None) -> None:
         self._wanted = wanted  # a name, or a number from 1
@@ -42,31 +53,41 @@ class TrackedMonitor:
     def find(self, monitors: Sequence[Monitor], screen: Screen) -> Monitor:
         monitor = self._follow(self._chosen, monitors) if self._chosen else self._choose(monitors, screen)
         if monitor is None:
-            present = ", ".join(f"{number}: {each}" for number, each in enumerate(monitors, 1)) or "none"
-            raise UserError(
-                f"The tracked monitor is not connected. Plug it in, or choose one with --monitor. Connected: {present}."
-            )
-        if abs(monitor.width / monitor.height * screen.size_px[1] / screen.size_px[0] - 1) > MAX_ASPECT_MISMATCH:
+            raise UserError(f"The tracked monitor is not connected. Plug it in, or {_how_to_choose(monitors)}")
+        if not same_shape(monitor.size, screen.size_px):
             raise UserError(
                 f"{monitor} has another shape than the rig's screen ({screen.size_px[0]}×{screen.size_px[1]}), so its "
-                "picture may not fill the panel. Restore the resolution, or choose another monitor with --monitor."
+                f"picture may not fill the panel. Restore the resolution, or {_how_to_choose(monitors)}"
             )
-        self._chosen, self._count = monitor, len(monitors)
+        if self._chosen or self._wanted or monitor.size == screen.size_px:  # otherwise the rig's own may yet come
+            self._chosen, self._count = monitor, len(monitors)
         return monitor
 
     def _choose(self, monitors: Sequence[Monitor], screen: Screen) -> Monitor | None:
-        if self._wanted is not None:
+        if self._wanted:
             return next((each for n, each in enumerate(monitors, 1) if self._wanted in (str(n), each.name)), None)
-        return max(monitors, key=lambda each: ((each.width, each.height) == screen.size_px, each.primary), default=None)
+        fitting = [each for each in monitors if each.size == screen.size_px]
+        fitting = fitting or [each for each in monitors if same_shape(each.size, screen.size_px)]
+        if len({(each.left, each.top) for each in fitting}) > 1:  # mirrored ones are as good as each other
+            raise Undecided(
+                "Several monitors could be the tracked one, so no click or picture teaches. "
+                f"To mend this, {_how_to_choose(monitors)}"
+            )
+        return next(iter(fitting or monitors), None)
 
     def _follow(self, last: Monitor, monitors: Sequence[Monitor]) -> Monitor | None:
         namesakes = [each for each in monitors if each.name == last.name]
         if last.name and len(namesakes) == 1:
             return namesakes[0]
         # With no name to go by, the size tells them apart; failing that, only an unchanged count lets position do so.
-        alike = [each for each in namesakes if (each.width, each.height) == (last.width, last.height)]
+        alike = [each for each in namesakes if each.size == last.size]
         if len(alike) == 1:
             return alike[0]
         if len(monitors) != self._count:
             return None
         return min(namesakes, key=lambda each: abs(each.left - last.left) + abs(each.top - last.top), default=None)
+
+
+def _how_to_choose(monitors: Sequence[Monitor]) -> str:
+    present = "; ".join(f"{n}: {each} at {each.left}, {each.top}" for n, each in enumerate(monitors, 1))
+    return f"choose a monitor in `gazeedge setup` or with --monitor. Connected: {present or 'none'}."

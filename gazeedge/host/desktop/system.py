@@ -17,7 +17,13 @@ OnPress = Callable[[float, float, bool], None]  # desktop x, y, and whether a pr
 
 _ANYTHING = "see the screen or place clicks"
 _WAYLAND = "Wayland lets no program {}. Choose an X11 (Xorg) session at the login screen."
-_MACOS = "macOS does not let gazeedge {}. Allow it in System Settings > Privacy & Security > {}, then start it again."
+_MACOS = (
+    "macOS does not let gazeedge {}. In System Settings > Privacy & Security > {}, add the terminal or the Python that "
+    "runs it. Then start it again."
+)
+_DEAF = (
+    "The system would not let gazeedge listen for clicks. X11 needs its RECORD extension, and macOS Input Monitoring."
+)
 _EXTRA = "gazeedge cannot {} without {}. In gazeedge's folder, run: pip install '.[host]'"
 _UNREADABLE = "The screen cannot be read; it may be locked. Sampling resumes when it can."
 _NO_DISPLAY = "gazeedge cannot {}, as it cannot reach the desktop. Start it from the participant's desktop session."
@@ -74,7 +80,7 @@ class SystemScreen:
 def _monitor(described: dict[str, Any]) -> Monitor:
     name = described.get("output") or described.get("unique_id") or described.get("name", "")
     left, top, width, height = (described[key] for key in ("left", "top", "width", "height"))
-    return Monitor(left, top, width, height, name, described.get("is_primary", False))
+    return Monitor(left, top, width, height, name)
 
 
 @contextmanager
@@ -83,6 +89,10 @@ def _using_mss(failure: str) -> Iterator[Any]:
         import mss
     except ImportError as error:
         raise UserError(_EXTRA.format(_ANYTHING, "mss")) from error
+    if sys.platform == "win32":
+        from mss.windows import gdi
+
+        gdi.CAPTUREBLT = 0  # with it, the participant's pointer blinks at every screenshot
     try:
         yield mss
     except (mss.ScreenShotError, AssertionError) as error:  # mss asserts if the X server goes in mid-request
@@ -99,12 +109,15 @@ class SystemMouse:
     def __init__(self) -> None:
         self._listener: Any = None
         self._on_press: OnPress | None = None
+        self._dismissed = False  # whether a listener that has ended was meant to
 
     def listen(self, on_press: OnPress) -> None:
         """Start listening, unless already doing so. `on_press` must return at once: on Windows the pointer waits."""
         self._on_press = on_press
         if self._listener and self._listener.is_alive():
             return
+        if self._listener and not self._dismissed:
+            raise UserError(_DEAF)
         _require_permission("hear clicks", "CGPreflightListenEventAccess", "Input Monitoring")
         try:
             from pynput import mouse
@@ -113,10 +126,12 @@ class SystemMouse:
         except ImportError as error:
             raise UserError(_NO_DISPLAY.format("hear clicks")) from error
         self._listener = mouse.Listener(on_move=self._goes_on, on_click=self._on_click)
+        self._dismissed = False
         self._listener.start()
 
     def close(self) -> None:
-        self._on_press = None
+        """A listener that failed is tried again after this."""
+        self._on_press, self._dismissed = None, True
 
     def _goes_on(self, *_: object) -> bool:
         return self._on_press is not None

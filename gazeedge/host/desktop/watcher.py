@@ -8,7 +8,7 @@ from contextlib import closing
 
 from gazeedge.errors import UserError
 from gazeedge.host.desktop.changes import ScreenChanges
-from gazeedge.host.desktop.monitors import Monitor, TrackedMonitor
+from gazeedge.host.desktop.monitors import Monitor, TrackedMonitor, Undecided
 from gazeedge.host.desktop.ribbon import shows_ribbon
 from gazeedge.host.desktop.system import SystemMouse, SystemScreen
 from gazeedge.host.evidence import Emit, EvidenceState
@@ -97,7 +97,8 @@ class DesktopSampler:
             image = self._display.grab(self._monitor)
         except UserError as error:
             problems.append(str(error))
-            unplugged = monitors is not None and self._monitor is None  # then nobody is looking at its centre
+            # Nobody looks at the centre of a monitor that is not there.
+            unplugged = monitors is not None and self._monitor is None and not isinstance(error, Undecided)
             return self._instead(Saliency(t_s, "blank" if unplugged else "unknown"))
         self._seen = True
         if shows_ribbon(image):

@@ -1,7 +1,6 @@
 """`gazeedge validate`: asking the running companion for a validation, and telling its outcome."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from pathlib import Path
 
 from gazeedge.errors import UserError
@@ -9,7 +8,7 @@ from gazeedge.files import whole_file
 from gazeedge.host.client import Client
 from gazeedge.host.destination import check_folder
 from gazeedge.host.display.nine_points import PAGE, START_TIMEOUT_S, Outcome, Request
-from gazeedge.host.page.browser import can_open, opening
+from gazeedge.host.page.browser import opening_from_command
 from gazeedge.host.presence import find_companion
 from gazeedge.host.validation.tables import figure_lines, sample_lines
 
@@ -25,7 +24,7 @@ def run_validation(request: Request, out: Path | None, browser: bool, say: Calla
         say(f"Start the validation on the tracked monitor, at {address.url(PAGE)}")
         if (hello := client.state().hello) and hello.source != "camera":
             say(f"The gaze comes from a {hello.source}, which does not look at the targets.")
-        with opening(address.url(PAGE)) if browser and can_open() else nullcontext():
+        with opening_from_command(address.url(PAGE), browser):
             outcome: Outcome = client.call("validate", request, Outcome)
 
     if outcome.taught is not None:

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from gazeedge.errors import UserError
 from gazeedge.host.companion import Companion
-from gazeedge.host.desktop.monitors import MAX_ASPECT_MISMATCH
+from gazeedge.host.desktop.monitors import same_shape
 from gazeedge.rig import Screen
 
 MAX_UNCOVERED = 0.005  # browsers round sizes to whole CSS pixels
@@ -34,18 +34,14 @@ def tracked_screen(companion: Companion, window: Window) -> Screen:
 
 def check_window(window: Window, screen: Screen, seen_there: bool | None) -> None:
     """With `seen_there`, screenshots settle which monitor the page is on. Without, only its resolution can."""
-    if not window.full_screen or _mismatch(window.page, window.monitor) > MAX_UNCOVERED:
+    if not (window.full_screen and same_shape(window.page, window.monitor, MAX_UNCOVERED)):
         raise UserError("The page does not fill the monitor. Make it full screen, and close any toolbar or side panel.")
     if seen_there is False:
         raise UserError("This is not the tracked monitor. Press Esc, move the window there, and try again.")
     size_px = [side * window.pixel_ratio for side in window.page]
     same_size = all(abs(ours / rigs - 1) <= MAX_UNCOVERED for ours, rigs in zip(size_px, screen.size_px, strict=True))
-    if not (same_size or (seen_there and _mismatch(window.page, screen.size_px) <= MAX_ASPECT_MISMATCH)):
+    if not (same_size or (seen_there and same_shape(window.page, screen.size_px))):
         raise UserError(
             f"This monitor has {size_px[0]:.0f}×{size_px[1]:.0f} pixels, but the tracked screen has "
             f"{screen.size_px[0]}×{screen.size_px[1]}. Move the window there, or restore the resolution."
         )
-
-
-def _mismatch(size: tuple[float, float], other: tuple[float, float]) -> float:
-    return abs(size[0] / size[1] * other[1] / other[0] - 1)

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from gazeedge.host.signals import interrupting_on_signals
+
 LAUNCH_S = 20.0  # long enough for a cold browser to read the file
 
 
@@ -29,4 +31,14 @@ def opening(url: str) -> Iterator[None]:
         launcher = Path(folder) / "open.html"
         launcher.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(url)}">', encoding="utf-8")
         threading.Thread(target=webbrowser.open, args=(launcher.as_uri(),), daemon=True).start()  # it may block
+        yield
+
+
+@contextmanager
+def opening_from_command(url: str, wanted: bool = True) -> Iterator[None]:
+    """For a command that handles no signals itself, and would leave the file behind."""
+    if wanted and can_open():
+        with interrupting_on_signals(), opening(url):
+            yield
+    else:
         yield

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from gazeedge.errors import UserError
-from gazeedge.host.desktop.monitors import MAX_ASPECT_MISMATCH
+from gazeedge.host.desktop.monitors import same_shape
 from gazeedge.host.setup.lens import Lens
 from gazeedge.host.setup.measures import MEASURES
 from gazeedge.rig import Camera, Light, Rig, Screen, Vector
@@ -72,10 +72,6 @@ def read_form(entries: Entries, camera_px: tuple[int, int] | None, lens: Lens | 
     return reading
 
 
-def is_square(size_px: tuple[float, float], size_mm: tuple[float, float]) -> bool:
-    return abs(size_mm[0] / size_mm[1] * size_px[1] / size_px[0] - 1) <= MAX_ASPECT_MISMATCH
-
-
 def _check_together(v: dict[str, float], entries: Entries, camera_px: tuple[int, int] | None, reading: Reading) -> None:
     """Each check is made as soon as its own entries are there."""
 
@@ -88,7 +84,7 @@ def _check_together(v: dict[str, float], entries: Entries, camera_px: tuple[int,
             problems[name] = "Enter a whole number."
     if have("width height"):
         notes["width"] = f"The diagonal is {math.hypot(v['width'], v['height']) / 25.4:.1f} inches."
-    if have("width height width_px height_px") and not is_square(
+    if have("width height width_px height_px") and not same_shape(
         (v["width_px"], v["height_px"]), (v["width"], v["height"])
     ):
         problems["height"] = (

@@ -17,7 +17,7 @@ from gazeedge.host.setup.draft import VERSION, Draft, load_draft, store_draft
 from gazeedge.host.setup.form import BLANK, CHOICES, Reading, entries_of, read_form
 from gazeedge.host.setup.lens import Lens, wanted
 from gazeedge.host.setup.rig_file import keep_replaced, stored_rig, write_rig
-from gazeedge.host.setup.screens import ReportedScreen
+from gazeedge.host.setup.screens import ReportedScreen, track_screen
 from gazeedge.link.commands import CheckLights, Pause, SetRig, TakeEyeView
 from gazeedge.link.pairing import load_pairing, parse_code, save_pairing
 from gazeedge.records import Sample
@@ -32,6 +32,10 @@ Changes = dict[str, Annotated[str, Meta(max_length=MAX_ENTRY_CHARACTERS)]]
 
 class Code(Struct):
     code: str
+
+
+class Place(Struct):
+    origin: tuple[int, int]
 
 
 class Sight(Struct):
@@ -77,6 +81,7 @@ class Guide:
         self.finished = asyncio.Event()
         self.calls = CallTable()
         self.calls.add("pair", Code, self._pair)
+        self.calls.add("track-screen", Place, lambda place: track_screen(pairing_path, place.origin))
         self.calls.add("enter", Changes, self._enter)
         for name, handler in {
             "progress": self._progress,

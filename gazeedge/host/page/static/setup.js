@@ -78,10 +78,16 @@ function showFields() {
   }
 }
 
+async function useScreen({ name, entries, origin }) {
+  enter(entries);
+  if (await act($("screens"), "track-screen", { body: { origin }, outcome: "tracked" })) tell("tracked", `Clicks and pictures will come from ${name}.`);
+}
+
 function showScreens() {
-  const rows = progress.screens.map(({ name, entries, doubt }) => {
+  const rows = progress.screens.map((screen) => {
+    const { name, entries, doubt } = screen;
     const size = `${entries.width_px} × ${entries.height_px}${doubt ? "" : `, ${entries.width} × ${entries.height} mm`}`;
-    return element("li", button(`Use ${name}: ${size}`, () => enter(entries)), doubt && `${doubt} Measure it.`);
+    return element("li", button(`Use ${name}: ${size}`, () => useScreen(screen)), doubt && `${doubt} Measure it.`);
   });
   list("screens", rows.length ? rows : [element("li", "This computer's monitors cannot be read, so enter all four.")]);
 }
