@@ -52,6 +52,7 @@ class Companion:
         self.teaching = Teaching(clock, self.link, evidence, recorder)
         self.hello: Hello | None = None
         self.hours: Callable[[float], bool] = lambda _: True  # whether anything may be sensed at a time
+        self.enrolled: Callable[[], bool] = lambda: True  # if not, the device may hold someone else's profile
         self.samples = Feed[events.Live]()
         self.notices: dict[str, str] = {}  # services' warnings, each under a key of its own
         self.markers: deque[Marker] = deque(maxlen=RECENT_MARKERS)
@@ -290,7 +291,7 @@ class Companion:
         stored = None
         while True:
             writer = self.recorder.destination.writer
-            if writer and self._device and not self._outage() and stored != (writer, self._boot):
+            if writer and self._device and not self._outage() and self.enrolled() and stored != (writer, self._boot):
                 with suppress(UserError):  # it is asked for again
                     await self._store_learner_state()
                     stored = writer, self._boot

@@ -1,5 +1,6 @@
 """A running companion keeps to its study file, and tells the researcher what goes wrong."""
 
+import asyncio
 import logging
 import shutil
 import sqlite3
@@ -42,6 +43,10 @@ def times(desk):
     return [len(stored_samples(path)) for path in read_study(desk.path).day_files()]
 
 
+def told(desk):
+    return [command for _, command in desk.device.obeyed]
+
+
 def resets(desk):
     return [t_s for t_s, command in desk.device.obeyed if command == commands.Reset()]
 
@@ -78,7 +83,7 @@ async def test_clicks_that_may_not_be_stored_do_not_reach_the_device(tmp_path):
     desk.evidence.emit(Click(desk.now_s, 2.0, 2.0))
     await desk.run(40)
     await desk.stop()
-    assert [told.click.x_px for _, told in desk.device.obeyed if isinstance(told, commands.AddClick)] == [1.0]
+    assert [each.click.x_px for each in told(desk) if isinstance(each, commands.AddClick)] == [1.0]
     assert sorted(len(stored(path, layout.CLICKS)) for path in read_study(desk.path).day_files()) == [0, 1]
 
 
@@ -95,6 +100,20 @@ async def test_the_researcher_at_set_up_is_not_tracked_and_enrolment_starts_cold
     await desk.run(100)
     await desk.stop()
     assert resets(desk)[1:] == [at("2027-06-07 12:10")]
+
+
+@in_loop
+async def test_what_the_device_had_learnt_before_enrolment_is_not_stored(tmp_path, monkeypatch):
+    monkeypatch.setattr("gazeedge.host.companion.TICK_S", 0.001)
+    desk = Desk(study_file(tmp_path), at(NOON))
+    await desk.start()
+    desk.companion.link.tell(desk.device)
+    await desk.companion.recorder.flush()
+    await asyncio.sleep(0.02)  # the keeper has not had its turn
+    await desk.run(100)
+    await until(lambda: desk.companion.link.tell(desk.device) or commands.TakeSnapshot() in told(desk))
+    await desk.stop()
+    assert told(desk).index(commands.Reset()) < told(desk).index(commands.TakeSnapshot())
 
 
 @in_loop

@@ -36,6 +36,7 @@ class Keeper:
         self._open: tuple[date, Study] | None = None
         self._absence = GapReason.COMPANION_STOPPED
         companion.hours = self._records_at
+        companion.enrolled = lambda: enrolment(self._study) in self._enrolments
         companion.teaching.use_clicks = study.store_clicks
 
     async def run(self) -> None:
