@@ -1,13 +1,12 @@
 """The companion's share of a core, its memory and delay over a long day, and the demo's loss and error.
 
 Linux only; `cpu` needs Xvfb and xdotool.
-Run from the repository's root: python -m tools.bench_companion cpu|day|demo DATA_FOLDER
+Run from the repository's root: python -m tools.bench_companion cpu|day|demo CAPTURE
 """
 
 import asyncio
 import itertools
 import os
-import runpy
 import subprocess
 import sys
 import tempfile
@@ -17,18 +16,19 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 
 import click
 import cv2
 import numpy as np
+import pandas as pd
 
-from gazeedge.capture import open_capture
 from gazeedge.host.client import Client
 from gazeedge.host.demo.device import running_device
 from gazeedge.host.desktop.changes import ScreenChanges
 from gazeedge.link.pairing import default_pairing_path, save_pairing
 from gazeedge.records import Click
+from gazeedge.rig import read_rig
 from gazeedge.sim import Scenario, Settings, SimRig
 from gazeedge.sim.capture import write_capture
 from gazeedge.sim.pictures import paint
@@ -81,22 +81,23 @@ def day(hours: int) -> None:
 
 
 @main.command()
-@click.argument("data", type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path))
-def demo(data: Path) -> None:
-    """The demo on DATA/captures/video-pictures, exported and scored. The scorer, `score.py`, is beside DATA."""
-    capture, gazeedge = data / "captures" / "video-pictures", [sys.executable, "-m", "gazeedge"]
+@click.argument("capture", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def demo(capture: Path) -> None:
+    """The demo on a capture that has a truth.csv, exported and scored. It fails if a limit is missed."""
+    gazeedge, screen = [sys.executable, "-m", "gazeedge"], read_rig(capture / "rig.toml").screen
     with tempfile.TemporaryDirectory() as folder:
-        recording, table = f"{folder}/demo.sqlite", f"{folder}/gaze.csv"
+        recording, table = Path(folder, "demo.sqlite"), Path(folder, "gaze.csv")
         playing = [f"--capture={capture}", f"--seconds={DEMO_S}", "--no-browser", f"--out={recording}"]
         subprocess.run([*gazeedge, "demo", *playing], check=True, stdout=subprocess.DEVNULL)
-        subprocess.run([*gazeedge, "export", recording, "--format=csv", "-o", table], check=True)
-        recorded = len(Path(table).read_text().splitlines()) - 1
-        error_deg = runpy.run_path(str(data.parent / "score.py"))["score"](capture, Path(table), *DEMO_SCORED_S)[
-            "error_deg"
-        ]
-    played = sum(1 for _ in itertools.takewhile(lambda frame: frame[0] < DEMO_S, open_capture(capture).frames()))
-    click.echo(f"{recorded} of {played} frames recorded (limit 98%); error {error_deg:.2f}° (limit 1.0°)")
-    sys.exit(not (recorded >= 0.98 * played and error_deg <= 1.0))
+        subprocess.run([*gazeedge, "export", str(recording), "--format=csv", "-o", str(table)], check=True)
+        found, truth = (pd.read_csv(path, dtype={"t_s": float}) for path in (table, capture / "truth.csv"))
+    truth = truth[truth.t_s < DEMO_S]
+    both = pd.merge_asof(found, truth, on="t_s", suffixes=("", "_true"), direction="nearest", tolerance=0.002)
+    scored = both[both.t_s.between(*DEMO_SCORED_S) & (both.state == "fixation") & both.x_px.notna()]
+    columns = ["x_px", "y_px", "x_px_true", "y_px_true", "eye_x_mm_true", "eye_y_mm_true", "eye_z_mm_true"]
+    error_deg = fmean(screen.angle_deg(row[4:], row[:2], row[2:4]) for row in scored[columns].to_numpy())
+    click.echo(f"{len(found)} of {len(truth)} frames recorded (limit 98%); error {error_deg:.2f}° (limit 1.0°)")
+    sys.exit(not (len(found) >= 0.98 * len(truth) and error_deg <= 1.0))
 
 
 async def _long_day(path: Path, hours: int) -> None:

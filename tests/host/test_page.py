@@ -109,6 +109,16 @@ def test_a_visitor_is_named_and_the_gaze_view_opens_with_the_token(page, bench):
     assert opened.value.evaluate("sessionStorage.getItem('token')") == bench.address.token
 
 
+def test_a_hidden_tab_gives_its_connection_to_a_new_one_and_goes_on_when_shown(page, bench):
+    hide = "(value) => Object.defineProperty(document, 'hidden', { value, configurable: true })"
+    page.evaluate(hide, True)
+    with page.expect_event("requestfailed", lambda request: request.url.endswith("/updates")):
+        page.evaluate("open('/') && null")
+    page.evaluate(hide, False)
+    bench.do(bench.disconnect)
+    expect(page.locator("#status")).to_have_text("No device")
+
+
 def test_nothing_overflows_a_narrow_window(page):
     page.set_viewport_size({"width": 380, "height": 700})
     parts = "[document.documentElement, ...document.querySelectorAll('section')]"

@@ -178,9 +178,20 @@ $("marker-form").onsubmit = async (event) => {
   if (await act("mark", { text: $("marker").value })) $("marker").value = "";
 };
 
+// A browser allows six connections to one server. So hidden tabs give theirs up to a new one, or its controls would hang.
+const tabs = new BroadcastChannel("live");
+let stream = new AbortController();
+tabs.onmessage = () => document.hidden && stream.abort();
+tabs.postMessage("opened");
+
 for (;;) {
   const reopen = "Run “gazeedge page” to open the page of the companion that is running now.";
-  if (token) await follow("updates", onUpdate).catch((error) => console.warn(error));
+  if (token) await follow("updates", onUpdate, stream.signal).catch((error) => console.warn(error));
+  if (stream.signal.aborted) {
+    while (document.hidden) await sleep(RETRY_MS);
+    stream = new AbortController();
+    continue;
+  }
   lost = `${state ? "The companion has stopped." : "This address does not have the companion's key."} ${reopen}`;
   loseGaze();
   showNotices();

@@ -62,8 +62,8 @@ function show() {
 function showFields() {
   const { entries, reading } = progress;
   for (const field of fields) {
-    const typing = field === document.activeElement;
-    if (!typing && !(field.name in unsent)) field.value = entries[field.name];
+    const typing = field === document.activeElement || field.name in unsent;
+    if (!typing) field.value = entries[field.name];
     const problem = field.value && !typing && reading.problems[field.name];
     const note = field.closest(".field").querySelector("small");
     note.textContent = problem || reading.notes[field.name] || "";
@@ -125,8 +125,8 @@ function refresh() {
     try {
       const sending = { ...unsent };
       if (Object.keys(sending).length) await call("enter", sending);
-      for (const name in sending) if (unsent[name] === sending[name]) delete unsent[name];
       progress = await (await call("progress")).json();
+      for (const name in sending) if (unsent[name] === sending[name]) delete unsent[name];
       lost = null;
     } catch (error) {
       lost = error instanceof TypeError ? "Set-up has stopped. Run “gazeedge setup” to go on from here." : error.message;
