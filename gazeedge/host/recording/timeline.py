@@ -5,6 +5,7 @@ gaps that users see are the holes between samples, each explained by the stored 
 """
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -76,13 +77,18 @@ def _usual_step_s(recording: Recording) -> float:
 
 
 def _explain(start_s: float, end_s: float, stored: list[Gap]) -> list[Gap]:
-    """Divide a hole among the stored gaps. A sliver that none covers goes to its neighbour."""
+    """Divide a hole among the stored gaps, sorted by start. A sliver that none covers goes to its neighbour."""
     inner_s = {edge_s for gap in stored for edge_s in (gap.start_s, gap.end_s) if start_s < edge_s < end_s}
     parts: list[Gap] = []
+    upcoming = deque(stored)
+    near: list[Gap] = []
     for from_s, until_s in pairwise([start_s, *sorted(inner_s), end_s]):
-        reasons = [gap.reason for gap in stored if gap.start_s < until_s and from_s < gap.end_s]
+        while upcoming and upcoming[0].start_s <= until_s:
+            near.append(upcoming.popleft())
+        near = [gap for gap in near if from_s - SLACK_S <= gap.end_s]
+        reasons = [gap.reason for gap in near if gap.start_s < until_s and from_s < gap.end_s]
         if not reasons and until_s - from_s <= SLACK_S:
-            reasons = [gap.reason for gap in stored if gap.start_s <= until_s and from_s - SLACK_S <= gap.end_s]
+            reasons = [gap.reason for gap in near]
         reason = min(reasons, key=_PRECEDENCE.index, default=GapReason.NO_FRAMES)
         if parts and parts[-1].reason is reason:
             from_s = parts.pop().start_s
