@@ -225,3 +225,10 @@ def test_past_the_retention_date_data_is_not_used_until_that_is_extended(tmp_pat
     run("study", "retain", path)
     run("export", recording, "-o", tmp_path / "a.csv")
     assert "Warnings" not in run("status")
+
+
+@pytest.mark.parametrize("command", ["export", "report"])
+def test_no_output_replaces_the_study_file(tmp_path, command):
+    path = study_file(tmp_path)
+    assert "never replaced" in run(command, recorded(path), "-o", path, status=1)
+    assert read_study(path).participant == "Zq7"

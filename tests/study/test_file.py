@@ -126,3 +126,9 @@ def test_the_notice_says_what_the_file_says_as_text_and_names_nobody(tmp_path):
     assert all(each in rest for each in ("Mouse clicks", "maps are not kept", "&lt;script&gt;", "1 January 2199"))
     assert "Zq7" not in stored + rest
     assert "is the study file" in run("study", "notice", path, "-o", path, status=1)
+
+
+def test_a_folder_in_nobodys_home_is_refused(tmp_path):
+    path = study_file(tmp_path)
+    edit(path, '"recordings"', '"~recordings"')
+    assert "`folder` starts with a user" in run("study", "check", path, status=1)

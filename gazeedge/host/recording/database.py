@@ -34,8 +34,10 @@ def journals(path: Path) -> list[Path]:
 
 
 def refuse_as_output(path: Path) -> None:
-    """Keep an export or report from replacing a recording or its journal."""
+    """Keep an export or report from replacing a recording, its journal, or a study's or rig's file."""
     if path.is_file():
+        if path.suffix.lower() == ".toml":
+            raise UserError(f"{path}: may be a study file, and is never replaced; choose another name")
         with path.open("rb") as file:
             if file.read(len(_SQLITE_MAGIC)) == _SQLITE_MAGIC or path.name.endswith(_JOURNAL_ENDINGS):
                 raise UserError(

@@ -121,9 +121,12 @@ def read_study(path: Path) -> Study:
     table = read_toml(path, dict[str, Any])
     try:
         study = msgspec.convert(_tidied(table), Study, strict=False)
+        folder = path.resolve().parent / Path(study.folder).expanduser()
     except (msgspec.ValidationError, UserError) as error:
         raise UserError(f"{path}: {error}".replace("`$.", "`")) from error
-    return msgspec.structs.replace(study, folder=str(path.resolve().parent / Path(study.folder).expanduser()))
+    except RuntimeError as error:
+        raise UserError(f'{path}: `folder` starts with a user who is unknown; for your home write "~/"') from error
+    return msgspec.structs.replace(study, folder=str(folder))
 
 
 def write_template(path: Path, **given: object) -> None:
