@@ -82,10 +82,10 @@ class GlintGaze:
         jumped = math.dist(eye_mm[:2], self._seen_mm[:2]) > JUMP_MM + HEAD_SPEED_MM_S * away_s
         self._seen_s, self._seen_mm = t_s, eye_mm
         if jumped or away_s > BREAK_S:
-            people.note_break(learn)
             self.teacher.forget()
             self._window = PairingWindow()
             self._maybe_a_stranger = jumped or away_s > LEFT_THE_CHAIR_S or t_s < self._verify_until_s
+            people.note_break(learn, self._maybe_a_stranger)
             self._break_s, self._verify_until_s = t_s, t_s + VERIFY_S
 
     def _learn(self, t_s: float, axes: tuple[Axis | None, Axis | None], look: Look, people: People) -> None:

@@ -1,5 +1,6 @@
 """The enrolled profile, one visitor's, and which of them is in view."""
 
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,6 +47,8 @@ class People:
         self.camera_moves = 0
         self._visitor: Profile | None = None
         self._probation = PROBATION_WINDOWS
+        self._latest: deque[np.ndarray] = deque(maxlen=PROBATION_WINDOWS)  # pairings
+        self._arriving = True  # someone has sat down, and is still on probation
         self._fitting_windows = 0
         signature = self.enrolled.signature
         self.split_deg: Point | None = _split_deg(signature.mean) if signature.windows else None
@@ -54,8 +57,9 @@ class People:
     def visiting(self) -> bool:
         return self.active is not self.enrolled
 
-    def note_break(self, learn: bool) -> None:
+    def note_break(self, learn: bool, maybe_a_stranger: bool) -> None:
         self._probation = PROBATION_WINDOWS
+        self._arriving |= maybe_a_stranger
         if learn:
             self.active.kappa.note_break()
             self.active.signature.settle()
@@ -68,7 +72,8 @@ class People:
 
     def see(self, pairing: np.ndarray, learn: bool) -> None:
         """Take one window's pairing, and change profile if it calls for that."""
-        self.split_deg = _split_deg(pairing)
+        self.split_deg, before = _split_deg(pairing), self.active
+        self._latest.append(pairing)
         misfit, visitor = self.enrolled.signature.misfit(pairing), self._visitor
         visitor_misfit = visitor.signature.misfit(pairing) if visitor else np.inf
         fits = misfit <= 1 and not (visitor and _established(visitor) and visitor_misfit < misfit)
@@ -82,6 +87,10 @@ class People:
         elif self._probation:
             self.active = self._visitor = self._profile()
         self._probation = max(0, self._probation - 1)
+        if not self._probation:
+            if learn and (self._arriving or self.active is not before):
+                self._vet_arrival()
+            self._arriving = False
         if learn or self.visiting:
             self.active.signature.add(pairing)
 
@@ -97,6 +106,11 @@ class People:
             profile.kappa = kappa
             profile.signature.absorb(signature)
             self.camera_moves += was_converged
+
+    def _vet_arrival(self) -> None:
+        """Eyes that fit a profile, but not closely, may be another's."""
+        if _established(self.active) and self.active.signature.misfit(np.mean(self._latest, axis=0)) > LOOKALIKE_MISFIT:
+            self.active.kappa.suspect_change()
 
     def _profile(self, snapshot: Snapshot | None = None) -> Profile:
         return Profile(

@@ -22,6 +22,7 @@ TRUST: dict[Evidence, Trust] = {
 # Logarithms of the odds that κ has changed.
 ODDS_WHILE_SEATED = -5.0
 ODDS_AFTER_A_BREAK = -2.5
+ODDS_FOR_UNLIKE_EYES = 0.0
 ODDS_TO_ACT = 2.0
 ODDS_TO_WARN = math.log(0.05)
 LEAST_RATIO = 0.01  # with nothing settled the two sides are the same, but for rounding
@@ -86,6 +87,12 @@ class KappaLearner:
         if not self.doubt_deg:
             self._settle(ODDS_AFTER_A_BREAK)
 
+    def suspect_change(self) -> None:
+        """The eyes that came back sit a little differently: doubt κ until evidence has tested it."""
+        if self._settings.sceptical:
+            self._prior_odds = ODDS_FOR_UNLIKE_EYES
+            self._chores.append(self._weigh_change)
+
     def split_off_recent(self) -> "KappaLearner":
         """A learner that has the recent evidence alone. This one is left with the settled."""
         other = KappaLearner(self._settings)
@@ -142,11 +149,14 @@ class KappaLearner:
         fresh = recent * self._prior
         ratio = math.log(float(fresh.sum()) / float(np.vdot(recent, self._settled_posterior)))
         count = sum(channel.recent_count for channel in self.channels.values())
+        suspected = self._prior_odds == ODDS_FOR_UNLIKE_EYES
+        if suspected and count < SETTLE_AT[-1][0]:
+            count -= self.channels["centre"].recent_count  # it is too weak to clear anyone
         self.changed, self.doubt_deg = self._prior_odds + ratio > ODDS_TO_ACT, 0.0
         if not self.changed and any(count >= least and ratio < most for least, most in SETTLE_AT):
             for channel in self.channels.values():
                 channel.settle()
             self._begin_comparison(ODDS_WHILE_SEATED)
-        elif ratio > LEAST_RATIO and self._prior_odds + ratio > ODDS_TO_WARN:
+        elif (suspected or ratio > LEAST_RATIO) and self._prior_odds + ratio > ODDS_TO_WARN:
             rival = grid.summarise(fresh / fresh.sum(), self._gains, at_maximum=False)
             self.doubt_deg = math.dist(rival.kappa_deg, self.belief.kappa_deg) + rival.radius95_deg / 2

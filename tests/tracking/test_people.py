@@ -102,3 +102,13 @@ def test_a_damaged_snapshot_is_refused(damage):
     clicks = snapshot.pop("kappa.clicks")
     with pytest.raises(ValueError, match="clicks"):
         Tracker(rig, snapshot=snapshot | ({"kappa.clicks": damage(clicks)} if damage else {}))
+
+
+@pytest.mark.parametrize("content", ["desktop", "pictures"])
+def test_eyes_that_sit_nearly_alike_get_a_wide_radius_until_kappa_is_tested(content):
+    sim = Simulated(7, content=content, clicks_per_min=6 if content == "desktop" else 0, empty_chair=((90, 94),))
+    tracker = Tracker(sim.rig)
+    run(sim, tracker, 92)
+    visit = run(sim, tracker, 22, start_s=92, change=pupils_moved(0.0, 0.7, outwards_px=0.11))
+    assert error_deg(sim, between(visit, 94, 98)) > 1.5
+    assert covered(sim, between(visit, 97)) > 0.95
