@@ -26,7 +26,7 @@ class AppearanceGaze:
         self._screen = rig.screen
         self._max_teacher_px_per_mm = math.tan(math.radians(settings.max_teacher_radius_deg)) * rig.screen.px_per_mm
         self._learner = Learner(rig, settings, snapshot)
-        self._reader = LookReader(rig.camera, self._learner.store.subspace)
+        self._reader = LookReader(rig, self._learner.store.subspace)
         self._dwells = Dwells()
         self._fixation: int | None = None
         self._frame_s = self._fixation_s = self._lesson_s = self._teacher_s = -math.inf

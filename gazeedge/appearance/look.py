@@ -8,7 +8,7 @@ import numpy as np
 from gazeedge.appearance.patches import CELLS_BETWEEN_EYES, aligned_patch, cut_window
 from gazeedge.appearance.pose import pose_vector, rotation_matrix
 from gazeedge.appearance.subspace import Subspace
-from gazeedge.rig import Camera
+from gazeedge.rig import Rig
 from gazeedge.vision.mesh import CORNERS
 from gazeedge.vision.sight import Sight
 
@@ -36,9 +36,10 @@ class Look:
 
 
 class LookReader:
-    def __init__(self, camera: Camera, subspace: Subspace) -> None:
-        self._to_screen = camera.rotation()
-        self._camera_mm = np.array(camera.position_mm)
+    def __init__(self, rig: Rig, subspace: Subspace) -> None:
+        self._to_screen = rig.camera.rotation()
+        self._camera_mm = np.array(rig.camera.position_mm)
+        self._lit = bool(rig.lights)
         self._subspace = subspace
 
     def read(self, frame: np.ndarray, sight: Sight) -> Look | None:
@@ -50,7 +51,8 @@ class LookReader:
         right_px, left_px = (face.corners_px[:, 0] + face.corners_px[:, 1]) / 2
         across_px = left_px - right_px
         cell_px = self._face_axes_px(pose, across_px) / CELLS_BETWEEN_EYES
-        patch = aligned_patch(cut_window(frame, right_px, cell_px), cut_window(frame, left_px, cell_px), self._subspace)
+        right, left = (cut_window(frame, centre_px, cell_px, self._lit) for centre_px in (right_px, left_px))
+        patch = aligned_patch(right, left, self._subspace)
         rightwards, upwards = (self._to_screen[:2, :2] @ -across_px).tolist()
         return Look(patch, pose, _shape(face.landmarks_px), math.atan2(upwards, rightwards))
 

@@ -16,11 +16,13 @@ FINE = 3  # a window has this many pixels along a cell
 MARGIN = 6  # window pixels by which alignment may shift an eye
 WINDOW_SIZE = (WIDTH * FINE + 2 * MARGIN, HEIGHT * FINE + 2 * MARGIN)
 GLINT_KERNEL = np.ones((5, 5), np.uint8)  # about 2 mm
+GLARE_KERNEL = np.ones((13, 13), np.uint8)  # about 6 mm, wider than a light's reflection in spectacles
+GLARE_RATIO = 1.5  # to the brightest skin
 ALIGN_AFTER = 5  # patches in the subspace
 ALIGN_RANK = 12  # weaker components would let the subspace explain a misalignment
 
 
-def cut_window(frame: np.ndarray, centre_px: np.ndarray, cell_px: np.ndarray) -> np.ndarray:
+def cut_window(frame: np.ndarray, centre_px: np.ndarray, cell_px: np.ndarray, lit: bool) -> np.ndarray:
     """One eye with a margin, without its highlights. The columns of `cell_px` are a cell's sides in the frame.
 
     Each pixel of the result is the mean of the cell around it.
@@ -31,7 +33,17 @@ def cut_window(frame: np.ndarray, centre_px: np.ndarray, cell_px: np.ndarray) ->
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     window = cv2.warpAffine(frame, to_frame, WINDOW_SIZE, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     window = cv2.morphologyEx(window, cv2.MORPH_OPEN, GLINT_KERNEL)  # an eye must look the same once its glints go
-    return cv2.boxFilter(window, cv2.CV_32F, (FINE, FINE))
+    return cv2.boxFilter(_without_glare(window) if lit else window, cv2.CV_32F, (FINE, FINE))
+
+
+def _without_glare(window: np.ndarray) -> np.ndarray:
+    """Fills in the lights' reflections in spectacles, which move with the head and outshine all that gaze changes.
+
+    Only for infrared, in which skin is about as bright as the white of the eye. In daylight that could pass for glare.
+    """
+    matt = cv2.morphologyEx(window, cv2.MORPH_OPEN, GLARE_KERNEL)
+    glare = window > GLARE_RATIO * float(matt.max())
+    return np.where(cv2.dilate(glare.view(np.uint8), GLINT_KERNEL), matt, window) if glare.any() else window
 
 
 def aligned_patch(right: np.ndarray, left: np.ndarray, subspace: Subspace) -> np.ndarray:

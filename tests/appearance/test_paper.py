@@ -19,6 +19,7 @@ from gazeedge.appearance.pose import head_pose, pose_vector, rotation_matrix
 from gazeedge.appearance.settings import AppearanceSettings
 from gazeedge.appearance.subspace import Subspace
 from gazeedge.records import HeadPose
+from gazeedge.rig import Light, Rig
 from tests.appearance.cartoon import RIG, Lessons, cartoon, cartoons
 from tests.appearance.moments import score
 
@@ -26,9 +27,9 @@ RNG = np.random.default_rng
 MIDDLE = cartoon((640, 480), RNG(0))
 
 
-def patch_of(moment, frame=None, corners_px=None, subspace=None):
+def patch_of(moment, frame=None, corners_px=None, subspace=None, rig=RIG):
     face = moment.sight.face if corners_px is None else replace(moment.sight.face, corners_px=corners_px)
-    reader = LookReader(RIG.camera, subspace or Subspace(PATCH_SIZE, 32))
+    reader = LookReader(rig, subspace or Subspace(PATCH_SIZE, 32))
     return reader.read(moment.frame if frame is None else frame, replace(moment.sight, face=face)).patch
 
 
@@ -47,6 +48,13 @@ def test_a_patch_hardly_shows_glints():
     frame = MIDDLE.frame.copy()
     frame[31:33, [38, 41, 118, 121]] = 255
     assert change(patch_of(MIDDLE, frame)) < 0.05
+
+
+def test_an_infrared_patch_hardly_shows_reflections_in_spectacles():
+    lit = Rig(RIG.screen, RIG.camera, (Light((-170.0, 150.0, 0.0)), Light((170.0, 150.0, 0.0))))
+    frame = (MIDDLE.frame * 0.2 + 60).astype(np.uint8)
+    frame[21:26, [*range(24, 29), *range(104, 109)]] = 255
+    assert change(patch_of(MIDDLE, frame, rig=lit)) < 0.2 < 1 < change(patch_of(MIDDLE, frame))
 
 
 def test_a_patch_is_the_same_when_the_head_rolls_and_leans_back():

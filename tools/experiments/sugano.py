@@ -65,7 +65,7 @@ class Run(NamedTuple):
 
 def run(rig: Rig, moments: Sequence[Moment], settings: AppearanceSettings) -> Run:
     learner, rows = Learner(rig, settings), []
-    reader = LookReader(rig.camera, learner.store.subspace)
+    reader = LookReader(rig, learner.store.subspace)
     for number, moment in enumerate(moments):
         if look := reader.read(moment.frame, moment.sight):
             if guess := learner.guess(look):
