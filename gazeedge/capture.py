@@ -1,6 +1,5 @@
 """Reading a capture: a folder with a rig, frames or features, and optional clicks and pictures."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,30 +11,35 @@ from gazeedge.errors import UserError
 from gazeedge.records import Click, EyeFeatures, Features
 from gazeedge.rig import Rig, read_rig
 from gazeedge.tables import Table
+from gazeedge.video import read_video, stored_frames
 
 VIDEO, FRAMES, FEATURES = "video.mp4", "frames.csv", "features.csv"
 MAX_IMAGE_BYTES = 200_000_000
 
-_LOG_ERRORS_ONLY = 2
-_TELLING_CONTRAST = 32  # grey levels; a flatter frame could look the same either way by chance
+_SENSOR_BITS = (10, 12, 14, 16)
 
 _EYE_POINTS = [[f"{eye}_{part}" for part in ("pupil", "glint0", "glint1")] for eye in ("right", "left")]
 _FEATURE_COLUMNS = [f"{point}_{axis}" for eye in _EYE_POINTS for point in eye for axis in "xy"]
 
 
 def read_image(path: Path, colour: bool = False) -> np.ndarray:
-    """A picture as grey, or as OpenCV's blue, green and red."""
+    """A picture as 8-bit grey, or as OpenCV's blue, green and red."""
     try:
         if path.stat().st_size > MAX_IMAGE_BYTES:
             raise UserError(f"{path}: larger than {MAX_IMAGE_BYTES // 1_000_000} MB, the limit for a picture")
         encoded = np.frombuffer(path.read_bytes(), np.uint8)
-        image = cv2.imdecode(encoded, cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE)
+        image = cv2.imdecode(encoded, cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE))
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from error
     except cv2.error:
         image = None
     if image is None:
         raise UserError(f"{path}: not a picture, or a damaged one")
+    if image.dtype == np.uint16:  # a sensor's 10 or 12 bits are often saved as the low bits of 16
+        brightest = int(image.max())
+        return (image >> min(bits - 8 for bits in _SENSOR_BITS if brightest < 2**bits)).astype(np.uint8)
+    if image.dtype != np.uint8:
+        raise UserError(f"{path}: its pixels are {image.dtype}; save it with 8 or 16 bits")
     return image
 
 
@@ -46,7 +50,7 @@ class Capture:
     folder: Path
     rig: Rig
     source: Path  # the video, or the table of frames or features
-    frame_count: int
+    frame_count: int  # a trimmed video may show fewer
 
     @property
     def has_frames(self) -> bool:
@@ -54,7 +58,8 @@ class Capture:
 
     def frames(self) -> Iterator[tuple[float, np.ndarray]]:
         if self.source.name.lower() == VIDEO:
-            yield from self._video_frames()
+            for t_s, frame in read_video(self.source):
+                yield t_s, self._checked(frame, self.source)
         else:
             for t_s, path in _listed_files(self.source):
                 yield t_s, self._checked(read_image(path), path)
@@ -74,21 +79,6 @@ class Capture:
     def stimuli(self) -> Iterator[tuple[float, Path]]:
         if path := _find(self.folder, "stimuli.csv"):
             yield from _listed_files(path)
-
-    def _video_frames(self) -> Iterator[tuple[float, np.ndarray]]:
-        video = _open_video(self.source, luma=_luma_is_grey(self.source))
-        decoded, last_s = 0, 0.0
-        try:
-            while (read := video.read())[0]:
-                image, t_s = read[1], video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-                if t_s < last_s:
-                    raise UserError(f"{self.source}: times are out of order: {t_s:.3f} s follows {last_s:.3f} s")
-                yield round(t_s, 6), self._checked(_grey(image), self.source)
-                decoded, last_s = decoded + 1, t_s
-        finally:
-            video.release()
-        if decoded < self.frame_count:
-            raise UserError(f"{self.source}: truncated or damaged: {decoded} of {self.frame_count} frames can be read")
 
     def _checked(self, frame: np.ndarray, path: Path) -> np.ndarray:
         height, width = frame.shape
@@ -136,34 +126,5 @@ def _listed_files(listing: Path) -> Iterator[tuple[float, Path]]:
 
 def _count_frames(source: Path) -> int:
     if source.name.lower() == VIDEO:
-        return int(_open_video(source).get(cv2.CAP_PROP_FRAME_COUNT))
+        return stored_frames(source)
     return sum(1 for _ in (_listed_files(source) if source.name.lower() == FRAMES else Table(source, _FEATURE_COLUMNS)))
-
-
-def _grey(image: np.ndarray) -> np.ndarray:
-    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-
-
-def _luma_is_grey(path: Path) -> bool:
-    """Whether the decoder's first plane can stand for the picture, which saves converting to colour and back.
-
-    It cannot in a video with levels from 16 to 235, or more than 8 bits, and OpenCV does not tell the range.
-    """
-    (has_luma, luma), (has_colour, colour) = (_open_video(path, luma).read() for luma in (True, False))
-    if not (has_luma and has_colour and luma.dtype == np.uint8 and luma.shape == colour.shape[:2]):
-        return False
-    return bool(np.ptp(luma) > _TELLING_CONTRAST and cv2.norm(luma, _grey(colour), cv2.NORM_INF) <= 1)
-
-
-def _open_video(path: Path, luma: bool = False) -> cv2.VideoCapture:
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # we name the fault ourselves
-    # FFmpeg's read-ahead threads would be charged to the tracker's time. OpenCV 4.6 has no way to ask.
-    options = [cv2.CAP_PROP_N_THREADS, 1] if hasattr(cv2, "CAP_PROP_N_THREADS") else []
-    video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG, options)
-    if not video.isOpened():
-        raise UserError(f"{path}: not a video, or a truncated or damaged one")
-    if luma:
-        logging = getattr(cv2.utils, "logging", cv2)  # OpenCV 5 has it in the one, 4.11 in the other
-        logging.setLogLevel(_LOG_ERRORS_ONLY)  # or it warns that it gives just the first plane
-        video.set(cv2.CAP_PROP_CONVERT_RGB, 0)
-    return video

@@ -25,6 +25,12 @@ def _check_position(name: str, position_mm: Vector) -> None:
         raise ValueError(f"{name} is {list(position_mm)}; it must be within {MAX_REACH_MM:.0f} mm of mid-screen")
 
 
+def _check_mounting(position_mm: Vector) -> None:
+    _check_position("position_mm", position_mm)
+    if math.hypot(*position_mm) < 15:
+        raise ValueError("position_mm is in the middle of the screen; give millimetres, not metres")
+
+
 class Screen(Struct, frozen=True, forbid_unknown_fields=True):
     size_px: tuple[Pixels, Pixels]
     size_mm: Point
@@ -70,14 +76,12 @@ class Camera(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     roll_deg: Annotated[float, Meta(ge=-180, le=180)] = 0.0  # clockwise, seen from behind the camera
 
     def __post_init__(self) -> None:
-        _check_position("position_mm", self.position_mm)
+        _check_mounting(self.position_mm)
         _check_position("looks_at_mm", self.looks_at_mm)
         if not 100 <= self.focal_px <= 100_000:
             raise ValueError(f"focal_px is {self.focal_px}; give pixels: focal length divided by pixel pitch")
         if self.looks_at_mm[2] - self.position_mm[2] < 100:
             raise ValueError("looks_at_mm must be at least 100 mm in front of the camera; give millimetres, not metres")
-        if math.hypot(*self.position_mm) < 15:
-            raise ValueError("position_mm is in the middle of the screen; give millimetres, not metres")
         if len(self.distortion) not in (0, 4, 5) or not all(map(math.isfinite, self.distortion)):
             raise ValueError("distortion must be four or five numbers: k1, k2, p1, p2 and optionally k3")
         if not all(0 <= centre <= size for centre, size in zip(self.centre_px, self.size_px, strict=True)):
@@ -107,7 +111,7 @@ class Light(Struct, frozen=True, forbid_unknown_fields=True):
     position_mm: Vector
 
     def __post_init__(self) -> None:
-        _check_position("position_mm", self.position_mm)
+        _check_mounting(self.position_mm)
 
 
 class Rig(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

@@ -2,6 +2,7 @@
 
 import gc
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,6 +15,11 @@ if TYPE_CHECKING:
     from gazeedge.settings import Method
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+REMEDIES = {
+    "no_glints": "Most glints were missing or did not fit the rig. Check rig.toml's positions and the order of its "
+    "lights, and that the images are not mirrored.",
+    "untaught": "Appearance learns from clicks.csv. It needs at least ten clicks, spread over the screen.",
+}
 
 
 @click.command()
@@ -67,12 +73,19 @@ def command(
 
             writers.append(stack.enter_context(picture(plot, capture, tracker)))
         steps = replay(capture, tracker, saliency or ("gbvs" if published else "objects"))
-        with_gaze = 0
+        frames = 0
+        lost: Counter[str] = Counter()
         for step in stack.enter_context(tqdm(steps, total=capture.frame_count, unit=" frames", disable=None)):
-            with_gaze += step.sample.gaze is not None
+            frames += 1
+            if step.sample.gaze is None:
+                lost[step.sample.status] += 1
             for write in writers:
                 write(step)
-    click.echo(f"{output}: gaze in {with_gaze} of {capture.frame_count} frames", err=True)
+    reasons = "".join(f"; {status} in {count}" for status, count in lost.most_common())
+    click.echo(f"{output}: gaze in {frames - lost.total()} of {frames} frames{reasons}", err=True)
+    for status, count in lost.items():
+        if count > frames / 2 and status in REMEDIES:
+            click.echo(REMEDIES[status], err=True)
     if (error_deg := tracker.diagnostics().click_error_deg) is not None:
         click.echo(f"Median error on recent clicks, each scored before it taught: {error_deg:.2f}°", err=True)
 

@@ -2,13 +2,14 @@ import csv
 import json
 import re
 import shutil
+import struct
 
 import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from gazeedge.capture import open_capture
+from gazeedge.capture import open_capture, read_image
 from gazeedge.cli import main
 from gazeedge.errors import UserError
 from gazeedge.sim import Scenario, Settings
@@ -86,6 +87,7 @@ def test_tables_as_people_save_them_read_as_the_clean_ones(capture, original, fo
         ("rig.toml", lambda text: re.sub(r"looks_at_mm.*", "", text), "looks_at_mm"),
         ("rig.toml", lambda text: re.sub(r"size_mm.*", "size_mm = [0.36, 0.27]", text), "metres"),
         ("rig.toml", lambda text: re.sub(r"position_mm.*", "position_mm = [0, -0.165, 0.02]", text, count=1), "metres"),
+        ("rig.toml", lambda text: text[: text.rindex("position_mm")] + "position_mm = [0.17, -0.165, 0.02]", "metres"),
         ("rig.toml", lambda text: re.sub(r"focal_px.*", "focal_px = nan", text), "focal_px"),
         ("rig.toml", lambda text: text[: text.rindex("[[light]]")], "two lights"),
         ("rig.toml", lambda text: text + "[screen", "rig.toml"),
@@ -116,6 +118,26 @@ def test_the_output_cannot_replace_the_capture(capture):
     assert (capture / "features.csv").read_bytes() == before
 
 
+def test_a_run_with_no_gaze_says_what_to_check(capture, tmp_path):
+    edit(capture / "features.csv", lambda text: re.sub(r"glint([01])", lambda name: f"glint{1 - int(name[1])}", text))
+    said = replay(capture, tmp_path / "gaze.csv").output
+    assert "gaze in 0 of 150 frames; no_glints in" in said and "order of its lights" in said
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_a_sensors_bits_in_a_16_bit_picture_keep_their_contrast(tmp_path, bits):
+    ramp = np.arange(256, dtype=np.uint16).reshape(16, 16)
+    cv2.imwrite(str(tmp_path / "deep.png"), ramp << (bits - 8))
+    image = read_image(tmp_path / "deep.png")
+    assert image.dtype == np.uint8 and np.array_equal(image, ramp)
+
+
+def test_floating_point_pixels_are_refused(tmp_path):
+    cv2.imwrite(str(tmp_path / "float.tif"), np.ones((16, 16), np.float32))
+    with pytest.raises(UserError, match=r"float\.tif.*float32"):
+        read_image(tmp_path / "float.tif")
+
+
 def test_timing_and_plot(capture, tmp_path):
     replay(capture, tmp_path / "gaze.csv", "--timing", tmp_path / "timing.json", "--plot", tmp_path / "plot.png")
     timing = json.loads((tmp_path / "timing.json").read_text())
@@ -125,8 +147,9 @@ def test_timing_and_plot(capture, tmp_path):
 
 def write_video(path, size_px, codec="mp4v"):
     video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), 20, size_px)
-    for seed in range(6):
-        video.write(np.random.default_rng(seed).integers(0, 255, (*size_px[::-1], 3), np.uint8))
+    noise = np.random.default_rng(0).integers(0, 200, (*size_px[::-1], 3), np.uint8)
+    for brighter in range(6):
+        video.write(noise + brighter)
     video.release()
 
 
@@ -161,3 +184,12 @@ def test_a_truncated_video_is_refused(capture, suffix, codec):
     (capture / "video.mp4").write_bytes(whole.read_bytes()[: whole.stat().st_size // 2])
     with pytest.raises(UserError, match=r"video\.mp4.*truncated"):
         list(open_capture(capture).frames())
+
+
+def test_a_clip_trimmed_by_an_edit_list_is_not_taken_for_truncated(capture):
+    write_video(capture / "video.mp4", open_capture(capture).rig.camera.size_px)
+    clip = bytearray((capture / "video.mp4").read_bytes())
+    ticks_per_s = struct.unpack_from(">I", clip, clip.rindex(b"mdhd") + 16)[0]
+    struct.pack_into(">II", clip, clip.rindex(b"elst") + 12, 200, ticks_per_s // 10)  # show 200 ms, from 0.1 s
+    (capture / "video.mp4").write_bytes(clip)
+    assert [t_s for t_s, _ in open_capture(capture).frames()] == pytest.approx(np.arange(4) / 20)
