@@ -51,9 +51,6 @@ class SimRig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         lights = [_table("[[light]]", position_mm=light_mm) for light_mm in self.lights_mm]
         return "\n".join([screen, _table("[camera]", **camera), *lights])
 
-    def screen_to_px(self, points_mm: np.ndarray) -> np.ndarray:
-        return (points_mm / self.screen_mm * (1, -1) + 0.5) * self.screen_px
-
     def screen_to_mm(self, points_px: np.ndarray) -> np.ndarray:
         return (points_px / self.screen_px - 0.5) * (1, -1) * self.screen_mm
 

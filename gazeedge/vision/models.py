@@ -67,6 +67,7 @@ def fetch_models(source: Path | None = None) -> Models:
     path = cache_path()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise UserError(
             f"{path.parent}: cannot keep the face models there: {error.strerror}; set {FOLDER_VARIABLE} to a folder"

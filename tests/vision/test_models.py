@@ -78,6 +78,11 @@ def test_no_network_names_the_offline_route_and_leaves_nothing(wheel, monkeypatc
     assert list(models.cache_path().parent.iterdir()) == []
 
 
+def test_a_cache_folder_that_cannot_be_made_names_the_way_out(wheel, monkeypatch):
+    monkeypatch.setenv(models.FOLDER_VARIABLE, str(wheel / "cache"))
+    assert f"set {models.FOLDER_VARIABLE}" in fetch().output
+
+
 def test_a_damaged_cache_is_fetched_again(wheel):
     models.fetch_models(wheel)
     models.cache_path().write_bytes(models.cache_path().read_bytes().replace(b"DETECTOR", b"DEFECTOR"))

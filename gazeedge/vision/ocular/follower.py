@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 
+from gazeedge.eye.optics import CORNEA_RADIUS_MM
 from gazeedge.records import EyeFeatures
 from gazeedge.rig import Point, Rig, Vector
 from gazeedge.vision.ocular.detector import MIN_SHARPNESS, NEW_CONFIDENCE, Eye, Finding, cut, examine
@@ -12,7 +13,6 @@ from gazeedge.vision.ocular.outline import Ellipse, Shape
 from gazeedge.vision.ocular.pairing import NO_GLINTS, GlintMatcher
 from gazeedge.vision.ocular.search import search
 
-CORNEA_RADIUS_MM = 7.8
 SEARCH_REACH_MM = 14.0  # from the predicted centre of the eye
 PUPIL_RADII_MM = (0.9, 5.5)  # as the cornea magnifies them, with room for an error in the scale
 MEMORY_S = 0.5  # for how long the last pupil says where to look and what to expect
