@@ -15,6 +15,8 @@ class PlainErrors(click.Group):
             return super().invoke(ctx)
         except UserError as error:
             raise click.ClickException(str(error)) from error
+        except UnicodeEncodeError as error:
+            raise click.ClickException(f"{error.object[:200]!a} cannot be written as {error.encoding}") from error
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:

@@ -1,5 +1,6 @@
 """Reading checked TOML, and writing files that are either whole or absent."""
 
+import glob
 import os
 import tempfile
 from collections.abc import Iterator
@@ -22,6 +23,8 @@ def read_toml(path: Path, kind: type[T]) -> T:
         raise UserError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    except RecursionError as error:
+        raise UserError(f"{path}: its brackets are nested too deeply") from error
     except msgspec.DecodeError as error:
         raise UserError(f"{path}: {error}".replace("`$.", "`")) from error
 
@@ -54,6 +57,11 @@ def whole_folder(path: Path) -> Iterator[Path]:
                 entry.rename(path / entry.name)
         else:
             scratch.rename(path.resolve())
+
+
+def abandoned_scratch(path: Path) -> list[Path]:
+    """The folders left by processes that were killed while they wrote `path`."""
+    return sorted(path.parent.glob(f".{glob.escape(path.name)}.partial-*"))
 
 
 def flush_folder(folder: Path) -> None:

@@ -33,6 +33,8 @@ def command(recording: Path, kind: str, output: Path, rate_hz: int | None, task:
     sources, withheld = find_released(recording)
     for refusal in withheld:
         click.echo(f"Left out {refusal}", err=True)
+    for path in (output, events_path(output)):
+        note_output(sources, "begun", path)
     if kind == "bids":
         export_bids(sources, output, task, rate_hz)
     elif recording.is_dir():

@@ -38,7 +38,7 @@ def command(
     from gazeedge.host.recording.entries import StudyTerms
     from gazeedge.host.services import Options, Running
     from gazeedge.host.study.dossier import LOG_FORMAT
-    from gazeedge.host.study.file import read_study
+    from gazeedge.host.study.file import check_sharing, read_study
     from gazeedge.link.commands import check_participant_code
     from gazeedge.link.pairing import default_pairing_path, load_pairing
     from gazeedge.threads import use_one_thread
@@ -57,6 +57,8 @@ def command(
         )
     if quiet and not study:
         raise click.UsageError("--quiet is for running unattended, which needs --study FILE")
+    if study:
+        check_sharing(study, options)
     use_one_thread()
     handler = logging.NullHandler() if quiet else logging.StreamHandler()
     handler.setFormatter(LOG_FORMAT)

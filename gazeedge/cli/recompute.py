@@ -27,5 +27,6 @@ def command(recording: Path, output: Path, batch: bool, without: tuple[str, ...]
     from gazeedge.threads import use_one_thread
 
     use_one_thread()
+    note_output([recording], "begun", output)
     recompute(recording, output, batch=batch, without=without)
     note_output([recording], "recording", output)

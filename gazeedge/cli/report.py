@@ -20,6 +20,7 @@ def command(recording: Path, output: Path) -> None:
     sources, withheld = find_released(recording)
     for refusal in withheld:
         click.echo(f"Left out {refusal}", err=True)
+    note_output(sources, "begun", output)
     if recording.is_dir():
         write_table(recording, sources, output, len(withheld))
     elif output.suffix.lower() == ".csv":

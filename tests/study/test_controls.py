@@ -2,6 +2,8 @@
 
 import json
 import struct
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -232,3 +234,16 @@ def test_no_output_replaces_the_study_file(tmp_path, command):
     path = study_file(tmp_path)
     assert "never replaced" in run(command, recorded(path), "-o", path, status=1)
     assert read_study(path).participant == "Zq7"
+
+
+def test_erasure_removes_what_a_killed_export_left(tmp_path, paired_with_nothing):
+    recording, out = recorded(study_file(tmp_path / "study")), tmp_path / "out"
+    out.mkdir()
+    script = (
+        "import os, pathlib; from gazeedge.cli import main; rename = pathlib.Path.replace;"
+        "pathlib.Path.replace = lambda path, to: os._exit(9) if to.suffix == '.csv' else rename(path, to); main()"
+    )
+    assert subprocess.run([sys.executable, "-c", script, "export", recording, "-o", out / "day.csv"]).returncode == 9
+    assert traces(out, b"radius95_px")
+    assert "unfinished output" in run("erase", "Zq7", "--yes", *NOW, status=1)
+    assert list(out.iterdir()) == []

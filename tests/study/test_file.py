@@ -132,3 +132,20 @@ def test_a_folder_in_nobodys_home_is_refused(tmp_path):
     path = study_file(tmp_path)
     edit(path, '"recordings"', '"~recordings"')
     assert "`folder` starts with a user" in run("study", "check", path, status=1)
+
+
+def test_gaze_goes_on_the_network_only_if_the_study_and_its_notice_say_so(tmp_path):
+    path, page = study_file(tmp_path), tmp_path / "n.html"
+    for shared in (False, True):
+        run("study", "notice", path, "-o", page)
+        assert ("other computers" in page.read_text()) == shared
+        for command in (("host", "--study"), ("autostart", "install")):  # with no pairing, neither gets far
+            assert ("share_on_network" in run(*command, path, "--lsl", status=1)) != shared
+        path.write_text(path.read_text().replace("share_on_network = false", "share_on_network = true"))
+
+
+def test_text_that_is_no_unicode_and_endless_nesting_get_a_message(tmp_path):
+    path = tmp_path / "study.toml"
+    assert "cannot be written as utf-8" in run("study", "init", path, "--protocol", "caf\udce9", status=1)
+    path.write_text("hours = " + "[" * 5000)
+    assert "nested too deeply" in run("study", "check", path, status=1)

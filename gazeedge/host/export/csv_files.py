@@ -32,7 +32,7 @@ def export_csv(source: Path, output: Path, rate_hz: float | None = None) -> None
 
 
 def events_path(output: Path) -> Path:
-    return output.with_name(f"{output.stem}.events.csv")
+    return output.parent / f"{output.stem}.events.csv"
 
 
 def export_csv_folder(root: Path, sources: list[Path], output: Path, rate_hz: float | None = None) -> None:

@@ -25,7 +25,7 @@ from gazeedge.link.commands import check_participant_code
 LOG_BYTES = 500_000  # of each of two files
 LOG_FORMAT = logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S")
 
-Kind = Literal["study", "recording", "export", "device", "enrolment"]
+Kind = Literal["study", "recording", "begun", "export", "device", "enrolment"]
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +92,10 @@ def enrolment(study: Study) -> str:
 
 
 def note_output(sources: Iterable[Path], kind: Kind, output: Path) -> None:
-    """Remember that something was made from these recordings, for the receipt of an erasure."""
+    """Remember that something was made from these recordings, for an erasure to remove or name.
+
+    An output is noted as "begun" before it is written, since a kill leaves its scratch folder behind.
+    """
     for participant in {code for source in sources if (code := _participant(source))}:
         try:
             Dossier(participant).note(kind, output)

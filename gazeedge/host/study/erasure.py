@@ -1,14 +1,15 @@
 """Erasing a participant from this computer and the device, with a receipt."""
 
-import glob
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from gazeedge.errors import UserError
+from gazeedge.files import abandoned_scratch
 from gazeedge.host.debts import Debt
 from gazeedge.host.recording.database import journals
 from gazeedge.host.study import autostart
@@ -99,14 +100,17 @@ def _erase_here(found: Holdings, receipt: Receipt) -> None:
     for path in found.studies:
         _try(receipt, f"The study file {path}", path.unlink)
     for path in (*found.recordings, *found.remains):
-        _try(receipt, f"The recording {path}", lambda path=path: _remove_recording(path))  # type: ignore[misc]
+        _try(receipt, f"The recording {path}", partial(_remove_recording, path))
+    for output in found.dossier.noted("begun"):
+        for scratch in abandoned_scratch(Path(output)):
+            _try(receipt, f"The unfinished output {scratch}", partial(shutil.rmtree, scratch))
     for study in found.studies.values():
         with suppress(OSError):  # it may hold other things
             Path(study.folder).rmdir()
 
 
 def _remove_recording(path: Path) -> None:
-    for scratch in path.parent.glob(f".{glob.escape(path.name)}.partial-*"):  # left by a kill
+    for scratch in abandoned_scratch(path):
         shutil.rmtree(scratch)
     for file in (*journals(path), path):
         file.unlink(missing_ok=True)

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
@@ -46,6 +47,7 @@ class Study(Struct, frozen=True, dict=True, kw_only=True):
     store_screen_maps: bool
     store_pupil_size: bool
     store_eye_features: bool
+    share_on_network: bool = False
 
     def __post_init__(self) -> None:
         check_participant_code(self.participant)
@@ -127,6 +129,15 @@ def read_study(path: Path) -> Study:
     except RuntimeError as error:
         raise UserError(f'{path}: `folder` starts with a user who is unknown; for your home write "~/"') from error
     return msgspec.structs.replace(study, folder=str(folder))
+
+
+def check_sharing(path: Path, options: Mapping[str, Any]) -> None:
+    """Refuse options of `gazeedge host` that the study, and so its notice, does not allow for."""
+    if (options["lsl"] or options["lsl_config"]) and not read_study(path).share_on_network:
+        raise UserError(
+            f"{path}: other computers can read an LSL outlet; if that was agreed to, set `share_on_network = true` "
+            "and print the notice again"
+        )
 
 
 def write_template(path: Path, **given: object) -> None:
