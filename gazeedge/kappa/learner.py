@@ -22,7 +22,6 @@ TRUST: dict[Evidence, Trust] = {
 # Logarithms of the odds that κ has changed.
 ODDS_WHILE_SEATED = -5.0
 ODDS_AFTER_A_BREAK = -2.5
-ODDS_FOR_UNLIKE_EYES = 0.0
 ODDS_TO_ACT = 2.0
 ODDS_TO_WARN = math.log(0.05)
 LEAST_RATIO = 0.01  # with nothing settled the two sides are the same, but for rounding
@@ -52,7 +51,7 @@ class KappaLearner:
             channel.count = int(checked(snapshot, f"{kind}_count", ()))
         self.changed = False  # recent evidence has shown that the settled no longer holds
         self.doubt_deg = 0.0  # how far off gaze would be if it had, while that is in question
-        self._prior_odds = ODDS_AFTER_A_BREAK
+        self._prior_odds, self._suspected = ODDS_AFTER_A_BREAK, False
         self._unrefreshed = 0
         self._chores: list[Callable[[], None]] = []
         self._prior = grid.prior(self._gains, settings.anatomical_prior, one_eyed=False)
@@ -90,7 +89,7 @@ class KappaLearner:
     def suspect_change(self) -> None:
         """The eyes that came back sit a little differently: doubt κ until evidence has tested it."""
         if self._settings.sceptical:
-            self._prior_odds = ODDS_FOR_UNLIKE_EYES
+            self._prior_odds, self._suspected = ODDS_AFTER_A_BREAK, True
             self._chores.append(self._weigh_change)
 
     def split_off_recent(self) -> "KappaLearner":
@@ -133,7 +132,7 @@ class KappaLearner:
 
     def _begin_comparison(self, prior_odds: float) -> None:
         self._settled_posterior, self.settled_belief = self._posterior, self.belief
-        self._prior_odds, self.changed, self.doubt_deg = prior_odds, False, 0.0
+        self._prior_odds, self._suspected, self.changed, self.doubt_deg = prior_odds, False, False, 0.0
         # Saliency that clicks have overruled must not unseat them as soon as the clicking stops.
         saliency = self.channels["saliency"]
         overruled = float(np.sum(self._posterior / saliency.factor())) if saliency.count else 1.0
@@ -149,14 +148,13 @@ class KappaLearner:
         fresh = recent * self._prior
         ratio = math.log(float(fresh.sum()) / float(np.vdot(recent, self._settled_posterior)))
         count = sum(channel.recent_count for channel in self.channels.values())
-        suspected = self._prior_odds == ODDS_FOR_UNLIKE_EYES
-        if suspected and count < SETTLE_AT[-1][0]:
+        if self._suspected and count < SETTLE_AT[-1][0]:
             count -= self.channels["centre"].recent_count  # it is too weak to clear anyone
         self.changed, self.doubt_deg = self._prior_odds + ratio > ODDS_TO_ACT, 0.0
         if not self.changed and any(count >= least and ratio < most for least, most in SETTLE_AT):
             for channel in self.channels.values():
                 channel.settle()
             self._begin_comparison(ODDS_WHILE_SEATED)
-        elif (suspected or ratio > LEAST_RATIO) and self._prior_odds + ratio > ODDS_TO_WARN:
+        elif self._suspected or (ratio > LEAST_RATIO and self._prior_odds + ratio > ODDS_TO_WARN):
             rival = grid.summarise(fresh / fresh.sum(), self._gains, at_maximum=False)
             self.doubt_deg = math.dist(rival.kappa_deg, self.belief.kappa_deg) + rival.radius95_deg / 2
