@@ -37,7 +37,7 @@ def read_image(path: Path, colour: bool = False) -> np.ndarray:
         raise UserError(f"{path}: not a picture, or a damaged one")
     if image.dtype == np.uint16:  # a sensor's 10 or 12 bits are often saved as the low bits of 16
         brightest = int(image.max())
-        return (image >> min(bits - 8 for bits in _SENSOR_BITS if brightest < 2**bits)).astype(np.uint8)
+        return np.right_shift(image, min(bits for bits in _SENSOR_BITS if brightest < 2**bits) - 8).astype(np.uint8)
     if image.dtype != np.uint8:
         raise UserError(f"{path}: its pixels are {image.dtype}; save it with 8 or 16 bits")
     return image
