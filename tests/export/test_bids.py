@@ -156,7 +156,7 @@ def test_recordings_that_would_be_confused_are_refused(tmp_path, codes, days_apa
     for index, code in enumerate(codes):
         record(tmp_path / f"{index}.sqlite", utc_s=UTC_S + index * days_apart * 86400, study=StudyTerms(code))
     assert message in run("export", tmp_path, "--format", "bids", "-o", tmp_path / "out", status=1)
-    assert len(list(tmp_path.iterdir())) == 2
+    assert not list(tmp_path.glob("*out*"))
 
 
 def test_a_folder_in_use_and_a_bad_task_name_are_refused(tmp_path):

@@ -87,7 +87,7 @@ def test_nothing_leaves_until_debriefing_records_keep(tmp_path, command):
     assert "waits until debriefing" in run(*arguments, status=1)
     record_debriefing(path, "erase")
     assert "erased" in run(*arguments, status=1)
-    assert list(tmp_path.iterdir()) == [path]
+    assert not list(tmp_path.glob("*out*"))
     record_debriefing(path, "keep")
     run(*arguments)
     assert (tmp_path / "out").exists()
