@@ -23,6 +23,10 @@ TEST_TOOLS = ("pytest", "hypothesis")
 OLDEST_TESTS = (
     "tests/eye",
     "tests/kappa",
+    "tests/ocular/test_detector.py",
+    "tests/appearance/test_paper.py",
+    "tests/appearance/test_clicks.py",
+    "tests/capture",
     "tests/profiles/test_snapshots.py",
     "tests/link/test_sockets.py",
     "tests/tracking/test_learning.py::test_lens_distortion_and_roll_are_undone",
@@ -71,7 +75,7 @@ def check_oldest() -> None:
         subprocess.run([*UV, "pip", "install", "--python", python, *versions, *TEST_TOOLS], check=True)
         # Kernels and models are made afresh, so that the old Numba and the old onnx do that work.
         caches = {"NUMBA_CACHE_DIR": f"{folder}/kernels", "GAZEEDGE_MODELS": f"{folder}/models"}
-        tests = [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", *OLDEST_TESTS]
+        tests = [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "not plot", *OLDEST_TESTS]
         subprocess.run(tests, cwd=ROOT, env=os.environ | caches, check=True)
 
 

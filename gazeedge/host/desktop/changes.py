@@ -1,10 +1,13 @@
 """Turning a run of screenshots into saliency maps, one for each change."""
 
+import math
+
 import cv2
 import numpy as np
 from msgspec.structs import replace
 
 from gazeedge.kappa.saliency import saliency_of
+from gazeedge.kappa.scene import FILM_CUTS, FILM_S
 from gazeedge.records import Saliency
 
 WORKING_WIDTH_PX = 480
@@ -16,10 +19,16 @@ NEW_PICTURE_FRACTION = 0.25
 
 
 class ScreenChanges:
-    """Keeps nothing of a screenshot but a thumbnail, too small to read."""
+    """Keeps nothing of a screenshot but a thumbnail, too small to read.
+
+    A map costs more than all else in a look, so there is one for each change only while changes are rare.
+    """
 
     def __init__(self) -> None:
         self._thumbnail: np.ndarray | None = None
+        self._cut_s = -math.inf
+        self._cuts = 0  # each within FILM_S of the last
+        self._refreshed = False  # at the last look
 
     def see(self, image_bgr: np.ndarray, t_s: float) -> Saliency | None:
         """A new map, or None if the last one still holds."""
@@ -28,13 +37,22 @@ class ScreenChanges:
         fraction = 1.0
         if self._thumbnail is not None:
             fraction = float((cv2.absdiff(thumbnail, self._thumbnail).max(axis=2) > CELL_CHANGE).mean())
-        if fraction < REFRESH_FRACTION:
+        was_film, cut = self._cuts > FILM_CUTS, fraction >= NEW_PICTURE_FRACTION
+        if t_s - self._cut_s >= FILM_S:
+            self._cuts = 0
+        if cut:
+            self._cuts, self._cut_s, self._thumbnail = self._cuts + 1, t_s, thumbnail
+        if self._cuts > FILM_CUTS:  # the tracker would use the centre prior whatever the map
+            return None if was_film else Saliency(t_s, "unknown")
+        changed = cut or was_film
+        self._refreshed = not (changed or self._refreshed) and fraction >= REFRESH_FRACTION
+        if not (changed or self._refreshed):
             return None
         self._thumbnail = thumbnail
-        return replace(saliency_of(_shrink(image_bgr), t_s), changed=fraction >= NEW_PICTURE_FRACTION)
+        return replace(saliency_of(_shrink(image_bgr), t_s), changed=changed)
 
     def forget(self) -> None:
-        self._thumbnail = None
+        self._thumbnail, self._cuts = None, 0
 
 
 def _shrink(image_bgr: np.ndarray) -> np.ndarray:
