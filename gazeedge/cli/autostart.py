@@ -20,17 +20,17 @@ def install(file: Path, host_options: tuple[str, ...]) -> None:
     """Run `gazeedge host --study FILE [HOST_OPTIONS]` now and at every login."""
     from gazeedge.cli import host
     from gazeedge.host.study import autostart
-    from gazeedge.host.study.file import check_sharing, read_study
+    from gazeedge.host.study.file import check_not_ended, check_sharing, read_study
     from gazeedge.link.pairing import default_pairing_path, load_pairing
 
-    if time.time() >= (study := read_study(file)).end_utc_s:
-        raise UserError(f"{file}: the study has ended; recording was agreed until {study.agreed_until}")
+    study = read_study(file)
+    check_not_ended(file, study, time.time())
     given = host.command.make_context("gazeedge host", list(host_options)).params
     if given["study"] or given["record"] or given["participant"] or given["browser"]:
         raise click.UsageError("--study, --record, --participant and --browser have no place in a start at login")
     if any(isinstance(value, Path) and not value.is_absolute() for value in given.values()):
         raise click.UsageError("give the options' files as absolute paths, since the unit starts in another folder")
-    check_sharing(file, given)
+    check_sharing(file, study, given)
     load_pairing(given["pairing"] or default_pairing_path())
     problem = autostart.install(file, list(host_options))
     click.echo(f"Installed {autostart.unit_path()}")

@@ -28,13 +28,14 @@ def command(recording: Path, kind: str, output: Path, rate_hz: int | None, task:
     from gazeedge.host.export.bids import export_bids
     from gazeedge.host.export.csv_files import events_path, export_csv, export_csv_folder
     from gazeedge.host.recording.release import find_released
-    from gazeedge.host.study.dossier import note_output
+    from gazeedge.host.study.dossier import Outputs
 
     sources, withheld = find_released(recording)
     for refusal in withheld:
         click.echo(f"Left out {refusal}", err=True)
+    outputs = Outputs(sources)
     for path in (output, events_path(output)):
-        note_output(sources, "begun", path)
+        outputs.note("begun", path)
     if kind == "bids":
         export_bids(sources, output, task, rate_hz)
     elif recording.is_dir():
@@ -42,5 +43,5 @@ def command(recording: Path, kind: str, output: Path, rate_hz: int | None, task:
     else:
         export_csv(recording, output, rate_hz)
         if events_path(output).exists():
-            note_output(sources, "export", events_path(output))
-    note_output(sources, "export", output)
+            outputs.note("export", events_path(output))
+    outputs.note("export", output)

@@ -1,4 +1,5 @@
 import logging
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,11 +35,11 @@ def command(
     import asyncio
 
     from gazeedge.host.desktop.choice import remembered_monitor
-    from gazeedge.host.live import Host, StudyEnded
+    from gazeedge.host.live import Host
     from gazeedge.host.recording.entries import StudyTerms
     from gazeedge.host.services import Options, Running
     from gazeedge.host.study.dossier import LOG_FORMAT
-    from gazeedge.host.study.file import check_sharing, read_study
+    from gazeedge.host.study.file import StudyEnded, check_sharing, read_study
     from gazeedge.link.commands import check_participant_code
     from gazeedge.link.pairing import default_pairing_path, load_pairing
     from gazeedge.threads import use_one_thread
@@ -58,18 +59,21 @@ def command(
     if quiet and not study:
         raise click.UsageError("--quiet is for running unattended, which needs --study FILE")
     if study:
-        check_sharing(study, options)
+        agreed = read_study(study)
+        check_sharing(study, agreed, options)
+        work = partial(Host.run_study, path=study, study=agreed)
+    else:
+        code = "default" if participant is None else participant  # an unset shell variable must not pool two people
+        work = partial(Host.run, terms=StudyTerms(check_participant_code(code)), recording=record)
     use_one_thread()
     handler = logging.NullHandler() if quiet else logging.StreamHandler()
     handler.setFormatter(LOG_FORMAT)
     logging.basicConfig(handlers=[handler])
     logging.getLogger("gazeedge").setLevel(logging.INFO)
-    code = "default" if participant is None else participant  # an unset shell variable must not pool two people
-    terms = read_study(study).terms if study else StudyTerms(check_participant_code(code))
     pairing = pairing or default_pairing_path()
     host = Host(load_pairing(pairing), monitor or remembered_monitor(pairing), Options(**options), on_start)
     try:
-        asyncio.run(host.run_study(study) if study else host.run(terms, record))
+        asyncio.run(work(host))
     except StudyEnded as error:
         click.echo(error, err=True)
         raise SystemExit(STUDY_ENDED) from error

@@ -23,10 +23,11 @@ import click
 def command(recording: Path, output: Path, batch: bool, without: tuple[str, ...]) -> None:
     """Compute a RECORDING's gaze again from its stored features. The original is never changed."""
     from gazeedge.host.recompute import recompute
-    from gazeedge.host.study.dossier import note_output
+    from gazeedge.host.study.dossier import Outputs
     from gazeedge.threads import use_one_thread
 
     use_one_thread()
-    note_output([recording], "begun", output)
+    outputs = Outputs([recording])
+    outputs.note("begun", output)
     recompute(recording, output, batch=batch, without=without)
-    note_output([recording], "recording", output)
+    outputs.note("recording", output)

@@ -15,16 +15,17 @@ def command(recording: Path, output: Path) -> None:
     """
     from gazeedge.host.recording.release import find_released
     from gazeedge.host.report.pages import write_report, write_table
-    from gazeedge.host.study.dossier import note_output
+    from gazeedge.host.study.dossier import Outputs
 
     sources, withheld = find_released(recording)
     for refusal in withheld:
         click.echo(f"Left out {refusal}", err=True)
-    note_output(sources, "begun", output)
+    outputs = Outputs(sources)
+    outputs.note("begun", output)
     if recording.is_dir():
         write_table(recording, sources, output, len(withheld))
     elif output.suffix.lower() == ".csv":
         write_table(recording.parent, sources, output)
     else:
         write_report(recording, output)
-    note_output(sources, "export", output)
+    outputs.note("export", output)

@@ -91,11 +91,10 @@ def enrol(file: Path) -> None:
     This sets `starts`. What the device has learnt under their code is dropped, and the next person in view is taken to
     be the participant. Recordings stay.
     """
-    from gazeedge.host.study.file import read_study, set_start
+    from gazeedge.host.study.file import check_not_ended, read_study, set_start
 
     study, now = read_study(file), datetime.now().replace(microsecond=0)
-    if now.timestamp() >= study.end_utc_s:
-        raise UserError(f"{file}: the study has ended; recording was agreed until {study.agreed_until}")
+    check_not_ended(file, study, now.timestamp())
     set_start(file, now)
     when = "now" if now.timestamp() in study.weekly_hours else "in the recording hours, which it is not now"
     click.echo(f"The study starts now. {study.participant} is the first person whom a companion sees {when}.")

@@ -19,7 +19,7 @@ from gazeedge.host.services import Options, Running, serve
 from gazeedge.host.study.controls import Duty, own_debts
 from gazeedge.host.study.days import explain_absence, last_place_today
 from gazeedge.host.study.dossier import Dossier
-from gazeedge.host.study.file import read_study
+from gazeedge.host.study.file import Study, StudyEnded, check_not_ended
 from gazeedge.host.study.keeper import Keeper
 from gazeedge.link.clock import HostClock
 from gazeedge.link.events import Place
@@ -27,10 +27,6 @@ from gazeedge.link.host import HostLink
 from gazeedge.link.pairing import Pairing
 
 log = logging.getLogger(__name__)
-
-
-class StudyEnded(UserError):
-    """The day until which recording was agreed has passed."""
 
 
 class Host:
@@ -47,13 +43,15 @@ class Host:
             resume = last_place(recording, terms) if recording else None
             await self._serve(self._companion(terms, recording, resume), terms.participant)
 
-    async def run_study(self, path: Path) -> None:
-        path, study = path.resolve(), read_study(path)
+    async def run_study(self, path: Path, study: Study) -> None:
+        path = path.resolve()
         awake_since_utc_s = time.time() - time.monotonic()  # at the latest: some systems leave out their sleep
         with sole_companion():
-            if time.time() >= study.end_utc_s:
+            try:
+                check_not_ended(path, study, time.time())
+            except StudyEnded:
                 explain_absence(study, time.time(), awake_since_utc_s, GapReason.COMPANION_STOPPED)
-                raise StudyEnded(f"{path}: the study has ended; recording was agreed until {study.agreed_until}")
+                raise
             today = study.day_file(date.today())
             today.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             check_folder(today)

@@ -91,16 +91,19 @@ def enrolment(study: Study) -> str:
     return f"{study.protocol} {study.starts}"
 
 
-def note_output(sources: Iterable[Path], kind: Kind, output: Path) -> None:
-    """Remember that something was made from these recordings, for an erasure to remove or name.
+class Outputs:
+    """Remembers what is made from some recordings, for an erasure to remove or name."""
 
-    An output is noted as "begun" before it is written, since a kill leaves its scratch folder behind.
-    """
-    for participant in {code for source in sources if (code := _participant(source))}:
-        try:
-            Dossier(participant).note(kind, output)
-        except (OSError, UserError) as error:
-            log.warning("`gazeedge erase` will not know of %s: %s", output, error)
+    def __init__(self, sources: Iterable[Path]) -> None:
+        self._participants = {code for source in sources if (code := _participant(source))}
+
+    def note(self, kind: Kind, output: Path) -> None:
+        """An output is noted as "begun" before it is written, since a kill leaves its scratch folder behind."""
+        for participant in self._participants:
+            try:
+                Dossier(participant).note(kind, output)
+            except (OSError, UserError) as error:
+                log.warning("`gazeedge erase` will not know of %s: %s", output, error)
 
 
 def _participant(source: Path) -> str | None:

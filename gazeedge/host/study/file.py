@@ -28,6 +28,10 @@ _NEVER_STORED = re.compile("frame|screenshot|video|image|picture|keystroke|title
 _STARTS_LINE = re.compile(r"^[ \t]*starts[ \t]*=[^#\r\n]*", re.IGNORECASE | re.MULTILINE)
 
 
+class StudyEnded(UserError):
+    """The day until which recording was agreed has passed."""
+
+
 class Study(Struct, frozen=True, dict=True, kw_only=True):
     """Dates are inclusive, and by this computer's clock."""
 
@@ -131,9 +135,14 @@ def read_study(path: Path) -> Study:
     return msgspec.structs.replace(study, folder=str(folder))
 
 
-def check_sharing(path: Path, options: Mapping[str, Any]) -> None:
+def check_not_ended(path: Path, study: Study, utc_s: float) -> None:
+    if utc_s >= study.end_utc_s:
+        raise StudyEnded(f"{path}: the study has ended; recording was agreed until {study.agreed_until}")
+
+
+def check_sharing(path: Path, study: Study, options: Mapping[str, Any]) -> None:
     """Refuse options of `gazeedge host` that the study, and so its notice, does not allow for."""
-    if (options["lsl"] or options["lsl_config"]) and not read_study(path).share_on_network:
+    if (options["lsl"] or options["lsl_config"]) and not study.share_on_network:
         raise UserError(
             f"{path}: other computers can read an LSL outlet; if that was agreed to, set `share_on_network = true` "
             "and print the notice again"

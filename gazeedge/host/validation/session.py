@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gazeedge.host.companion import Companion
+from gazeedge.host.companion import NO_RIG, Companion
 from gazeedge.host.feed import Subscription
 from gazeedge.host.recording.writer import RecordingWriter
 from gazeedge.host.validation.results import Result, evaluate
@@ -22,7 +22,7 @@ def obstacle(companion: Companion) -> str | None:
     if not (state.connected and state.hello):
         return "The device is not connected."
     if not state.hello.rig:
-        return "The device has no rig yet. Run `gazeedge setup`."
+        return NO_RIG
     if state.paused:
         return "Tracking is paused. Resume it first."
     return "It is outside the study's recording hours." if state.off_hours else None
