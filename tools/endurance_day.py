@@ -10,10 +10,11 @@ import click
 import numpy as np
 
 from gazeedge.kappa.saliency import saliency_of
-from gazeedge.records import Click, Features, Sample
+from gazeedge.records import Sample
 from gazeedge.threads import use_one_thread
 from gazeedge.tracker import Tracker
 from tests.simulated import Simulated
+from tests.tracking.runs import feed
 from tools.memory import resident_mb
 
 RATE_HZ = 60.0
@@ -24,26 +25,20 @@ SCORED_EVERY = 30  # frames
 def hour_by_hour(hours: int, seed: int) -> Iterator[str]:
     away_s = tuple((hour * 3600.0, hour * 3600.0 + 600) for hour in range(1, hours, 2))
     sim = Simulated(seed, picture_s=PICTURE_S, slouch_mm=40.0, empty_chair=away_s)
-    tracker, frames, started_s = Tracker(sim.rig), 0, time.process_time()
+    tracker, started_s = Tracker(sim.rig), time.process_time()
     scored: list[Sample] = []
-    for event in sim.events(hours * 3600, RATE_HZ, saliency_of=saliency_of):
-        if isinstance(event, Click):
-            tracker.add_click(event)
-        elif not isinstance(event, Features):
-            tracker.set_saliency(event)
-        else:
-            sample, frames = tracker.process_features(event), frames + 1
-            if frames % SCORED_EVERY == 0:
-                scored.append(sample)
-            if frames % (3600 * RATE_HZ) == 0:
-                errors_deg = sim.sample_errors_deg(scored)
-                yield (
-                    f"{frames / 3600 / RATE_HZ:4.0f}{resident_mb():13.1f}"
-                    f"{time.process_time() - started_s:8.0f}{np.nanmean(errors_deg):11.3f}"
-                    f"{100 * np.isnan(errors_deg).mean():10.1f}{100 * np.mean([s.visitor for s in scored]):13.1f}"
-                    f"{tracker.diagnostics().camera_moves:14}"
-                )
-                scored, started_s = [], time.process_time()
+    for frames, sample in enumerate(feed(tracker, sim.events(hours * 3600, RATE_HZ, saliency_of=saliency_of)), 1):
+        if frames % SCORED_EVERY == 0:
+            scored.append(sample)
+        if frames % (3600 * RATE_HZ) == 0:
+            errors_deg = sim.sample_errors_deg(scored)
+            yield (
+                f"{frames / 3600 / RATE_HZ:4.0f}{resident_mb():13.1f}"
+                f"{time.process_time() - started_s:8.0f}{np.nanmean(errors_deg):11.3f}"
+                f"{100 * np.isnan(errors_deg).mean():10.1f}{100 * np.mean([s.visitor for s in scored]):13.1f}"
+                f"{tracker.diagnostics().camera_moves:14}"
+            )
+            scored, started_s = [], time.process_time()
 
 
 @click.command(help=__doc__)

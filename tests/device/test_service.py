@@ -1,7 +1,6 @@
 """Every command, from a real host over loopback, with the service on a thread of this process."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import cv2
@@ -11,8 +10,6 @@ import pytest
 from msgspec.structs import replace
 
 from firmware_py.config import DeviceConfig, LightsConfig, LinkConfig
-from firmware_py.launch import assembled
-from firmware_py.notify import Notifier
 from firmware_py.panel import Panel, open_panel
 from firmware_py.sources import source
 from firmware_py.sources.cameras import open_camera
@@ -30,6 +27,7 @@ from gazeedge.snapshots import decode_snapshot
 from gazeedge.tracker import Tracker
 from gazeedge.vision.models import FOLDER_VARIABLE, cache_path
 from tests.device.pi_standin import SETTINGS, lit_sensor
+from tests.device.serving import on_a_thread
 from tests.simulated import Simulated
 from tools.service_harness import PATIENCE_S, Host, eventually
 
@@ -38,18 +36,8 @@ PI_RIG = msgspec.toml.decode(Scenario(SETTINGS).rig.toml(), type=Rig)
 MODELS = cache_path().parent
 
 
-@contextmanager
 def serving(folder, camera, panel, rig=None):
-    with (
-        assembled(CONFIG, StateFolder(folder), camera, panel, rig, Notifier({})) as (service, port),
-        ThreadPoolExecutor(1) as thread,
-    ):
-        running = thread.submit(service.run)
-        try:
-            yield port
-        finally:
-            service.stop()
-            running.result()
+    return on_a_thread(CONFIG, StateFolder(folder), camera, panel, rig)
 
 
 @contextmanager

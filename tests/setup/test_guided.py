@@ -4,7 +4,6 @@ import itertools
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import pytest
@@ -13,8 +12,6 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from firmware_py.config import DeviceConfig, LinkConfig
-from firmware_py.launch import assembled
-from firmware_py.notify import Notifier
 from firmware_py.panel import Panel
 from firmware_py.sources.playback import Playback
 from firmware_py.state import StateFolder
@@ -30,6 +27,7 @@ from gazeedge.link.commands import Pause
 from gazeedge.link.pairing import Pairing, default_pairing_path, pairing_code, save_pairing
 from gazeedge.rig import read_rig
 from gazeedge.sim.render import Renderer
+from tests.device.serving import on_a_thread
 from tests.host.browsers import strict_page
 from tests.host.x11 import x_server
 from tests.setup.boards import good_poses, picture
@@ -55,18 +53,9 @@ class Box:
             return t_s, lambda: renderer.frame(t_s, lights_on=panel.lit) if self.board is None else self.board
 
         camera = Playback("simulator", SIM.rig, (cue(number / RATE_HZ) for number in itertools.count()))
-        with (
-            closing(Panel()) as panel,
-            assembled(config, self.state, camera, panel, None, Notifier({})) as (service, port),
-            ThreadPoolExecutor(1) as thread,
-        ):
+        with closing(Panel()) as panel, on_a_thread(config, self.state, camera, panel) as port:
             self.pairing = Pairing(self.state.secret(), "127.0.0.1", port)
-            served = thread.submit(service.run)
-            try:
-                yield self
-            finally:
-                service.stop()
-                served.result()
+            yield self
 
 
 @pytest.fixture

@@ -9,16 +9,19 @@ from gazeedge.records import Click, Features
 from gazeedge.sim import State
 
 
-def run(sim, tracker, seconds, start_s=0.0, change=lambda features: features, rate_hz=30.0):
-    samples = []
-    for event in sim.events(seconds, rate_hz, start_s, saliency_of=saliency_of):
+def feed(tracker, events, change=lambda features: features):
+    """Yields a sample for each of the events' features."""
+    for event in events:
         if isinstance(event, Features):
-            samples.append(tracker.process_features(change(event)))
+            yield tracker.process_features(change(event))
         elif isinstance(event, Click):
             tracker.add_click(event)
         else:
             tracker.set_saliency(event)
-    return samples
+
+
+def run(sim, tracker, seconds, start_s=0.0, change=lambda features: features, rate_hz=30.0):
+    return list(feed(tracker, sim.events(seconds, rate_hz, start_s, saliency_of=saliency_of), change))
 
 
 def between(samples, from_s, to_s=math.inf):

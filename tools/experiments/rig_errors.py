@@ -11,13 +11,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from gazeedge.kappa.saliency import saliency_of
-from gazeedge.records import Click, Features, Saliency, Sample
 from gazeedge.rig import Light, Rig, Vector
 from gazeedge.sim.rigs import RIGS
 from gazeedge.threads import use_one_thread
 from gazeedge.tracker import Tracker
 from tests.simulated import Simulated
-from tests.tracking.runs import between, covered, error_deg, lost
+from tests.tracking.runs import between, covered, error_deg, feed, lost
 
 LEARN_S, SCORE_S = 60, 30
 HEAD_MOTIONS = ("natural", "wide")
@@ -87,18 +86,6 @@ MISTAKES: dict[str, Mistake] = {
 }
 
 
-def track(rig: Rig, events: list[Features | Click | Saliency]) -> list[Sample]:
-    tracker, samples = Tracker(rig), []
-    for event in events:
-        if isinstance(event, Features):
-            samples.append(tracker.process_features(event))
-        elif isinstance(event, Click):
-            tracker.add_click(event)
-        else:
-            tracker.set_saliency(event)
-    return between(samples, LEARN_S)
-
-
 def scores(seed: int, head_motion: str) -> np.ndarray:
     """Error, coverage and loss, by mistake and sign."""
     sim = Simulated(seed, rig=TRUE_RIG, head_motion=head_motion)
@@ -106,7 +93,7 @@ def scores(seed: int, head_motion: str) -> np.ndarray:
     rigs = [make(sim.rig, sign) for make in MISTAKES.values() for sign in (1, -1)]
     by_rig = {}
     for rig in set(rigs):
-        samples = track(rig, events)
+        samples = between(feed(Tracker(rig), events), LEARN_S)
         by_rig[rig] = error_deg(sim, samples), covered(sim, samples), lost(sim, samples)
     return np.reshape([by_rig[rig] for rig in rigs], (len(MISTAKES), 2, 3))
 

@@ -39,19 +39,18 @@ class Viewing:
 
     def play(self, tracker: Tracker, start: int, stop: int, evidence: Iterable[Saliency | Target] = ()) -> np.ndarray:
         """The error in degrees of each of these frames, or NaN outside fixations and where there is no gaze."""
-        waiting, points_mm = sorted(evidence, key=_due_s, reverse=True), []
-        for features in self.features[start:stop]:
+        waiting, errors_deg = sorted(evidence, key=_due_s, reverse=True), []
+        for features, true in zip(self.features[start:stop], self.truth[start:stop], strict=True):
             while waiting and _due_s(waiting[-1]) <= features.t_s:
                 item = waiting.pop()
                 tracker.add_target(item) if isinstance(item, Target) else tracker.set_saliency(item)
             gaze = tracker.process_features(features).gaze
-            points_mm.append(self.rig.screen.to_mm(gaze.x_px, gaze.y_px) if gaze else (np.nan, np.nan))
-        truth = self.truth[start:stop]
-        eyes_mm = np.column_stack([truth[f"eye_{axis}_mm"] for axis in "xyz"])
-        true_mm = np.array(list(map(self.rig.screen.to_mm, truth["x_px"], truth["y_px"])))
-        found, true = (np.pad(points, ((0, 0), (0, 1))) - eyes_mm for points in (np.array(points_mm), true_mm))
-        angles = np.arctan2(np.linalg.norm(np.cross(found, true), axis=1), (found * true).sum(axis=1))
-        return np.where(truth["state"] == "fixation", np.degrees(angles), np.nan)
+            eye_mm, true_px = (true["eye_x_mm"], true["eye_y_mm"], true["eye_z_mm"]), (true["x_px"], true["y_px"])
+            if gaze and true["state"] == "fixation":
+                errors_deg.append(self.rig.screen.angle_deg(eye_mm, (gaze.x_px, gaze.y_px), true_px))
+            else:
+                errors_deg.append(np.nan)
+        return np.array(errors_deg)
 
     def nine_targets(self, stop: int) -> list[Target]:
         """Before that frame, the true fixations nearest to a 3 × 3 grid."""
