@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from gazeedge import __version__
-from gazeedge.commands import PlainErrors
+from gazeedge.startup.commands import PlainErrors
 
 DEFAULT_STATE = Path("/var/lib/gazeedge")
 
@@ -139,7 +139,7 @@ def pair(config_path: Path | None, state_path: Path | None, address: str | None,
 @main.command()
 def prepare() -> None:
     """Fetch the models and compile the kernels, so that the service starts quickly."""
-    from gazeedge.compiling import compile_kernels
+    from gazeedge.startup.compiling import compile_kernels
 
     click.echo("Preparing models and kernels. The first time takes minutes on a Pi.", err=True)
     compile_kernels()

@@ -9,7 +9,7 @@ from firmware_py.pins import DEFAULT_LED_PINS
 from firmware_py.sources.source import CameraConfig
 from gazeedge.files import read_toml
 from gazeedge.link.pairing import DEFAULT_PORT
-from gazeedge.settings import TrackerSettings
+from gazeedge.tracking.settings import TrackerSettings
 
 Pin = Annotated[int, Meta(ge=0, le=27)]
 _LAST_PULLED_HIGH = 8

@@ -15,15 +15,15 @@ from firmware_py.panel import Panel, open_panel
 from firmware_py.selftest import self_test
 from firmware_py.service import check_fit
 from firmware_py.sources.cameras import open_camera
-from firmware_py.sources.source import Frame, Source
+from firmware_py.sources.source import Frame, FrameSource
 from firmware_py.state import StateFolder
-from gazeedge.compiling import compile_kernels, typical_rig
 from gazeedge.errors import UserError
 from gazeedge.records import Features
 from gazeedge.rig import Rig
-from gazeedge.settings import TrackerSettings
-from gazeedge.threads import use_one_thread
+from gazeedge.startup.compiling import compile_kernels, typical_rig
+from gazeedge.startup.threads import use_one_thread
 from gazeedge.tracker import Tracker
+from gazeedge.tracking.settings import TrackerSettings
 from gazeedge.vision.pipeline import Vision, open_vision
 
 WATCH_S = 3.0
@@ -97,7 +97,7 @@ def _disk(state: StateFolder) -> Finding:
     return Finding("disk", Grade.OK, text)
 
 
-def _rig(state: StateFolder, source: Source, settings: TrackerSettings) -> Generator[Finding, None, Rig | None]:
+def _rig(state: StateFolder, source: FrameSource, settings: TrackerSettings) -> Generator[Finding, None, Rig | None]:
     try:
         if rig := state.rig():
             check_fit(rig, source, settings)
@@ -153,7 +153,7 @@ def _leds(camera: LitCamera, vision: Vision, rig: Rig | None, pins: tuple[int, .
     camera.begin_test(self_test(rig, pins))
     for frame in _frames(camera, float("inf")):
         assert not isinstance(frame.content, Features)
-        if verdict := camera.adjust(frame, vision.see(frame.t_s, frame.content).features, rig):
+        if verdict := camera.adjust(frame, vision.process(frame.t_s, frame.content).features, rig):
             return Finding("LEDs", Grade.OK if verdict.passed else Grade.FAILED, verdict.text)
     return Finding("LEDs", Grade.UNKNOWN, "the frames ended first")
 

@@ -9,7 +9,6 @@ from contextlib import ExitStack, closing, contextmanager
 
 from firmware_py.config import DeviceConfig
 from firmware_py.health import HealthMonitor
-from firmware_py.learner import Learner
 from firmware_py.lit_camera import LitCamera
 from firmware_py.memory import release_start_up_pages
 from firmware_py.notices import Notices
@@ -17,13 +16,14 @@ from firmware_py.notify import Notifier
 from firmware_py.panel import Panel
 from firmware_py.reporter import Reporter
 from firmware_py.service import Service, check_fit, hello
-from firmware_py.sources.source import Source
+from firmware_py.session import TrackerSession
+from firmware_py.sources.source import FrameSource
 from firmware_py.state import StateFolder
-from gazeedge.compiling import compile_kernels
 from gazeedge.errors import UserError
 from gazeedge.link.device import DeviceLink
 from gazeedge.rig import Rig
-from gazeedge.threads import use_one_thread
+from gazeedge.startup.compiling import compile_kernels
+from gazeedge.startup.threads import use_one_thread
 from gazeedge.vision.pipeline import open_vision
 
 log = logging.getLogger(__name__)
@@ -31,12 +31,12 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def assembled(
-    config: DeviceConfig, state: StateFolder, source: Source, panel: Panel, rig: Rig | None, notifier: Notifier
+    config: DeviceConfig, state: StateFolder, source: FrameSource, panel: Panel, rig: Rig | None, notifier: Notifier
 ) -> Iterator[tuple[Service, int]]:
     """A service whose first frame will cost no more than any other, and its port. With no `rig`, the stored one."""
     notices = Notices()
     with ExitStack() as stack:
-        learner = Learner(config.tracker, state, notices, open_vision if source.has_pixels else lambda _: None)
+        learner = TrackerSession(config.tracker, state, notices, open_vision if source.has_pixels else lambda _: None)
         stack.callback(learner.close)
         if rig := rig or _stored_rig(state, source, learner):
             learner.set_rig(rig)
@@ -59,7 +59,7 @@ def assembled(
         yield service, link.port
 
 
-def _stored_rig(state: StateFolder, source: Source, learner: Learner) -> Rig | None:
+def _stored_rig(state: StateFolder, source: FrameSource, learner: TrackerSession) -> Rig | None:
     """A bad one is no reason to exit: set-up can mend it, but only if the service runs."""
     try:
         if rig := state.rig():
@@ -71,7 +71,7 @@ def _stored_rig(state: StateFolder, source: Source, learner: Learner) -> Rig | N
     return rig
 
 
-def serve(config: DeviceConfig, state: StateFolder, source: Source, panel: Panel, rig: Rig | None = None) -> None:
+def serve(config: DeviceConfig, state: StateFolder, source: FrameSource, panel: Panel, rig: Rig | None = None) -> None:
     """Run as the process's main job, until a signal or the end of the source."""
     use_one_thread()
     release_start_up_pages()  # those of the imports, to keep the peak low

@@ -6,7 +6,7 @@ from firmware_py import exposure
 from firmware_py.lighting import Lighting
 from firmware_py.panel import BOTH, DARK, Lit, Panel
 from firmware_py.selftest import SelfTest, Shot, Verdict
-from firmware_py.sources.source import Frame, Source
+from firmware_py.sources.source import Frame, FrameSource
 from gazeedge.records import Features
 from gazeedge.rig import Rig, Vector
 
@@ -17,7 +17,7 @@ _LIGHT_ARRIVES_S = 0.1  # from switching an LED until frames were wholly exposed
 class LitCamera:
     """For each frame, call `read` and then `adjust`."""
 
-    def __init__(self, source: Source, panel: Panel, nearest_mm: float) -> None:
+    def __init__(self, source: FrameSource, panel: Panel, nearest_mm: float) -> None:
         self.source = source
         self.running = False
         self._panel = panel

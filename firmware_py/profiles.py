@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from gazeedge.errors import UserError
-from gazeedge.files import flush_folder, whole_file
+from gazeedge.files import atomic_file, flush_folder
 from gazeedge.link.commands import check_participant_code
 from gazeedge.records import Snapshot
 from gazeedge.rig import Rig
@@ -156,9 +156,8 @@ def _replace_current(folder: Path, data: bytes) -> None:
     for left_by_a_kill in folder.glob(".*.partial-*"):
         shutil.rmtree(left_by_a_kill)
     current = folder / CURRENT
-    with whole_file(current) as scratch:
+    with atomic_file(current) as scratch:
         scratch.write_bytes(data)
         if current.exists():
             current.replace(folder / PREVIOUS)
-    flush_folder(folder)
     flush_folder(folder.parent)

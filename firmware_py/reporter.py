@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 
 from firmware_py.health import HealthMonitor
-from firmware_py.learner import Learner
 from firmware_py.notices import Notices
+from firmware_py.session import TrackerSession
 from gazeedge.link.messages import DeviceStatus
 
 REPORT_EVERY_S = 0.5
@@ -15,7 +15,7 @@ PAUSED_EARLIER = "paused before the device last started"
 
 
 class Reporter:
-    def __init__(self, learner: Learner, notices: Notices, health: HealthMonitor) -> None:
+    def __init__(self, learner: TrackerSession, notices: Notices, health: HealthMonitor) -> None:
         self._learner, self._notices, self._health = learner, notices, health
         self._due_s = -math.inf
         self._frames, self._counted_from_s, self._frame_rate_hz = 0, -math.inf, 0.0

@@ -56,7 +56,7 @@ class _GlintWatch:
         self._spots_px = np.full((len(self._centres_px), 2), np.nan)
         self._jumps_px = np.zeros_like(self._spots_px)
 
-    def see(self, shot: Shot) -> None:
+    def process(self, shot: Shot) -> None:
         if len(centres_px := eye_centres_px(shot.features)) == len(self._centres_px):
             self._centres_px = centres_px
         spots_px = np.array([self._spot_px(shot.pixels, centre) for centre in self._centres_px])
@@ -110,7 +110,7 @@ def _under(lit: Lit, wait_s: float, watch: _GlintWatch | None = None) -> Generat
     while True:
         shot = yield lit
         if watch:
-            watch.see(shot)
+            watch.process(shot)
         until_s = min(until_s, shot.t_s + wait_s)
         if shot.t_s >= until_s:
             return shot

@@ -6,26 +6,26 @@ import time
 import msgspec
 
 from firmware_py import eyeview
-from firmware_py.learner import Learner
 from firmware_py.lit_camera import TOO_CLOSE, LitCamera
 from firmware_py.notices import Notices
 from firmware_py.notify import Notifier
 from firmware_py.panel import Panel
 from firmware_py.reporter import PAUSED_BY_BUTTON, PAUSED_BY_HOST, PAUSED_EARLIER, Reporter
 from firmware_py.selftest import self_test
-from firmware_py.sources.source import CameraError, Frame, Source
+from firmware_py.session import TrackerSession
+from firmware_py.sources.source import CameraError, Frame, FrameSource
 from firmware_py.state import StateFolder
 from gazeedge import __version__
 from gazeedge.errors import UserError
 from gazeedge.link import commands
 from gazeedge.link.commands import Answer
-from gazeedge.link.device import DeviceLink, Order
-from gazeedge.link.messages import Break, End, GapReason, Gazed, Hello, Item, Scored
+from gazeedge.link.device import DeviceLink, ReceivedCommand
+from gazeedge.link.messages import Break, End, Gazed, Hello, Item, LinkGapReason, Scored
 from gazeedge.records import Features, Status
 from gazeedge.rig import Rig
-from gazeedge.settings import TrackerSettings
 from gazeedge.snapshots import SnapshotError, encode_snapshot
 from gazeedge.tracker import Tracker
+from gazeedge.tracking.settings import TrackerSettings
 
 VIEW_LINGER_S = 2.0  # the camera stays on between one request for the eye view and the next
 EMPTY_S = 2.0  # with no face for this long, samples go out a few times a second, in bundles
@@ -33,11 +33,11 @@ _IDLE_WAIT_S = 0.1
 _LAST_WORDS_S = 0.3  # for the link to deliver why the service is about to exit
 
 
-def hello(learner: Learner, source: Source) -> Hello:
+def hello(learner: TrackerSession, source: FrameSource) -> Hello:
     return Hello(learner.rig, msgspec.json.encode(learner.settings).decode(), __version__, source.kind, source.zero_s)
 
 
-def check_fit(rig: Rig, source: Source, settings: TrackerSettings) -> None:
+def check_fit(rig: Rig, source: FrameSource, settings: TrackerSettings) -> None:
     if rig.camera.size_px != source.size_px:
         raise UserError(
             f"the rig's camera.size_px is {list(rig.camera.size_px)}, but the camera gives {list(source.size_px)}; "
@@ -54,7 +54,7 @@ class Service:
         camera: LitCamera,
         panel: Panel,
         led_pins: tuple[int, ...],
-        learner: Learner,
+        learner: TrackerSession,
         state: StateFolder,
         notices: Notices,
         reporter: Reporter,
@@ -65,9 +65,9 @@ class Service:
         self._notices, self._reporter, self._notifier = notices, reporter, notifier
         self._paused = PAUSED_EARLIER if state.paused() else None
         self._wanted = self._tracking = self._stopping = False
-        self._gap: GapReason | None = None
-        self._views: list[Order] = []  # both wait for frames; the link limits how many orders are open
-        self._tests: list[Order] = []
+        self._gap: LinkGapReason | None = None
+        self._views: list[ReceivedCommand] = []  # both wait for frames; the link limits how many orders are open
+        self._tests: list[ReceivedCommand] = []
         self._viewing_until_s = -math.inf
         self._occupied_s = -math.inf
 
@@ -83,7 +83,7 @@ class Service:
         except CameraError as error:
             self._panel.close()
             self._notices.add(f"The service restarts: {error}.")
-            self._publish(Break(time.monotonic(), GapReason.CAMERA))
+            self._publish(Break(time.monotonic(), LinkGapReason.CAMERA))
             self._reporter.hurry()
             self._report(time.monotonic())
             self._learner.save()
@@ -127,7 +127,7 @@ class Service:
         if self._tests and not self._camera.testing:
             self._camera.begin_test(self_test(self._learner.rig, self._led_pins))
 
-        gap = GapReason.PAUSED if self._paused else GapReason.SELF_TEST if self._tests else None
+        gap = LinkGapReason.PAUSED if self._paused else LinkGapReason.SELF_TEST if self._tests else None
         gap = gap if self._wanted else None
         if gap and gap != self._gap:
             self._publish(Break(now_s, gap))
@@ -166,13 +166,13 @@ class Service:
         if self._views and self._camera.settled(frame):
             self._show(self._views.pop(0), frame, features)
 
-    def _show(self, order: Order, frame: Frame, features: Features | None) -> None:
+    def _show(self, order: ReceivedCommand, frame: Frame, features: Features | None) -> None:
         assert isinstance(order.command, commands.TakeEyeView) and not isinstance(frame.content, Features)
         whole, pixels = order.command.full, frame.content
         jpeg = eyeview.whole_frame_jpeg(pixels) if whole else eyeview.eye_view_jpeg(pixels, features)
         self._link.answer(order, Answer(payload=jpeg))
 
-    def _obey(self, order: Order, now_s: float) -> None:
+    def _obey(self, order: ReceivedCommand, now_s: float) -> None:
         try:
             answer = self._act(order, now_s)
         except CameraError:
@@ -184,7 +184,7 @@ class Service:
         if answer:
             self._link.answer(order, answer)
 
-    def _act(self, order: Order, now_s: float) -> Answer | None:
+    def _act(self, order: ReceivedCommand, now_s: float) -> Answer | None:
         """None if the answer has to wait for frames."""
         match command := order.command:
             case commands.AddClick() | commands.AddTarget() | commands.SetSaliency():
@@ -246,6 +246,6 @@ class Service:
     def _publish(self, item: Item) -> None:
         self._link.publish(item, self._learner.participant)
 
-    def _answer_all(self, orders: list[Order], answer: Answer) -> None:
+    def _answer_all(self, orders: list[ReceivedCommand], answer: Answer) -> None:
         while orders:
             self._link.answer(orders.pop(0), answer)

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from gazeedge.errors import UserError
-from gazeedge.files import flush_folder, whole_file
+from gazeedge.files import atomic_file, flush_folder
 from gazeedge.link.commands import check_participant_code
 from gazeedge.link.pairing import device_secret
 from gazeedge.rig import Rig, read_rig
@@ -37,9 +37,8 @@ class StateFolder:
         return read_rig(self.rig_path) if self.rig_path.exists() else None
 
     def set_rig(self, rig: Rig) -> None:
-        with whole_file(self.rig_path) as scratch:
+        with atomic_file(self.rig_path) as scratch:
             scratch.write_bytes(msgspec.toml.encode(rig))
-        flush_folder(self.folder)
 
     def paused(self) -> bool:
         return (self.folder / "paused").exists()

@@ -30,7 +30,7 @@ def read_toml(path: Path, kind: type[T]) -> T:
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
+def atomic_file(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path`, flushed to disk, only if the block ends without an error."""
     if path.is_dir():
         raise UserError(f"{path}: is a folder; give a file name")
@@ -42,10 +42,11 @@ def whole_file(path: Path) -> Iterator[Path]:
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(path.resolve())
+    flush_folder(path.resolve().parent)
 
 
 @contextmanager
-def whole_folder(path: Path) -> Iterator[Path]:
+def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield a scratch folder whose contents appear at `path` only if the block ends without an error."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise UserError(f"{path}: already exists; give a new or empty folder")
@@ -57,6 +58,8 @@ def whole_folder(path: Path) -> Iterator[Path]:
                 entry.rename(path / entry.name)
         else:
             scratch.rename(path.resolve())
+    flush_folder(path)
+    flush_folder(path.resolve().parent)
 
 
 def abandoned_scratch(path: Path) -> list[Path]:

@@ -102,7 +102,7 @@ class Status(StrEnum):
     OFF_SCREEN = "off_screen"
 
 
-class Source(StrEnum):
+class GazeSource(StrEnum):
     KAPPA = "kappa"
     APPEARANCE = "appearance"
     FUSED = "fused"
@@ -124,7 +124,7 @@ class Sample(Struct, frozen=True, array_like=True):
     status: Status
     gaze: Estimate | None = None  # smoothed
     raw_px: Point | None = None  # the same, unsmoothed
-    source: Source | None = None
+    source: GazeSource | None = None
     right: EyeGaze | None = None
     left: EyeGaze | None = None
     eye_mm: Vector | None = None  # the best known point midway between the eyes

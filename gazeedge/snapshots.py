@@ -59,6 +59,25 @@ def decode_snapshot(data: bytes) -> Snapshot:
         raise SnapshotError(f"its arrays are malformed: {error}") from error
 
 
+def checked(snapshot: Snapshot | None, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    array = (snapshot or {}).get(name)
+    if array is None or array.shape != shape or not np.isfinite(array).all():
+        raise ValueError(f"the saved {name} is missing, damaged or was learnt with other settings")
+    return array
+
+
+def nested(prefix: str, snapshot: Snapshot) -> Snapshot:
+    return {f"{prefix}.{name}": array for name, array in snapshot.items()}
+
+
+def part(prefix: str, snapshot: Snapshot | None) -> Snapshot | None:
+    """The reverse of `nested`; None if there is no such part."""
+    start = f"{prefix}."
+    return {
+        name.removeprefix(start): array for name, array in (snapshot or {}).items() if name.startswith(start)
+    } or None
+
+
 def _pack(name: str, array: np.ndarray) -> _Array:
     if array.dtype.kind not in "biuf" or array.itemsize > 8:
         raise SnapshotError(f"{name} holds {array.dtype}, not plain numbers")

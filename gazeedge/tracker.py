@@ -8,36 +8,36 @@ import numpy as np
 
 from gazeedge.errors import UserError
 from gazeedge.eye.axes import AxisSolver
-from gazeedge.eye.fixations import FixationFinder
-from gazeedge.eye.look import Levers
+from gazeedge.eye.cyclopean import GainBasis
+from gazeedge.eye.fixations import FixationDetector
 from gazeedge.eye.screen import mm_per_deg
-from gazeedge.fusion import fuse
-from gazeedge.glints import BREAK_S, OFF_SCREEN_DEG, GlintGaze, Reading
-from gazeedge.people import People
+from gazeedge.eye.timing import LONGEST_BLINK_S
 from gazeedge.records import (
     Click,
     ClickCheck,
     Diagnostics,
     Estimate,
     Features,
+    GazeSource,
     Saliency,
     Sample,
     Snapshot,
-    Source,
     Status,
     Target,
 )
 from gazeedge.rig import Rig
-from gazeedge.selfcheck import SelfCheck
-from gazeedge.settings import TrackerSettings
-from gazeedge.vision.sight import Sight
+from gazeedge.tracking.fusion import fuse
+from gazeedge.tracking.identity import ProfileSelector
+from gazeedge.tracking.pccr import OFF_SCREEN_DEG, EstimatorOutput, PccrEstimator
+from gazeedge.tracking.selfcheck import SelfCheck
+from gazeedge.tracking.settings import TrackerSettings
+from gazeedge.vision.result import VisionResult
 
-HANDOVER_S = 0.4  # glints that are gone for less were lost to a blink, which appearance reads badly too
 APPEARANCE_LEARNT_DEG = 6.0
 
 
-class Seer(Protocol):
-    def see(self, t_s: float, frame: np.ndarray) -> Sight: ...
+class VisionStage(Protocol):
+    def process(self, t_s: float, frame: np.ndarray) -> VisionResult: ...
     def warm_up(self) -> None: ...
 
 
@@ -48,7 +48,7 @@ class Tracker:
         self,
         rig: Rig,
         settings: TrackerSettings = TrackerSettings(),  # noqa: B008 (it is frozen)
-        vision: Seer | None = None,
+        vision: VisionStage | None = None,
         snapshot: Snapshot | None = None,
     ) -> None:
         """Raises ValueError if the snapshot is damaged or does not suit the settings."""
@@ -56,11 +56,11 @@ class Tracker:
             raise UserError("the method 'kappa' needs glints, but the rig has no [[light]]; use 'fused'")
         self.frozen = False
         self._rig, self._settings, self._vision = rig, settings, vision
-        self._people = People(rig, settings, snapshot)
+        self._profiles = ProfileSelector(rig, settings, snapshot)
         fixation_numbers = itertools.count(1)
         uses_glints = rig.lights and settings.method != "appearance"
-        self._glints = GlintGaze(rig, settings, fixation_numbers) if uses_glints else None
-        self._appearance_fixations, self._levers = FixationFinder(fixation_numbers), Levers(rig)
+        self._glints = PccrEstimator(rig, settings, fixation_numbers) if uses_glints else None
+        self._appearance_fixations, self._gain_basis = FixationDetector(fixation_numbers), GainBasis(rig)
         self._check = SelfCheck(rig.screen)
         self._alone = True
         self._glints_s = self._face_s = -math.inf  # when each was last seen
@@ -75,7 +75,7 @@ class Tracker:
     def process_frame(self, t_s: float, frame: np.ndarray) -> Sample:
         if self._vision is None:
             raise ValueError("a tracker needs vision to take frames")
-        sight = self._vision.see(t_s, frame)
+        sight = self._vision.process(t_s, frame)
         glint = self._read_glints(sight.features)
         return self._sample(sight.features, glint, self._read_appearance(frame, sight, glint), sight)
 
@@ -85,40 +85,40 @@ class Tracker:
     def add_click(self, click: Click) -> None:
         if not self._rig.screen.contains(click.x_px, click.y_px):
             return
-        self._check.score(click, self._people.visiting)
+        self._check.score(click, self._profiles.visiting)
         if self._learning and "clicks" in self._settings.evidence:
-            self._people.active.appearance.add_click(click)
+            self._profiles.active.appearance.add_click(click)
             if self._glints:
-                self._glints.teacher.add(click)
+                self._glints.matcher.add(click)
 
     def add_target(self, target: Target) -> None:
         if not (self._learning and "targets" in self._settings.evidence):
             return
         if not self._rig.screen.contains(target.x_px, target.y_px):
             return
-        self._people.active.appearance.add_click(Click(target.end_s, target.x_px, target.y_px))
+        self._profiles.active.appearance.add_click(Click(target.end_s, target.x_px, target.y_px))
         if self._glints:
-            self._glints.teacher.add(target)
+            self._glints.matcher.add(target)
 
     def set_saliency(self, saliency: Saliency) -> None:
         if self._glints:
-            self._glints.teacher.scenes.show(saliency)
+            self._glints.matcher.stimuli.show(saliency)
 
     def take_click_checks(self) -> list[ClickCheck]:
         return self._check.take()
 
     def reset(self) -> None:
         """Forget everyone. The next eyes in view are enrolled."""
-        self._people, self._check = People(self._rig, self._settings, None), SelfCheck(self._rig.screen)
+        self._profiles, self._check = ProfileSelector(self._rig, self._settings, None), SelfCheck(self._rig.screen)
         if self._glints:
-            self._glints.teacher.forget()
+            self._glints.matcher.forget()
 
     def snapshot(self, current: bool = False) -> Snapshot:
         """What has been learnt of the enrolled person, or with `current` of whoever was last in view."""
-        return (self._people.active if current else self._people.enrolled).snapshot()
+        return (self._profiles.active if current else self._profiles.enrolled).snapshot()
 
     def diagnostics(self) -> Diagnostics:
-        profile = self._people.active
+        profile = self._profiles.active
         channels = profile.kappa.channels
         return Diagnostics(
             kappa=profile.kappa.view() if self._glints else None,
@@ -126,8 +126,8 @@ class Tracker:
             fixations_learnt=channels["saliency"].count + channels["centre"].count,
             clicks_learnt=max(channels["clicks"].count, profile.appearance.clicks_learnt),
             click_error_deg=self._check.error_deg,
-            camera_moves=self._people.camera_moves,
-            visitor=self._people.visiting,
+            camera_moves=self._profiles.camera_moves,
+            visitor=self._profiles.visiting,
             frozen=self.frozen,
         )
 
@@ -135,32 +135,34 @@ class Tracker:
     def _learning(self) -> bool:
         return self._alone and not self.frozen
 
-    def _read_glints(self, features: Features) -> Reading | None:
+    def _read_glints(self, features: Features) -> EstimatorOutput | None:
         self._alone = features.faces <= 1
-        reading = self._glints.read(features, self._people, self._learning) if self._glints else None
+        reading = self._glints.read(features, self._profiles, self._learning) if self._glints else None
         if reading:
             self._glints_s = features.t_s
         return reading
 
-    def _read_appearance(self, frame: np.ndarray, sight: Sight, glint: Reading | None) -> Reading | None:
+    def _read_appearance(
+        self, frame: np.ndarray, sight: VisionResult, glint: EstimatorOutput | None
+    ) -> EstimatorOutput | None:
         t_s, head, screen = sight.features.t_s, sight.features.head, self._rig.screen
         if self._settings.method == "kappa" or not (sight.face and head):
             return None
-        raw = self._people.active.appearance.observe(
+        raw = self._profiles.active.appearance.observe(
             frame,
             sight,
             teacher=glint.gaze if glint else None,
             fixation=glint.fixation if glint else None,
             learn=self._learning and (glint is None or (glint.verified and not glint.off_screen)),
         )
-        if raw is None or (glint is None and t_s - self._glints_s < HANDOVER_S):
+        if raw is None or (glint is None and t_s - self._glints_s < LONGEST_BLINK_S):
             return None
-        look = self._levers.look(head.position_mm, screen.to_mm(raw.x_px, raw.y_px), 0.0)
+        look = self._gain_basis.look(head.position_mm, screen.to_mm(raw.x_px, raw.y_px), 0.0)
         point_mm = self._appearance_fixations.add(t_s, look, eyes=1).point_mm()
         scale = mm_per_deg(look.eye_mm, point_mm)
         radius_deg = raw.radius95_px / screen.px_per_mm / scale
         fixation = self._appearance_fixations.current
-        return Reading(
+        return EstimatorOutput(
             gaze=Estimate(*screen.to_px(*point_mm), raw.radius95_px),
             raw_px=(raw.x_px, raw.y_px),
             eye_mm=head.position_mm,
@@ -170,13 +172,17 @@ class Tracker:
         )
 
     def _sample(
-        self, features: Features, glint: Reading | None, appearance: Reading | None, sight: Sight | None
+        self,
+        features: Features,
+        glint: EstimatorOutput | None,
+        appearance: EstimatorOutput | None,
+        sight: VisionResult | None,
     ) -> Sample:
-        visitor = self._people.visiting
+        visitor = self._profiles.visiting
         if features.faces:
             self._face_s = features.t_s
         fused = fuse(glint.gaze if glint else None, appearance.gaze if appearance else None)
-        reading = appearance if fused and fused[1] is Source.APPEARANCE else glint
+        reading = appearance if fused and fused[1] is GazeSource.APPEARANCE else glint
         if fused is None or reading is None or reading.off_screen:
             status = Status.OFF_SCREEN if reading else self._why_not(features, sight)
             eye_mm = reading.eye_mm if reading else features.head.position_mm if features.head else None
@@ -197,9 +203,11 @@ class Tracker:
         self._check.remember(sample)
         return sample
 
-    def _why_not(self, features: Features, sight: Sight | None) -> Status:
+    def _why_not(self, features: Features, sight: VisionResult | None) -> Status:
         if not features.faces:  # features alone cannot tell a blink from an empty chair, except by its length
-            return Status.NO_PUPIL if sight is None and features.t_s - self._face_s < BREAK_S else Status.NO_FACE
+            return (
+                Status.NO_PUPIL if sight is None and features.t_s - self._face_s < LONGEST_BLINK_S else Status.NO_FACE
+            )
         if self._glints:
             return Status.NO_GLINTS if features.right.pupil_px or features.left.pupil_px else Status.NO_PUPIL
         return Status.UNTAUGHT if sight and sight.face and any(sight.face.eyes_open) else Status.NO_PUPIL

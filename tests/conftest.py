@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from gazeedge.threads import use_one_thread
+from gazeedge.startup.threads import use_one_thread
 
 use_one_thread()
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)

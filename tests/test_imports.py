@@ -9,15 +9,48 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 OURS = ("gazeedge", "firmware_py")
-ABOVE_THE_CORE = ("gazeedge.host", "gazeedge.cli", "gazeedge.__main__", "firmware_py")
+BASE = ("errors", "files", "records", "rig", "snapshots", "__version__")
+COMPANION = ("host", "host.companion", "host.recording", "link")
+# What each part may import, besides itself and the base. A module belongs to the longest name that holds it.
+ALLOWED = {
+    **dict.fromkeys(BASE, ()),
+    "__init__": (),
+    "sim": (),
+    "captures": (),
+    "eye": (),
+    "vision": ("eye",),
+    "kappa": ("eye",),
+    "appearance": ("eye", "vision"),
+    "tracking": ("eye", "kappa", "appearance"),
+    "tracker": ("tracking", "eye", "vision"),
+    "startup": ("tracker", "vision"),
+    "link": (),
+    "host.recording": (),
+    "analysis": ("host.recording", "captures", "tracker", "tracking", "kappa", "vision"),
+    "host": ("link", "host.recording"),
+    "host.companion": COMPANION,
+    "host.desktop": ("host", "kappa"),
+    "host.validation": COMPANION,
+    "host.web": (*COMPANION, "host.desktop", "host.validation"),
+    "host.interfaces": (*COMPANION, "host.validation", "host.web"),
+    "study": COMPANION,
+    "firmware_py": ("tracker", "tracking", "vision", "link", "captures", "sim", "startup"),
+}
+ALLOWED["apps"] = tuple(ALLOWED.keys() - {"analysis", "firmware_py"})
+ALLOWED["cli"] = ("apps", "analysis", *ALLOWED["apps"])
+ALLOWED["__main__"] = ("cli",)
+
+TRACKER = ("tracker", "tracking", "eye", "kappa", "appearance", "vision")
+MODEL_LOADING = ("gazeedge.vision.models", "gazeedge.vision.convert", "gazeedge.vision.networks")
+IO = ("time", "datetime", "threading", "asyncio", "socket", "subprocess", "pathlib", "os", "shutil", "gazeedge.files")
 
 
 def within(module, packages):
     return any(f"{module}.".startswith(f"{package}.") for package in packages)
 
 
-def imports():
-    for path in (path for package in OURS for path in (ROOT / package).rglob("*.py")):
+def imports(packages=OURS):
+    for path in (path for package in packages for path in (ROOT / package).rglob("*.py")):
         module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import):
@@ -27,22 +60,9 @@ def imports():
                 yield from ((module, f"{node.module}.{alias.name}") for alias in node.names)
 
 
-FORBIDDEN = {
-    "the core imports neither the host nor the device": lambda by, of: (
-        not within(by, ABOVE_THE_CORE) and within(of, ABOVE_THE_CORE)
-    ),
-    "the device never imports the host": lambda by, of: (
-        within(by, ["firmware_py"]) and within(of, ["gazeedge.host", "gazeedge.cli"])
-    ),
-    "the host never imports the device": lambda by, of: within(by, ["gazeedge"]) and within(of, ["firmware_py"]),
-    "the simulator imports nothing that it tests": lambda by, of: (
-        within(by, ["gazeedge.sim"]) and within(of, OURS) and not within(of, ["gazeedge.sim"])
-    ),
-    "the tracker has no I/O, clock or thread": lambda by, of: (
-        within(by, [f"gazeedge.{part}" for part in ("tracker", "glints", "people", "eye", "kappa", "appearance")])
-        and within(of, ["time", "datetime", "threading", "asyncio", "socket", "pathlib", "os", "gazeedge.sim"])
-    ),
-}
+def part_of(module):
+    name = module.removeprefix("gazeedge.")
+    return max((part for part in ALLOWED if within(name, [part])), key=len, default=None)
 
 
 @pytest.fixture(scope="module")
@@ -52,9 +72,30 @@ def every_import():
     return found
 
 
-@pytest.mark.parametrize("rule", FORBIDDEN)
-def test_import_directions(every_import, rule):
-    assert [pair for pair in every_import if FORBIDDEN[rule](*pair)] == []
+def test_every_module_belongs_to_a_part():
+    paths = [path.relative_to(ROOT) for package in OURS for path in (ROOT / package).rglob("*.py")]
+    assert [path for path in paths if part_of(".".join(path.with_suffix("").parts)) is None] == []
+
+
+def test_each_part_imports_only_what_it_may(every_import):
+    def allowed(by, of):
+        return of == by or of in ALLOWED[by] or (of in BASE and by != "sim")
+
+    assert [(by, of) for by, of in every_import if within(of, OURS) and not allowed(part_of(by), part_of(of))] == []
+
+
+def test_the_tracker_has_no_io_clock_or_thread(every_import):
+    pure = [(by, of) for by, of in every_import if part_of(by) in TRACKER and by not in MODEL_LOADING]
+    assert [(by, of) for by, of in pure if within(of, IO)] == []
+
+
+def test_no_tool_imports_the_tests():
+    assert [(by, of) for by, of in imports(["tools"]) if within(of, ["tests"])] == []
+
+
+@pytest.mark.parametrize("folder", ["gazeedge", "gazeedge/host"])
+def test_few_modules_lie_loose(folder):
+    assert len(list((ROOT / folder).glob("*.py"))) <= 8
 
 
 def test_help_needs_no_extra_and_no_heavy_library():

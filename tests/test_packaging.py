@@ -22,7 +22,7 @@ def test_the_manuals_links_lead_somewhere():
 
     links = [
         (page.name, page.parent / (file or page.name), anchor)
-        for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))
+        for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"))
         for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8"))
     ]
     assert links

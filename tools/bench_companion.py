@@ -23,8 +23,8 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from gazeedge.apps.demo.device import running_device
 from gazeedge.host.client import Client
-from gazeedge.host.demo.device import running_device
 from gazeedge.host.desktop.changes import ScreenChanges
 from gazeedge.link.pairing import default_pairing_path, save_pairing
 from gazeedge.records import Click
@@ -32,9 +32,9 @@ from gazeedge.rig import read_rig
 from gazeedge.sim import Scenario, Settings, SimRig
 from gazeedge.sim.capture import write_capture
 from gazeedge.sim.pictures import paint
-from gazeedge.threads import use_one_thread
-from tests.host.doubles import Bench, until, wait_for
-from tests.host.x11 import show, x_server
+from gazeedge.startup.threads import use_one_thread
+from tools.harness.doubles import Bench, until, wait_for
+from tools.harness.x11 import show, x_server
 from tools.memory import resident_mb
 
 SIZE_PX = (1920, 1080)

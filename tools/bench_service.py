@@ -145,7 +145,7 @@ def run_service(folder: Path, seconds: float, slow_s: float) -> Run:
 def tracker_alone_ms(folder: Path) -> list[float]:
     """At the same pace, since a processor that has just slept is slower."""
     from gazeedge.rig import read_rig
-    from gazeedge.threads import use_one_thread
+    from gazeedge.startup.threads import use_one_thread
     from gazeedge.tracker import Tracker
     from gazeedge.vision.pipeline import open_vision
 

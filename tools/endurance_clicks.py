@@ -20,8 +20,8 @@ import numpy as np
 from gazeedge.appearance.gaze import AppearanceGaze
 from gazeedge.appearance.settings import AppearanceSettings
 from gazeedge.rig import Rig
-from gazeedge.threads import use_one_thread
-from tests.appearance.moments import Moment, Score, click_on, score, simulated_moments
+from gazeedge.startup.threads import use_one_thread
+from tools.harness.moments import Moment, Score, click_on, score, simulated_moments
 
 UNWATCHED = 0.3
 FRAMES_A_CLICK = 3  # the fewest at which learning keeps up; to save time, only the first shows the eyes

@@ -11,10 +11,10 @@ import numpy as np
 
 from gazeedge.kappa.saliency import saliency_of
 from gazeedge.records import Sample
-from gazeedge.threads import use_one_thread
+from gazeedge.startup.threads import use_one_thread
 from gazeedge.tracker import Tracker
-from tests.simulated import Simulated
-from tests.tracking.runs import feed
+from tools.harness.runs import feed
+from tools.harness.simulated import Simulated
 from tools.memory import resident_mb
 
 RATE_HZ = 60.0

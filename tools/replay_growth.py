@@ -13,7 +13,7 @@ from pathlib import Path
 
 import click
 
-from gazeedge.capture import FRAMES
+from gazeedge.captures.capture import FRAMES
 
 MAX_GROWTH_MB = 10
 

@@ -15,11 +15,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazeedge.capture import open_capture
-from gazeedge.host.replay_outputs import gaze_file
-from gazeedge.replay import replay, tracker_for
-from gazeedge.settings import TrackerSettings
-from gazeedge.threads import use_one_thread
+from gazeedge.analysis.replay.outputs import gaze_file
+from gazeedge.analysis.replay.run import replay, tracker_for
+from gazeedge.captures.capture import open_capture
+from gazeedge.startup.threads import use_one_thread
+from gazeedge.tracking.settings import TrackerSettings
 
 
 class Limit(NamedTuple):

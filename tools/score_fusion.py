@@ -11,11 +11,11 @@ import numpy as np
 
 from gazeedge.kappa.saliency import saliency_of
 from gazeedge.records import Sample
-from gazeedge.threads import use_one_thread
+from gazeedge.startup.threads import use_one_thread
 from gazeedge.tracker import Tracker
 from gazeedge.vision.pipeline import open_vision
-from tests.simulated import Simulated
-from tests.tracking.runs import between, covered, error_deg, lost, radius_px
+from tools.harness.runs import between, covered, error_deg, lost, radius_px
+from tools.harness.simulated import Simulated
 
 GONE_S, AFTER_S = 120.0, 60.0
 MAX_ERROR_DEG, MAX_LOST = 2.5, 0.05

@@ -1,4 +1,4 @@
-"""Rerun the figures in docs/vision.md: `python tools/score_vision.py DATA [SET...]`."""
+"""Rerun the figures in docs/design/vision.md: `python tools/score_vision.py DATA [SET...]`."""
 
 import csv
 import tempfile
@@ -8,10 +8,10 @@ from pathlib import Path
 import click
 import numpy as np
 
-from gazeedge.capture import open_capture
+from gazeedge.captures.capture import open_capture
+from gazeedge.cli._detect import FACES, PUPILS, Subject, survey
 from gazeedge.records import EyeFeatures
 from gazeedge.vision.pipeline import open_vision
-from gazeedge.vision.survey import FACES, PUPILS, Subject, survey
 
 Rows = list[dict[str, str]]
 Figures = dict[str, float]
@@ -66,7 +66,7 @@ def is_whole(eye: EyeFeatures) -> bool:
 def score_video(folder: Path) -> Figures:
     capture, truth = open_capture(folder), read_rows(folder / "truth.csv")
     vision = open_vision(capture.rig)
-    seen = [vision.see(t_s, frame).features for t_s, frame in capture.frames()]
+    seen = [vision.process(t_s, frame).features for t_s, frame in capture.frames()]
 
     angles = np.array([[getattr(features.head, angle, np.nan) for angle in ANGLES] for features in seen])
     errors = angles - numbers(truth, *ANGLES)

@@ -19,7 +19,7 @@ from contextlib import closing
 import numpy as np
 
 from firmware_py.sources.presets import Preset
-from firmware_py.sources.source import CameraConfig, CameraError, Source
+from firmware_py.sources.source import CameraConfig, CameraError, FrameSource
 from tools.picamera2_off_pi import adapt_picamera2
 
 PRESET = Preset("Virtual Video Device", (1280, 800), 60, tuning=None)
@@ -62,7 +62,7 @@ def checks() -> Iterator[tuple[bool, str]]:
     yield True, "closed"
 
 
-def _stream(camera: Source) -> Iterator[tuple[bool, str]]:
+def _stream(camera: FrameSource) -> Iterator[tuple[bool, str]]:
     camera.start()
     times_s, ages_s, dropped = [], [], camera.dropped_frames
     for _ in range(FRAMES):

@@ -1,10 +1,10 @@
 """Opening the configured camera."""
 
-from firmware_py.sources.source import CameraConfig, CameraError, Source
+from firmware_py.sources.source import CameraConfig, CameraError, FrameSource
 from firmware_py.sources.usb import UsbCamera
 
 
-def open_camera(config: CameraConfig) -> Source:
+def open_camera(config: CameraConfig) -> FrameSource:
     if config.driver == "usb":
         return UsbCamera(config)
     try:

@@ -8,13 +8,13 @@ from picamera2 import MappedArray, Picamera2
 
 from firmware_py.sources import source
 from firmware_py.sources.presets import Preset, choose_preset
-from firmware_py.sources.source import CameraConfig, CameraError, Exposure, Frame, Source, bounded
+from firmware_py.sources.source import CameraConfig, CameraError, Exposure, Frame, FrameSource, bounded
 
 _FIRST_EXPOSURE = Exposure(0.003, 2.0)
 _BUFFERS = 5  # one with the tracker, one waiting, three with the sensor
 
 
-class PiCamera(Source):
+class PiCamera(FrameSource):
     def __init__(self, config: CameraConfig, preset: Preset | None = None) -> None:
         preset = preset or choose_preset(bounded("identify itself", _attached_sensors))
         if config.fps > preset.max_fps:

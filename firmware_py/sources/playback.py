@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from firmware_py.sources.source import Frame, Source
-from gazeedge.capture import open_capture
+from firmware_py.sources.source import Frame, FrameSource
+from gazeedge.captures.capture import open_capture
 from gazeedge.files import read_toml
 from gazeedge.records import Features
 from gazeedge.rig import Rig
@@ -27,7 +27,7 @@ _CATCH_UP_S = 3.0  # a reader that stays behind for longer is too slow,
 _LATE_S = 0.05  # and gets no frame later than this
 
 
-class Playback(Source):
+class Playback(FrameSource):
     """Its time runs from the first `start` and, like the world's, does not wait while it is stopped."""
 
     def __init__(

@@ -50,7 +50,7 @@ class Frame:
     exposure: Exposure | None = None  # what the sensor really used; None if it is not ours to set
 
 
-class Source(ABC):
+class FrameSource(ABC):
     """No method blocks for more than a few seconds: a camera that is stuck raises `CameraError`."""
 
     kind: Literal["camera", "simulator", "capture"] = "camera"

@@ -6,10 +6,10 @@ import time
 import cv2
 
 from firmware_py.sources import source
-from firmware_py.sources.source import CameraConfig, CameraError, Frame, Source, bounded
+from firmware_py.sources.source import CameraConfig, CameraError, Frame, FrameSource, bounded
 
 
-class UsbCamera(Source):
+class UsbCamera(FrameSource):
     """A thread empties the driver's queue and keeps only the newest frame. While stopped, the device is closed."""
 
     def __init__(self, config: CameraConfig) -> None:

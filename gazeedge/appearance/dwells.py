@@ -1,19 +1,18 @@
 """The last few seconds as a list of steady looks, so that a click finds the one that it belongs to."""
 
-import math
 from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
 
-from gazeedge.appearance.look import Look
+from gazeedge.appearance.observation import Observation
+from gazeedge.eye.timing import click_look_probability
 
 CAPACITY = 256
 LONGEST_S = 0.45  # a longer fixation is split, since the head drifts
 LONGEST_FRAME_S = 0.4  # however rare frames are, one stands for no more time than this
 JUMP = 2.5  # a patch that moves this many times the usual squared step has made a saccade
-LEAD_S, LEAD_SD_S = 0.3, 0.15  # gaze is on a click's place about this long before the press
-MIN_SEEN = 0.25  # a click teaches nothing if the eyes were seen for less than this share of that time
+MIN_SEEN = 0.25  # a click teaches nothing if the eyes were seen for less than this share of the time of its look
 CANDIDATES = 3
 
 
@@ -21,17 +20,13 @@ CANDIDATES = 3
 class Dwell:
     start_s: float
     end_s: float
-    look: Look  # the mean over its frames
+    look: Observation  # the mean over its frames
     frame_s: float  # the time that each of them stands for
     frames: int = 1
 
     def timeliness(self, click_s: float) -> float:
         """The chance that the look at a click's place fell within this dwell."""
-        early, late = (
-            math.erf((t_s - click_s + LEAD_S) / (LEAD_SD_S * math.sqrt(2)))
-            for t_s in (self.start_s - self.frame_s / 2, self.end_s + self.frame_s / 2)
-        )
-        return (late - early) / 2
+        return click_look_probability(click_s, self.start_s - self.frame_s / 2, self.end_s + self.frame_s / 2)
 
 
 class Dwells:
@@ -39,7 +34,7 @@ class Dwells:
         self._dwells: deque[Dwell] = deque(maxlen=CAPACITY)
         self._usual_step = 0.01  # a running median of the squared distance from a dwell to the next patch
 
-    def add(self, t_s: float, previous_s: float, look: Look) -> None:
+    def add(self, t_s: float, previous_s: float, look: Observation) -> None:
         """Averages a look into the current dwell, or starts another. `previous_s` is the time of the frame before."""
         last, frame_s = self._dwells[-1] if self._dwells else None, min(t_s - previous_s, LONGEST_FRAME_S)
         if last and last.end_s == previous_s and t_s - last.start_s < LONGEST_S and self._is_steady(last, look):
@@ -48,13 +43,13 @@ class Dwells:
         else:
             self._dwells.append(Dwell(t_s, t_s, look, frame_s))
 
-    def before(self, click_s: float) -> list[tuple[Look, float]]:
+    def before(self, click_s: float) -> list[tuple[Observation, float]]:
         """The few looks that a click most likely belongs to, each with its timeliness."""
         near = [dwell for dwell in self._dwells if dwell.start_s <= click_s < dwell.end_s + 1]
         timed = sorted(((dwell.look, dwell.timeliness(click_s)) for dwell in near), key=lambda pair: -pair[1])
         return timed[:CANDIDATES] if sum(timeliness for _, timeliness in timed) >= MIN_SEEN else []
 
-    def _is_steady(self, dwell: Dwell, look: Look) -> bool:
+    def _is_steady(self, dwell: Dwell, look: Observation) -> bool:
         step = float(np.square(look.patch - dwell.look.patch).sum())
         self._usual_step = max(1e-4, self._usual_step * (1.05 if step > self._usual_step else 1 / 1.05))
         return step < JUMP * self._usual_step

@@ -6,13 +6,13 @@ from typing import Protocol
 
 import numpy as np
 
-from gazeedge.appearance.look import Look
+from gazeedge.appearance.observation import Observation
 from gazeedge.records import Snapshot
 from gazeedge.rig import Point
 
 
 @dataclass(frozen=True, slots=True)
-class Guess:
+class Prediction:
     gaze_mm: Point
     sd_mm: float  # along one axis, as the estimator believes before calibration
     reliability: float  # 0 to 1: how well the stored samples describe the look
@@ -30,4 +30,4 @@ class Estimator(Protocol):
     def refit(self) -> Iterator[None]:
         """Catches up with the whole store, which must not change meanwhile."""
 
-    def guess(self, look: Look) -> Guess | None: ...
+    def guess(self, look: Observation) -> Prediction | None: ...

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gazeedge.appearance.look import SHAPE_SIZE, Look
+from gazeedge.appearance.observation import SHAPE_SIZE, Observation
 from gazeedge.appearance.store import SampleStore
 
 # The groups of features, and a first guess at the standard deviation of each group's weights, in millimetres.
@@ -46,7 +46,7 @@ class FeatureMap:
         head = _head(store.poses[slots], store.shapes[slots])
         return self._features(store.coefficients[slots] / self._spread, head, ages[:, None] < DRIFT_AGES)
 
-    def of_look(self, look: Look) -> np.ndarray:
+    def of_look(self, look: Observation) -> np.ndarray:
         coefficients = self._basis @ (look.patch - self._mean)
         return self._features(coefficients, _head(look.pose, look.shape), DRIFT_AGES > 0)
 

@@ -5,18 +5,18 @@ import math
 import numpy as np
 
 from gazeedge.appearance.dwells import Dwells
-from gazeedge.appearance.learner import Learner
-from gazeedge.appearance.look import Look, LookReader
+from gazeedge.appearance.learner import AppearanceLearner
+from gazeedge.appearance.observation import Observation, ObservationExtractor
 from gazeedge.appearance.settings import AppearanceSettings
 from gazeedge.appearance.store import Label
+from gazeedge.eye.timing import LONGEST_BLINK_S
 from gazeedge.records import Click, ClusterView, Estimate, Snapshot
 from gazeedge.rig import Rig
-from gazeedge.vision.sight import Sight
+from gazeedge.vision.result import VisionResult
 
 SETTLE_S = 0.06  # into a fixation, before its look is taken
 LESSON_GAP_S, STARE_GAP_S = 0.5, 2.0  # the least time between two labels from the glints, and within one fixation
 LONGEST_GAP_S = 4.0
-BLINK_S = 0.4  # glints that are missing for less than this do not hurry learning
 
 
 class AppearanceGaze:
@@ -25,8 +25,8 @@ class AppearanceGaze:
     def __init__(self, rig: Rig, settings: AppearanceSettings, snapshot: Snapshot | None = None) -> None:
         self._screen = rig.screen
         self._max_teacher_px_per_mm = math.tan(math.radians(settings.max_teacher_radius_deg)) * rig.screen.px_per_mm
-        self._learner = Learner(rig, settings, snapshot)
-        self._reader = LookReader(rig, self._learner.store.subspace)
+        self._learner = AppearanceLearner(rig, settings, snapshot)
+        self._reader = ObservationExtractor(rig, self._learner.store.subspace)
         self._dwells = Dwells()
         self._fixation: int | None = None
         self._frame_s = self._fixation_s = self._lesson_s = self._teacher_s = -math.inf
@@ -42,7 +42,7 @@ class AppearanceGaze:
         return self._learner.snapshot()
 
     def observe(
-        self, frame: np.ndarray, sight: Sight, *, teacher: Estimate | None, fixation: int | None, learn: bool
+        self, frame: np.ndarray, sight: VisionResult, *, teacher: Estimate | None, fixation: int | None, learn: bool
     ) -> Estimate | None:
         """This frame's gaze. None if untaught, blinking or far from anything learnt, and while the glints are sure.
 
@@ -62,7 +62,7 @@ class AppearanceGaze:
         if learn:
             if look:
                 self._dwells.add(t_s, previous_s, look)
-            self._learner.work(urgent=t_s - self._teacher_s > BLINK_S)
+            self._learner.work(urgent=t_s - self._teacher_s > LONGEST_BLINK_S)
         return self._learner.estimate(look) if look else None
 
     def add_click(self, click: Click) -> None:
@@ -82,10 +82,10 @@ class AppearanceGaze:
         if fixation != self._fixation:
             self._fixation, self._fixation_s = fixation, t_s
         gap_s = LESSON_GAP_S if self._lesson_s < self._fixation_s else STARE_GAP_S
-        gap_s = min(gap_s * (1 + self._learner.foreseen), LONGEST_GAP_S)
+        gap_s = min(gap_s * (1 + self._learner.hit_streak), LONGEST_GAP_S)
         return fixation is not None and t_s - self._fixation_s >= SETTLE_S and t_s - self._lesson_s >= gap_s
 
-    def _take_lesson(self, look: Look | None, teacher: Estimate, t_s: float) -> None:
+    def _take_lesson(self, look: Observation | None, teacher: Estimate, t_s: float) -> None:
         if look:
             self._lesson_s = t_s
             gaze_mm = self._screen.to_mm(teacher.x_px, teacher.y_px)

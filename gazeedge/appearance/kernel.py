@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazeedge.appearance.estimator import Guess
+from gazeedge.appearance.estimator import Prediction
 from gazeedge.appearance.features import GROUP_SD_MM, FeatureMap
-from gazeedge.appearance.look import Look
-from gazeedge.appearance.misses import RADIUS95, tail_weight, watched_chance
+from gazeedge.appearance.observation import Observation
 from gazeedge.appearance.regression import Posterior, solve
+from gazeedge.appearance.residuals import RADIUS95, inlier_probability, tail_weight
 from gazeedge.appearance.store import SampleStore
 from gazeedge.records import Snapshot
 from gazeedge.rig import Rig
@@ -83,12 +83,12 @@ class KernelRegression:
         y = yield from self._fit_axis(1, problem, targets.imag)
 
         miss_mm2, variance_mm2 = x.misses_mm**2 + y.misses_mm**2, (x.variances_mm2 + y.variances_mm2) / 2 + label_mm2
-        store.trust[slots] = watched_chance(miss_mm2, variance_mm2, self._screen)
+        store.trust[slots] = inlier_probability(miss_mm2, variance_mm2, self._screen)
         self._tail_weights[slots] = tail_weight(miss_mm2, variance_mm2)
         self._fit = _Fit(feature_map, (x.posterior, y.posterior), float(self._noise_mm2.mean()))
         yield
 
-    def guess(self, look: Look) -> Guess | None:
+    def guess(self, look: Observation) -> Prediction | None:
         fit = self._fit
         if fit is None:
             return None
@@ -96,7 +96,9 @@ class KernelRegression:
         x, y = fit.axes
         gaze_mm = self._camera_mm + view * complex(features @ x.weights, features @ y.weights)
         variance_mm2 = fit.noise_mm2 + float(x.variance(features) + y.variance(features)) / 2
-        return Guess((gaze_mm.real, gaze_mm.imag), abs(view) * math.sqrt(variance_mm2), fit.noise_mm2 / variance_mm2)
+        return Prediction(
+            (gaze_mm.real, gaze_mm.imag), abs(view) * math.sqrt(variance_mm2), fit.noise_mm2 / variance_mm2
+        )
 
     def _fit_axis(self, axis: int, problem: _Problem, targets: np.ndarray) -> Generator[None, None, _AxisFit]:
         yield

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gazeedge.appearance.estimator import Estimator, Guess
+from gazeedge.appearance.estimator import Estimator, Prediction
 from gazeedge.appearance.kernel import KernelRegression
-from gazeedge.appearance.look import Look
-from gazeedge.appearance.misses import MissRecord
+from gazeedge.appearance.observation import Observation
+from gazeedge.appearance.residuals import ResidualModel
 from gazeedge.appearance.saved import VERSION, restore
 from gazeedge.appearance.settings import AppearanceSettings
 from gazeedge.appearance.shift import WINDOW, ShiftWatch
@@ -27,13 +27,13 @@ FORESEEN_MM = 12.0  # about a degree
 FADE = 0.1  # the weight of the newest label in running means
 
 
-class Learner:
+class AppearanceLearner:
     def __init__(self, rig: Rig, settings: AppearanceSettings, snapshot: Snapshot | None = None) -> None:
-        self.foreseen = 0  # how many labels in a row lay where they were guessed
+        self.hit_streak = 0  # how many labels in a row lay where they were guessed
         self._screen = rig.screen
         self._settings = settings
         self.store = SampleStore(rig.screen, settings)
-        self._misses = MissRecord(rig.screen)
+        self._misses = ResidualModel(rig.screen)
         self._estimator = _estimator(self.store, rig, settings)
         self._clicks = np.zeros((), np.int64)
         self._usual_residual = np.zeros(())
@@ -64,16 +64,16 @@ class Learner:
             self._job = self._catch_up(urgent)
             next(self._job, None)
 
-    def guess(self, look: Look) -> Guess | None:
+    def guess(self, look: Observation) -> Prediction | None:
         """The estimator's answer, less sure as the patch leaves the subspace. None if it is far outside."""
         if not self._is_taught:
             return None
-        strangeness = self._strangeness(look)
-        guess = self._estimator.guess(look) if strangeness < STRANGE else None
-        widening = math.sqrt(max(1.0, strangeness / UNFAMILIAR))
-        return guess and Guess(guess.gaze_mm, guess.sd_mm * widening, guess.reliability)
+        reconstruction_ratio = self._reconstruction_ratio(look)
+        guess = self._estimator.guess(look) if reconstruction_ratio < STRANGE else None
+        widening = math.sqrt(max(1.0, reconstruction_ratio / UNFAMILIAR))
+        return guess and Prediction(guess.gaze_mm, guess.sd_mm * widening, guess.reliability)
 
-    def estimate(self, look: Look) -> Estimate | None:
+    def estimate(self, look: Observation) -> Estimate | None:
         guess = self.guess(look)
         if guess is None:
             return None
@@ -109,7 +109,7 @@ class Learner:
             pass
         restore(self._arrays(), snapshot)  # a refit also learns, and loading must not
 
-    def _strangeness(self, look: Look) -> float:
+    def _reconstruction_ratio(self, look: Observation) -> float:
         return self.store.subspace.project(look.patch)[1] / (float(self._usual_residual) + 1e-4)
 
     def _refit_is_due(self, urgent: bool) -> bool:
@@ -122,7 +122,7 @@ class Learner:
             repeated = self.store.repeated_by(label)
             trust, shift_mm = self._check(label, repeat=repeated is not None)
             yield
-            if repeated is not None and self._strangeness(label.look) < UNFAMILIAR:
+            if repeated is not None and self._reconstruction_ratio(label.look) < UNFAMILIAR:
                 slot, changed = self.store.renew(label, trust, repeated)
             else:
                 slot, changed = self.store.add(label, trust, repeated)
@@ -151,9 +151,9 @@ class Learner:
         self._inherited_mm += fade * (label.teacher_radius_mm - self._inherited_mm)
         trust, shift_mm = 1.0, None
         miss_mm = math.dist(guess.gaze_mm, label.gaze_mm) if guess else math.inf
-        self.foreseen = self.foreseen + 1 if miss_mm < FORESEEN_MM else 0
+        self.hit_streak = self.hit_streak + 1 if miss_mm < FORESEEN_MM else 0
         if guess is not None:
-            trust = self._misses.watched_chance(miss_mm, guess.sd_mm)
+            trust = self._misses.inlier_probability(miss_mm, guess.sd_mm)
             self._misses.add(miss_mm, guess.sd_mm, repeat)
             shift_mm = self._shifts.add(label.gaze_mm, guess, trust)
         self._clicks += label.teacher_radius_mm == 0 and trust > 0.5

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import Delaunay
 
-from gazeedge.appearance.estimator import Guess
-from gazeedge.appearance.look import Look
+from gazeedge.appearance.estimator import Prediction
+from gazeedge.appearance.observation import Observation
 from gazeedge.appearance.settings import AppearanceSettings
 from gazeedge.appearance.store import SampleStore
 from gazeedge.records import Snapshot
@@ -97,7 +97,7 @@ class ManifoldInterpolation:
                 self._triangulate(cluster)
                 yield
 
-    def guess(self, look: Look) -> Guess | None:
+    def guess(self, look: Observation) -> Prediction | None:
         """The clusters' interpolations, weighted by confidence (eq. 5, 7 and 8)."""
         if not self._meshes:
             return None
@@ -112,7 +112,7 @@ class ManifoldInterpolation:
                 gaze_mm += share * interpolation_weights(query, neighbours) @ store.gaze_mm[slots]
                 confidence += share
         x_mm, y_mm = (gaze_mm / confidence).tolist()
-        return Guess((x_mm, y_mm), TYPICAL_SD_MM * math.sqrt(1 - math.log(confidence)), confidence)
+        return Prediction((x_mm, y_mm), TYPICAL_SD_MM * math.sqrt(1 - math.log(confidence)), confidence)
 
     def _keep_most_linear(self, cluster: int, slot: int) -> None:
         store = self._store

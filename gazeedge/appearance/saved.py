@@ -3,7 +3,7 @@
 import numpy as np
 
 from gazeedge.records import Snapshot
-from gazeedge.state import checked
+from gazeedge.snapshots import checked
 
 VERSION = 1
 _FAR = 1e6

@@ -10,7 +10,7 @@ Degrees = Annotated[float, Meta(gt=0, le=45)]
 
 
 class AppearanceSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    """Sugano et al. give no values for their constants; docs/appearance.md gives the reasons for these."""
+    """Sugano et al. give no values for their constants; docs/design/appearance.md gives the reasons for these."""
 
     estimator: Literal["kernel", "interpolation"] = "kernel"  # the second is the paper's, eq. 3–8
     clusters: bool = True  # False puts every pose in one cluster

@@ -7,8 +7,8 @@ from collections import deque
 
 import numpy as np
 
-from gazeedge.appearance.estimator import Guess
-from gazeedge.appearance.misses import watched_chance
+from gazeedge.appearance.estimator import Prediction
+from gazeedge.appearance.residuals import inlier_probability
 from gazeedge.rig import Point, Screen
 
 WINDOW = 12  # labels
@@ -22,7 +22,7 @@ class ShiftWatch:
         self._recent: deque[tuple[float, ...]] = deque(maxlen=WINDOW)
         self._trust: deque[float] = deque(maxlen=WINDOW)
 
-    def add(self, label_mm: Point, guess: Guess, trust: float) -> np.ndarray | None:
+    def add(self, label_mm: Point, guess: Prediction, trust: float) -> np.ndarray | None:
         """The shift from guesses to labels, once it explains the last `WINDOW` of them and nothing else does."""
         self._recent.append((*label_mm, *guess.gaze_mm, guess.sd_mm))
         self._trust.append(trust)
@@ -32,7 +32,7 @@ class ShiftWatch:
         shift_mm = np.median(labels_mm - guesses_mm, axis=0)
         miss_mm2 = np.square(labels_mm - guesses_mm - shift_mm).sum(axis=1)
         spread_mm = np.median(np.linalg.norm(labels_mm - np.median(labels_mm, axis=0), axis=1))
-        if spread_mm < MIN_SPREAD_MM or watched_chance(miss_mm2, sd_mm[:, 0] ** 2, self._screen).mean() < EXPLAINED:
+        if spread_mm < MIN_SPREAD_MM or inlier_probability(miss_mm2, sd_mm[:, 0] ** 2, self._screen).mean() < EXPLAINED:
             return None
         self._recent.clear()
         return shift_mm

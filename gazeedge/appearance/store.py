@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazeedge.appearance.clusters import SEED_VARIANCE, PoseClusters
-from gazeedge.appearance.look import SHAPE_SIZE, Look
+from gazeedge.appearance.observation import SHAPE_SIZE, Observation
 from gazeedge.appearance.patches import PATCH_SIZE
 from gazeedge.appearance.pose import POSE_SIZE
 from gazeedge.appearance.settings import AppearanceSettings
@@ -25,7 +25,7 @@ SPOT, SPOT_SAMPLES = 0.02, 8  # at most this many samples lie within this share 
 class Label:
     """A look, and where on the screen it is said to be aimed."""
 
-    look: Look
+    look: Observation
     gaze_mm: Point
     teacher_radius_mm: float = 0.0  # the glints' own 95% radius; zero for a click
 

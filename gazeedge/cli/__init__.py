@@ -6,7 +6,7 @@ import pkgutil
 import click
 
 from gazeedge import __version__
-from gazeedge.commands import PlainErrors
+from gazeedge.startup.commands import PlainErrors
 
 
 class _Subcommands(PlainErrors):

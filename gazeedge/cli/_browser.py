@@ -4,8 +4,8 @@ import time
 
 import click
 
-from gazeedge.host.page.browser import LAUNCH_S, can_open, opening_from_command
 from gazeedge.host.presence import find_companion
+from gazeedge.host.web.browser import LAUNCH_S, can_open, opening_from_command
 
 
 def open_page(page: str, only_print: bool) -> None:

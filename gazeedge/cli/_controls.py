@@ -61,10 +61,10 @@ def erase_participant(
     from contextlib import suppress
 
     from gazeedge.errors import UserError
-    from gazeedge.host.recording.amend import record_debriefing
-    from gazeedge.host.study.controls import Reach
-    from gazeedge.host.study.erasure import erase
-    from gazeedge.host.study.holdings import find_holdings
+    from gazeedge.host.recording.redact import record_debriefing
+    from gazeedge.study.controls import ConnectionOptions
+    from gazeedge.study.erasure import erase
+    from gazeedge.study.inventory import find_holdings
 
     if receipt and (receipt.exists() or not receipt.parent.is_dir()):
         raise UserError(f"{receipt}: give a new file in an existing folder for the receipt")
@@ -81,7 +81,7 @@ def erase_participant(
     for path in found.recordings:  # so that one that cannot be deleted is at least never exported
         with suppress(UserError):
             record_debriefing(path, "erase")
-    outcome = erase(lambda: find_holdings(who, folders, protocol), Reach(pairing, wait_s))
+    outcome = erase(lambda: find_holdings(who, folders, protocol), ConnectionOptions(pairing, wait_s))
     click.echo(outcome)
     if receipt:
         receipt.write_text(f"{outcome}\n", encoding="utf-8")

@@ -19,9 +19,9 @@ def command() -> None:
 def install(file: Path, host_options: tuple[str, ...]) -> None:
     """Run `gazeedge host --study FILE [HOST_OPTIONS]` now and at every login."""
     from gazeedge.cli import host
-    from gazeedge.host.study import autostart
-    from gazeedge.host.study.file import check_not_ended, check_sharing, read_study
     from gazeedge.link.pairing import default_pairing_path, load_pairing
+    from gazeedge.study import autostart
+    from gazeedge.study.file import check_not_ended, check_sharing, read_study
 
     study = read_study(file)
     check_not_ended(file, study, time.time())
@@ -42,6 +42,6 @@ def install(file: Path, host_options: tuple[str, ...]) -> None:
 @command.command()
 def remove() -> None:
     """Stop that companion, and start it no more."""
-    from gazeedge.host.study import autostart
+    from gazeedge.study import autostart
 
     click.echo("Removed." if autostart.remove() else "No start at login was installed.")

@@ -20,9 +20,9 @@ def command(participant: str, outcome: str, **options: Any) -> None:
     """
     import time
 
-    from gazeedge.host.recording.amend import record_debriefing
     from gazeedge.host.recording.reader import Recording
-    from gazeedge.host.study.holdings import find_holdings
+    from gazeedge.host.recording.redact import record_debriefing
+    from gazeedge.study.inventory import find_holdings
 
     if outcome == "erase":
         erase_participant(participant, **options)

@@ -17,9 +17,9 @@ def command(
     capture: Path | None, seconds: float | None, no_browser: bool, out: Path | None, seed: int, **options: Any
 ) -> None:
     """Run the device's service and the companion on this computer, with no hardware."""
-    from gazeedge.host.demo.run import Demo, Plan
-    from gazeedge.host.services import Options
-    from gazeedge.threads import use_one_thread
+    from gazeedge.apps.demo.run import Demo, Plan
+    from gazeedge.apps.services import Options
+    from gazeedge.startup.threads import use_one_thread
 
     use_one_thread()
     Demo(Plan(capture, seed, seconds, out, not no_browser, Options(**options)), click.echo).run()

@@ -44,10 +44,10 @@ def pupil(images: tuple[str, ...], output: Path, draw: Path | None) -> None:
 
 
 def _survey(subject: str, images: tuple[str, ...], output: Path, draw: Path | None) -> None:
-    from gazeedge.compiling import compiling_announced
+    from gazeedge.startup.compiling import compiling_announced
 
     with compiling_announced():
-        from gazeedge.vision.survey import FACES, PUPILS, survey
+        from gazeedge.cli._detect import FACES, PUPILS, survey
 
         found = survey(FACES if subject == "face" else PUPILS, images, output, draw)
     click.echo(f"Found a {subject} in {found} of {len(images)} pictures.", err=True)

@@ -25,10 +25,10 @@ def command(recording: Path, kind: str, output: Path, rate_hz: int | None, task:
     CSV is one gaze file for each recording, with any markers, gaps and clicks in NAME.events.csv beside it. BIDS is
     one folder for them all.
     """
-    from gazeedge.host.export.bids import export_bids
-    from gazeedge.host.export.csv_files import events_path, export_csv, export_csv_folder
+    from gazeedge.analysis.export.bids import export_bids
+    from gazeedge.analysis.export.csv_files import events_path, export_csv, export_csv_folder
     from gazeedge.host.recording.release import find_released
-    from gazeedge.host.study.dossier import Outputs
+    from gazeedge.study.participant_index import Outputs
 
     sources, withheld = find_released(recording)
     for refusal in withheld:

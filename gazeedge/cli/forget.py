@@ -17,13 +17,13 @@ ASK_ABOVE_MINUTES = 60
 @device_options
 def command(minutes: float, yes: bool, pairing: Path | None, wait_s: float) -> None:
     """Delete the last MINUTES from the recordings and the device."""
-    from gazeedge.host.study.controls import Reach, forget
+    from gazeedge.study.controls import ConnectionOptions, forget
 
     if not minutes > 0:
         raise click.BadParameter("it must be a number", param_hint="MINUTES")
     if minutes > ASK_ABOVE_MINUTES and not yes:
         click.confirm(f"Delete the last {minutes / 60:.1f} hours for good?", abort=True)
-    forgotten = forget(minutes * 60, Reach(pairing, wait_s))
+    forgotten = forget(minutes * 60, ConnectionOptions(pairing, wait_s))
     if forgotten.failures:
         raise UserError("\n".join(["not everything was forgotten:", *dict.fromkeys(forgotten.failures)]))
     click.echo(f"Forgot the last {minutes:g} min: {forgotten.samples} samples, with their clicks, maps and markers.")

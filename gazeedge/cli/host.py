@@ -34,15 +34,15 @@ def command(
     """Run the companion: teach the paired device from this desktop, record, and serve the live page."""
     import asyncio
 
+    from gazeedge.apps.host import Host
+    from gazeedge.apps.services import Options, Running
     from gazeedge.host.desktop.choice import remembered_monitor
-    from gazeedge.host.live import Host
     from gazeedge.host.recording.entries import StudyTerms
-    from gazeedge.host.services import Options, Running
-    from gazeedge.host.study.dossier import LOG_FORMAT
-    from gazeedge.host.study.file import StudyEnded, check_sharing, read_study
     from gazeedge.link.commands import check_participant_code
     from gazeedge.link.pairing import default_pairing_path, load_pairing
-    from gazeedge.threads import use_one_thread
+    from gazeedge.startup.threads import use_one_thread
+    from gazeedge.study.file import StudyEnded, check_sharing, read_study
+    from gazeedge.study.participant_index import LOG_FORMAT
 
     def on_start(running: Running) -> None:
         if not quiet:

@@ -22,7 +22,7 @@ def fetch(source: Path | None) -> None:
 
     Commands that need them do this on first use. Set GAZEEDGE_MODELS to keep the models in another folder.
     """
-    from gazeedge.compiling import compile_kernels
+    from gazeedge.startup.compiling import compile_kernels
     from gazeedge.vision.models import cache_path, fetch_models, load_models
 
     if source:

@@ -20,7 +20,7 @@ def command(code: tuple[str, ...], path: Path | None, check: bool, wait_s: float
     """
     pairing = parse_code("".join(code) or click.prompt("Pairing code"))
     if check:
-        from gazeedge.host.setup.device import check_pairing
+        from gazeedge.apps.setup.device import check_pairing
 
         asyncio.run(check_pairing(pairing, wait_s))
     path = path or default_pairing_path()

@@ -14,9 +14,9 @@ def command(pairing: Path | None, wait_s: float) -> None:
 
     The pause lasts through restarts, until `gazeedge resume` or the device's button ends it.
     """
-    from gazeedge.host.study.controls import Reach, pause
+    from gazeedge.study.controls import ConnectionOptions, pause
 
-    if problem := pause(Reach(pairing, wait_s)).problem:
+    if problem := pause(ConnectionOptions(pairing, wait_s)).problem:
         click.echo(f"Paused on this computer: nothing is recorded. The device's camera may still be on: {problem}.")
         click.echo(f"{WAITS} What it sees until then is discarded.")
     else:

@@ -22,9 +22,9 @@ import click
 )
 def command(recording: Path, output: Path, batch: bool, without: tuple[str, ...]) -> None:
     """Compute a RECORDING's gaze again from its stored features. The original is never changed."""
-    from gazeedge.host.recompute import recompute
-    from gazeedge.host.study.dossier import Outputs
-    from gazeedge.threads import use_one_thread
+    from gazeedge.analysis.recompute import recompute
+    from gazeedge.startup.threads import use_one_thread
+    from gazeedge.study.participant_index import Outputs
 
     use_one_thread()
     outputs = Outputs([recording])

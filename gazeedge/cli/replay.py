@@ -12,7 +12,7 @@ import click
 
 if TYPE_CHECKING:
     from gazeedge.kappa.saliency import SaliencyMethod
-    from gazeedge.settings import Method
+    from gazeedge.tracking.settings import Method
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 REMEDIES = {
@@ -48,13 +48,13 @@ def command(
         from msgspec.structs import replace
         from tqdm import tqdm
 
-        from gazeedge.capture import open_capture
+        from gazeedge.analysis.replay import outputs
+        from gazeedge.analysis.replay.run import replay, tracker_for
+        from gazeedge.captures.capture import open_capture
         from gazeedge.files import read_toml
-        from gazeedge.host import replay_outputs as outputs
         from gazeedge.kappa.settings import PUBLISHED
-        from gazeedge.replay import replay, tracker_for
-        from gazeedge.settings import TrackerSettings
-        from gazeedge.threads import use_one_thread
+        from gazeedge.startup.threads import use_one_thread
+        from gazeedge.tracking.settings import TrackerSettings
 
         settings = read_toml(settings_file, TrackerSettings) if settings_file else TrackerSettings()
         settings = replace(settings, method=method or settings.method, kappa=PUBLISHED if published else settings.kappa)
@@ -69,7 +69,7 @@ def command(
         if record:
             writers.append(stack.enter_context(outputs.recording(record, capture, settings, tracker)))
         if plot:
-            from gazeedge.host.replay_plot import picture
+            from gazeedge.analysis.replay.plot import picture
 
             writers.append(stack.enter_context(picture(plot, capture, tracker)))
         steps = replay(capture, tracker, saliency or ("gbvs" if published else "objects"))
@@ -97,7 +97,7 @@ def _starting_up() -> Iterator[None]:
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000)
     try:
-        from gazeedge.compiling import compiling_announced
+        from gazeedge.startup.compiling import compiling_announced
 
         with compiling_announced():
             yield

@@ -13,9 +13,9 @@ def command(recording: Path, output: Path) -> None:
 
     For a folder of recordings, write a table across participants instead: as CSV if the output is named *.csv.
     """
+    from gazeedge.analysis.report.pages import write_report, write_table
     from gazeedge.host.recording.release import find_released
-    from gazeedge.host.report.pages import write_report, write_table
-    from gazeedge.host.study.dossier import Outputs
+    from gazeedge.study.participant_index import Outputs
 
     sources, withheld = find_released(recording)
     for refusal in withheld:

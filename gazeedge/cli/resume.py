@@ -11,7 +11,7 @@ from gazeedge.cli._controls import device_options
 @device_options
 def command(pairing: Path | None, wait_s: float) -> None:
     """End a pause. The device must be within reach."""
-    from gazeedge.host.study.controls import Reach, resume
+    from gazeedge.study.controls import ConnectionOptions, resume
 
-    resume(Reach(pairing, wait_s))
+    resume(ConnectionOptions(pairing, wait_s))
     click.echo("Resumed. `gazeedge status` says whether a companion is recording.")

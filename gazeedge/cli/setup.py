@@ -23,16 +23,16 @@ def command(
     """
     import asyncio
 
+    from gazeedge.apps.setup.guide import Guide
+    from gazeedge.apps.setup.screens import reported_screens
     from gazeedge.errors import UserError
-    from gazeedge.host.page.browser import opening_from_command
-    from gazeedge.host.page.server import LoopbackServer
     from gazeedge.host.presence import AlreadyRunning, sole_companion
-    from gazeedge.host.setup.guide import Guide
-    from gazeedge.host.setup.screens import reported_screens
     from gazeedge.host.signals import stopping_on_signals
+    from gazeedge.host.web.browser import opening_from_command
+    from gazeedge.host.web.server import LoopbackServer
     from gazeedge.link.pairing import default_pairing_path
     from gazeedge.rig import read_rig
-    from gazeedge.threads import use_one_thread
+    from gazeedge.startup.threads import use_one_thread
 
     use_one_thread()
     pairing = pairing_path or default_pairing_path()

@@ -6,6 +6,6 @@ import click
 def command(no_browser: bool) -> None:
     """Open a full-screen view of the gaze, for the tracked monitor."""
     from gazeedge.cli._browser import open_page
-    from gazeedge.host.display.gaze_view import PAGE
+    from gazeedge.host.web.display.gaze_view import PAGE
 
     open_page(PAGE, no_browser)

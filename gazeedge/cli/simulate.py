@@ -30,7 +30,7 @@ def command(
     """Write a simulated capture, with its truth, to a new or empty FOLDER."""
     import msgspec
 
-    from gazeedge.files import read_toml, whole_folder
+    from gazeedge.files import atomic_folder, read_toml
     from gazeedge.sim import Scenario, Settings
     from gazeedge.sim.capture import write_capture
 
@@ -44,6 +44,6 @@ def command(
     if not frames and not scenario.rig.lights_mm:
         raise UserError("a rig with no lights has no glints to write; add --frames")
 
-    with whole_folder(folder) as scratch:
+    with atomic_folder(folder) as scratch:
         write_capture(scenario, scratch, seconds, rate_hz, frames)
     click.echo(f"Wrote {seconds:g} simulated seconds to {folder}")

@@ -12,7 +12,7 @@ def command(study: Path | None, as_json: bool) -> None:
     """Say whether gaze is being recorded, and what needs attention."""
     import msgspec
 
-    from gazeedge.host.study.status import find_status
+    from gazeedge.study.status import find_status
 
     status = find_status(study)
     click.echo(msgspec.json.encode(status) if as_json else status)

@@ -42,7 +42,7 @@ def init(
     **given: object,
 ) -> None:
     """Write a commented study file. What you do not give here is left to fill in."""
-    from gazeedge.host.study.file import read_study, write_template
+    from gazeedge.study.file import read_study, write_template
 
     write_template(
         file,
@@ -73,8 +73,8 @@ def check(file: Path) -> None:
 @click.option("-o", "--output", type=_FILE, default="notice.html", show_default=True)
 def notice(file: Path, output: Path) -> None:
     """Write a one-page notice of what is collected, to print."""
-    from gazeedge.host.study.file import read_study
-    from gazeedge.host.study.notice import write_notice
+    from gazeedge.study.file import read_study
+    from gazeedge.study.notice import write_notice
 
     study = read_study(file)
     if output.exists() and output.samefile(file):
@@ -91,7 +91,7 @@ def enrol(file: Path) -> None:
     This sets `starts`. What the device has learnt under their code is dropped, and the next person in view is taken to
     be the participant. Recordings stay.
     """
-    from gazeedge.host.study.file import check_not_ended, read_study, set_start
+    from gazeedge.study.file import check_not_ended, read_study, set_start
 
     study, now = read_study(file), datetime.now().replace(microsecond=0)
     check_not_ended(file, study, now.timestamp())
@@ -105,9 +105,9 @@ def enrol(file: Path) -> None:
 @click.option("--in", "folders", type=click.Path(exists=True, file_okay=False, path_type=Path), multiple=True)
 def retain(file: Path, folders: tuple[Path, ...]) -> None:
     """Give the existing recordings the study file's retention date."""
-    from gazeedge.host.recording.amend import record_retention
-    from gazeedge.host.study.file import read_study
-    from gazeedge.host.study.holdings import find_holdings
+    from gazeedge.host.recording.redact import record_retention
+    from gazeedge.study.file import read_study
+    from gazeedge.study.inventory import find_holdings
 
     until, found = read_study(file).retain_until, find_holdings(file, folders)
     for path in found.recordings:
@@ -116,8 +116,8 @@ def retain(file: Path, folders: tuple[Path, ...]) -> None:
 
 
 def _describe(file: Path) -> None:
-    from gazeedge.host.study.file import read_study
-    from gazeedge.host.study.status import describe
+    from gazeedge.study.file import read_study
+    from gazeedge.study.status import describe
 
     study = read_study(file)
     for name, fact in describe(study).items():

@@ -12,9 +12,9 @@ import click
 @click.option("--no-browser", is_flag=True, help="Only print the page's address, and wait.")
 def command(calibrate: bool, look_seconds: float, out: Path | None, no_browser: bool) -> None:
     """Measure accuracy, precision and loss on nine targets, shown on the tracked monitor."""
-    from gazeedge.host.display.command import run_validation
-    from gazeedge.host.display.nine_points import Request
-    from gazeedge.host.study.live_export import live_export
+    from gazeedge.cli._validate import run_validation
+    from gazeedge.host.web.display.nine_points import Request
+    from gazeedge.study.live_export import live_export
 
     with live_export(out):
         run_validation(Request(calibrate, look_seconds), out, not no_browser, click.echo)

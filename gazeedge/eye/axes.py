@@ -19,9 +19,9 @@ class Axis(NamedTuple):
     cornea_mm: Vector
     theta_deg: float
     phi_deg: float
-    distance_doubt: float  # SD as a share of the distance; angles from the camera are as unsure
+    distance_relative_sd: float  # SD as a share of the distance; angles from the camera are as unsure
     pupil_mm: float | None
-    doubt_deg: float = 0.0  # SD of the bias that lids, glare or defocus may have caused
+    bias_sd_deg: float = 0.0  # SD of the bias that lids, glare or defocus may have caused
 
 
 class AxisSolver:
@@ -87,8 +87,8 @@ class AxisSolver:
             return None
         mm_per_px = distance_mm / self._focal_px / optics.PUPIL_MAGNIFICATION
         pupil_mm = eye.pupil_diameter_px and eye.pupil_diameter_px * mm_per_px
-        doubt_deg = math.degrees(eye.doubt_px * mm_per_px / optics.PUPIL_DEPTH_MM) * optics.PUPIL_MAGNIFICATION
-        return Axis(cornea_mm, theta_deg, phi_deg, math.sqrt(depth.variance_mm2) / distance_mm, pupil_mm, doubt_deg)
+        bias_sd_deg = math.degrees(eye.doubt_px * mm_per_px / optics.PUPIL_DEPTH_MM) * optics.PUPIL_MAGNIFICATION
+        return Axis(cornea_mm, theta_deg, phi_deg, math.sqrt(depth.variance_mm2) / distance_mm, pupil_mm, bias_sd_deg)
 
 
 def _floats(point_px: Point) -> Point:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gazeedge.eye.look import Look
+from gazeedge.eye.cyclopean import CyclopeanAxis
 from gazeedge.eye.screen import mm_per_deg
 from gazeedge.rig import Point
 
@@ -21,22 +21,22 @@ NOISE_RANGE_DEG = (0.04, 0.7)
 class Fixation:
     start_s: float
     end_s: float
-    look: Look  # the mean
+    look: CyclopeanAxis  # the mean
     eye_frames: int
     number: int | None = None  # given once it has lasted
 
 
-def _towards(mean: Look, look: Look, share: float) -> Look:
-    return Look(*[old + share * (new - old) for old, new in zip(mean, look, strict=True)])
+def _towards(mean: CyclopeanAxis, look: CyclopeanAxis, share: float) -> CyclopeanAxis:
+    return CyclopeanAxis(*[old + share * (new - old) for old, new in zip(mean, look, strict=True)])
 
 
-class FixationFinder:
+class FixationDetector:
     """Works on the screen, not on angles: while the head moves, the eyes turn to stay on their target."""
 
     def __init__(self, numbers: Iterator[int]) -> None:
         self.current: Fixation | None = None
         self.noise_deg = 0.3  # one eye's, in one frame, along one axis
-        self._smoothed: Look | None = None
+        self._smoothed: CyclopeanAxis | None = None
         self._smoothed_eye_frames = 0.0
         self._last_point_mm: Point = (0.0, 0.0)
         self._numbers = numbers
@@ -45,7 +45,7 @@ class FixationFinder:
     def smoothed_noise_deg(self) -> float:
         return self.noise_deg / math.sqrt(self._smoothed_eye_frames)
 
-    def add(self, t_s: float, look: Look, eyes: int) -> Look:
+    def add(self, t_s: float, look: CyclopeanAxis, eyes: int) -> CyclopeanAxis:
         """Gives the smoothed look. `current` becomes a new object when a fixation ends."""
         point_mm, fixation, smoothed = look.point_mm(), self.current, self._smoothed
         scale = mm_per_deg(look.eye_mm, point_mm)
@@ -62,7 +62,7 @@ class FixationFinder:
         self.current, self._smoothed, self._smoothed_eye_frames = Fixation(t_s, t_s, look, eyes), look, eyes
         return look
 
-    def _extend(self, fixation: Fixation, t_s: float, look: Look, eyes: int) -> None:
+    def _extend(self, fixation: Fixation, t_s: float, look: CyclopeanAxis, eyes: int) -> None:
         fixation.end_s = t_s
         fixation.eye_frames += eyes
         fixation.look = _towards(fixation.look, look, eyes / fixation.eye_frames)

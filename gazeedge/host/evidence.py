@@ -20,6 +20,6 @@ class EvidenceState(Struct, frozen=True):
 Emit = Callable[[Click | Saliency | EvidenceState], None]
 
 
-class Evidence(Protocol):
+class EvidenceSource(Protocol):
     async def watch(self, screen: Screen, emit: Emit) -> None:
         """Emit what happens, with `t_s` on the host's clock, until cancelled. Nothing is sensed after that."""

@@ -11,7 +11,7 @@ from msgspec import Struct
 from platformdirs import user_state_path
 
 from gazeedge.errors import UserError
-from gazeedge.files import read_toml, whole_file
+from gazeedge.files import atomic_file, read_toml
 
 LOOPBACK = "127.0.0.1"
 CLAIM_TIMEOUT_S = 0.5  # `find_companion` may hold the lock for an instant
@@ -66,7 +66,7 @@ def sole_companion() -> Iterator[None]:
 
 def announce(address: Address) -> None:
     """Call it inside `sole_companion`."""
-    with whole_file(state_file("toml")) as scratch:
+    with atomic_file(state_file("toml")) as scratch:
         scratch.touch(mode=0o600)
         scratch.write_bytes(msgspec.toml.encode(address))
 

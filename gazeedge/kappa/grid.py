@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from gazeedge.eye.look import Look
+from gazeedge.eye.cyclopean import CyclopeanAxis
 from gazeedge.eye.screen import rolled
 from gazeedge.rig import Point
 
@@ -30,7 +30,7 @@ def blur(plane: np.ndarray, sd_deg: float) -> np.ndarray:
     return plane
 
 
-def over_kappa(by_correction: np.ndarray, look: Look, gains: np.ndarray) -> np.ndarray:
+def over_kappa(by_correction: np.ndarray, look: CyclopeanAxis, gains: np.ndarray) -> np.ndarray:
     """Read a map over corrections at each gain, β and α."""
     result = np.empty((len(gains), SIDE, SIDE), np.float32)
     cos, sin = rolled((1.0, 0.0), look.roll_deg)
@@ -58,7 +58,7 @@ def prior(gains: np.ndarray, anatomical: bool, one_eyed: bool) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Belief:
+class PosteriorSummary:
     """What each frame needs of a posterior."""
 
     kappa_deg: Point
@@ -69,16 +69,16 @@ class Belief:
     radius95_deg: float  # of κ alone, from the posterior's real shape
     plane: np.ndarray  # the posterior over β and α
 
-    def radius95_at_deg(self, look: Look) -> float:
+    def radius95_at_deg(self, look: CyclopeanAxis) -> float:
         """Gaze is surest where the evidence was, and an unsure gain tells more with every degree from there."""
-        theta_deg, phi_deg = look.lever_theta_deg, look.lever_phi_deg
+        theta_deg, phi_deg = look.gain_basis_theta_deg, look.gain_basis_phi_deg
         variance = self.sd_deg[0] ** 2 + self.sd_deg[1] ** 2 + STEP_DEG**2 / 6
         from_gain = 2 * (theta_deg * self.gain_covariance_deg[0] + phi_deg * self.gain_covariance_deg[1])
         from_gain += (theta_deg**2 + phi_deg**2) * self.gain_variance
         return self.radius95_deg * math.sqrt(max(0.25, 1 + from_gain / variance))
 
 
-def summarise(posterior: np.ndarray, gains: np.ndarray, at_maximum: bool) -> Belief:
+def summarise(posterior: np.ndarray, gains: np.ndarray, at_maximum: bool) -> PosteriorSummary:
     plane = posterior.sum(axis=0)
     by_alpha, by_beta = posterior.sum(axis=1), posterior.sum(axis=2)  # each with gain first
     by_gain = by_alpha.sum(axis=1)
@@ -90,7 +90,7 @@ def summarise(posterior: np.ndarray, gains: np.ndarray, at_maximum: bool) -> Bel
     alphas, betas, gains = KAPPA_DEG - alpha_deg, KAPPA_DEG - beta_deg, gains - gain
     rings = (np.sqrt(np.add.outer(betas**2, alphas**2)) * (4 / STEP_DEG)).astype(np.intp)
     ring95 = np.searchsorted(np.bincount(rings.ravel(), plane.ravel()).cumsum(), 0.95)
-    return Belief(
+    return PosteriorSummary(
         kappa_deg=(alpha_deg, beta_deg),
         gain=gain,
         sd_deg=(math.sqrt(by_alpha.sum(axis=0) @ alphas**2), math.sqrt(by_beta.sum(axis=0) @ betas**2)),

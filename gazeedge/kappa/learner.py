@@ -5,18 +5,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gazeedge.eye.look import Look
+from gazeedge.eye.cyclopean import CyclopeanAxis
 from gazeedge.kappa import grid
-from gazeedge.kappa.channel import BLIND_TRUST, Channel, Trust
-from gazeedge.kappa.settings import Evidence, KappaSettings
+from gazeedge.kappa.accumulator import BLIND_TRUST, EvidenceAccumulator, EvidenceModel
+from gazeedge.kappa.settings import EvidenceKind, KappaSettings
 from gazeedge.records import KappaView, Snapshot
-from gazeedge.state import checked
+from gazeedge.snapshots import checked
 
-TRUST: dict[Evidence, Trust] = {
-    "clicks": Trust(bias_deg=0.15, gain_bias=0.0, misleading=1e-6, memory=100),
-    "saliency": Trust(bias_deg=0.25, gain_bias=0.02, misleading=1e-3, memory=1000),
-    "centre": Trust(bias_deg=1.8, gain_bias=0.0, misleading=0.2, memory=2000),
-    "targets": Trust(bias_deg=0.0, gain_bias=0.0, misleading=1e-6, memory=30),
+TRUST: dict[EvidenceKind, EvidenceModel] = {
+    "clicks": EvidenceModel(bias_deg=0.15, gain_bias=0.0, misleading=1e-6, memory=100),
+    "saliency": EvidenceModel(bias_deg=0.25, gain_bias=0.02, misleading=1e-3, memory=1000),
+    "centre": EvidenceModel(bias_deg=1.8, gain_bias=0.0, misleading=0.2, memory=2000),
+    "targets": EvidenceModel(bias_deg=0.0, gain_bias=0.0, misleading=1e-6, memory=30),
 }
 
 # Logarithms of the odds that κ has changed.
@@ -43,14 +43,16 @@ class KappaLearner:
         self._gains = grid.GAINS if settings.learn_gain else _NO_GAIN
         self.channels = {
             # The centre Gaussian would shrink the gain, since no real gaze is as central as its peak.
-            kind: Channel(_NO_GAIN if kind == "centre" else self._gains, trust if settings.sceptical else BLIND_TRUST)
+            kind: EvidenceAccumulator(
+                _NO_GAIN if kind == "centre" else self._gains, trust if settings.sceptical else BLIND_TRUST
+            )
             for kind, trust in TRUST.items()
         }
         for kind, channel in self.channels.items() if snapshot is not None else ():
             channel.settled = checked(snapshot, kind, channel.settled.shape).astype(np.float32)
             channel.count = int(checked(snapshot, f"{kind}_count", ()))
         self.changed = False  # recent evidence has shown that the settled no longer holds
-        self.doubt_deg = 0.0  # how far off gaze would be if it had, while that is in question
+        self.change_radius_deg = 0.0  # how far off gaze would be if it had, while that is in question
         self._prior_odds, self._suspected = ODDS_AFTER_A_BREAK, False
         self._unrefreshed = 0
         self._chores: list[Callable[[], None]] = []
@@ -61,7 +63,7 @@ class KappaLearner:
         self._prior = grid.prior(self._gains, self._settings.anatomical_prior, one_eyed=True)
         self._settle(self._prior_odds)
 
-    def learn(self, kind: Evidence, log_likelihood: np.ndarray, look: Look, weight: float = 1.0) -> None:
+    def learn(self, kind: EvidenceKind, log_likelihood: np.ndarray, look: CyclopeanAxis, weight: float = 1.0) -> None:
         """Take one map over the look's corrections."""
         channel = self.channels[kind]
         on_grid = grid.over_kappa(weight * log_likelihood, look, channel.gains)
@@ -83,7 +85,7 @@ class KappaLearner:
 
     def note_break(self) -> None:
         """The eyes were away, or jumped: a change is likelier now than usual."""
-        if not self.doubt_deg:
+        if not self.change_radius_deg:
             self._settle(ODDS_AFTER_A_BREAK)
 
     def suspect_change(self) -> None:
@@ -106,7 +108,7 @@ class KappaLearner:
     def snapshot(self) -> Snapshot:
         arrays: Snapshot = {}
         for kind, channel in self.channels.items():
-            arrays[kind] = channel.settled.copy() if self.doubt_deg else channel.settled + channel.recent
+            arrays[kind] = channel.settled.copy() if self.change_radius_deg else channel.settled + channel.recent
             arrays[f"{kind}_count"] = np.array(channel.count, np.int64)
         return arrays
 
@@ -132,7 +134,7 @@ class KappaLearner:
 
     def _begin_comparison(self, prior_odds: float) -> None:
         self._settled_posterior, self.settled_belief = self._posterior, self.belief
-        self._prior_odds, self._suspected, self.changed, self.doubt_deg = prior_odds, False, False, 0.0
+        self._prior_odds, self._suspected, self.changed, self.change_radius_deg = prior_odds, False, False, 0.0
         # Saliency that clicks have overruled must not unseat them as soon as the clicking stops.
         saliency = self.channels["saliency"]
         overruled = float(np.sum(self._posterior / saliency.factor())) if saliency.count else 1.0
@@ -150,11 +152,11 @@ class KappaLearner:
         count = sum(channel.recent_count for channel in self.channels.values())
         if self._suspected and count < SETTLE_AT[-1][0]:
             count -= self.channels["centre"].recent_count  # it is too weak to clear anyone
-        self.changed, self.doubt_deg = self._prior_odds + ratio > ODDS_TO_ACT, 0.0
+        self.changed, self.change_radius_deg = self._prior_odds + ratio > ODDS_TO_ACT, 0.0
         if not self.changed and any(count >= least and ratio < most for least, most in SETTLE_AT):
             for channel in self.channels.values():
                 channel.settle()
             self._begin_comparison(ODDS_WHILE_SEATED)
         elif self._suspected or (ratio > LEAST_RATIO and self._prior_odds + ratio > ODDS_TO_WARN):
             rival = grid.summarise(fresh / fresh.sum(), self._gains, at_maximum=False)
-            self.doubt_deg = math.dist(rival.kappa_deg, self.belief.kappa_deg) + rival.radius95_deg / 2
+            self.change_radius_deg = math.dist(rival.kappa_deg, self.belief.kappa_deg) + rival.radius95_deg / 2

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from gazeedge.eye.look import Look
+from gazeedge.eye.cyclopean import CyclopeanAxis
 from gazeedge.kappa.grid import CORRECTION_DEG, blur
 from gazeedge.rig import Point, Screen
 
@@ -31,7 +31,7 @@ def centre_density(rows: int = 48, columns: int = 64, sd: Point = CENTRE_SD, ris
     return density / density.mean()
 
 
-def gaze_prior(density: np.ndarray, look: Look, screen: Screen) -> np.ndarray:
+def gaze_prior(density: np.ndarray, look: CyclopeanAxis, screen: Screen) -> np.ndarray:
     """p(g | I) at the screen point of each correction (eq. 2), per unit of solid angle. Zero off the screen."""
     theta = np.radians(np.clip(CORRECTION_DEG + look.theta_deg, -80, 80))
     phi = np.radians(np.clip(CORRECTION_DEG + look.phi_deg, -80, 80))
@@ -44,13 +44,15 @@ def gaze_prior(density: np.ndarray, look: Look, screen: Screen) -> np.ndarray:
     return seen / np.outer(np.cos(phi) ** 2, np.cos(theta) ** 3)
 
 
-def of_picture(density: np.ndarray, look: Look, screen: Screen, noise_deg: float, outlier_share: float) -> np.ndarray:
+def of_picture(
+    density: np.ndarray, look: CyclopeanAxis, screen: Screen, noise_deg: float, outlier_share: float
+) -> np.ndarray:
     """The logarithm of ∫ p(g | I) p(o | g, κ) dg (eq. 6), with room for gaze that the map knows nothing of."""
     explained = blur(gaze_prior(density, look, screen), noise_deg)
     return np.log((1 - outlier_share) * explained + max(outlier_share, TINY))
 
 
-def of_click(point_mm: Point, looks: Sequence[tuple[float, Look]], screen: Screen) -> np.ndarray:
+def of_click(point_mm: Point, looks: Sequence[tuple[float, CyclopeanAxis]], screen: Screen) -> np.ndarray:
     """The logarithm of a mixture over which look, if any, was on the click. Each look comes with its chance."""
     screen_deg2 = math.prod(math.degrees(side / looks[0][1].z_mm) for side in screen.size_mm)
     unexplained = 1 - (1 - UNWATCHED_SHARE) * sum(chance for chance, _ in looks)
@@ -65,7 +67,7 @@ def of_click(point_mm: Point, looks: Sequence[tuple[float, Look]], screen: Scree
     return np.log(density)
 
 
-def of_target(point_mm: Point, look: Look) -> np.ndarray:
+def of_target(point_mm: Point, look: CyclopeanAxis) -> np.ndarray:
     """Minus the distance to the target, so that the sum over targets peaks at the κ* of eq. 4."""
     theta_deg, phi_deg = look.correction_to_deg(point_mm)
     distance_deg = np.sqrt(np.add.outer((CORRECTION_DEG - phi_deg) ** 2, (CORRECTION_DEG - theta_deg) ** 2))

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from gazeedge.eye.look import Look
-from gazeedge.kappa.grid import CORRECTION_DEG, SIDE, Belief, blur
+from gazeedge.eye.cyclopean import CyclopeanAxis
+from gazeedge.kappa.grid import CORRECTION_DEG, SIDE, PosteriorSummary, blur
 from gazeedge.kappa.likelihoods import TINY, gaze_prior
 from gazeedge.kappa.settings import KappaSettings
 from gazeedge.rig import Point, Screen
 
 
 def likeliest_correction_deg(
-    belief: Belief, density: np.ndarray, look: Look, screen: Screen, settings: KappaSettings
+    belief: PosteriorSummary, density: np.ndarray, look: CyclopeanAxis, screen: Screen, settings: KappaSettings
 ) -> Point:
     """The maximum of p(g | I) ∫ p(o | g, κ) p(κ) dκ (eq. 8–10), with κ first let drift (eq. 12–13)."""
     spread_deg = float(np.hypot(settings.noise_deg, settings.drift_deg))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct, msgpack
 
-from gazeedge.link.messages import Entry, Filled, GapReason, Gazed, Item, Scored, Withheld, encode
+from gazeedge.link.messages import Entry, Filled, Gazed, Item, LinkGapReason, Scored, Withheld, encode
 
 BACKLOG_ENTRIES = 20_000  # five and a half minutes at 60 frames a second
 
@@ -19,7 +19,7 @@ class _Kept(Struct, gc=False):
 class Backlog:
     def __init__(self, boot: str, capacity: int = BACKLOG_ENTRIES) -> None:
         self._boot = boot
-        self._kept: deque[_Kept | GapReason] = deque(maxlen=capacity)
+        self._kept: deque[_Kept | LinkGapReason] = deque(maxlen=capacity)
         self.next_seq = 0
 
     def append(self, item: Item, participant: str | None, edition: int) -> bytes:
@@ -36,19 +36,19 @@ class Backlog:
         return Filled(oldest, tuple(self._entry(seq, self._kept[seq - oldest], participant) for seq in present))
 
     def erase(self, participant: str) -> None:
-        self._remove(lambda kept: kept.participant == participant, GapReason.ERASED)
+        self._remove(lambda kept: kept.participant == participant, LinkGapReason.ERASED)
 
     def forget(self, start_s: float, end_s: float) -> None:
-        self._remove(lambda kept: kept.t_s is not None and start_s <= kept.t_s <= end_s, GapReason.FORGOTTEN)
+        self._remove(lambda kept: kept.t_s is not None and start_s <= kept.t_s <= end_s, LinkGapReason.FORGOTTEN)
 
-    def _entry(self, seq: int, kept: _Kept | GapReason, participant: str | None) -> Entry:
-        if isinstance(kept, GapReason):
+    def _entry(self, seq: int, kept: _Kept | LinkGapReason, participant: str | None) -> Entry:
+        if isinstance(kept, LinkGapReason):
             return Entry(self._boot, seq, 0, Withheld(kept))
         if kept.participant != participant:
-            return Entry(self._boot, seq, 0, Withheld(GapReason.OTHER_PARTICIPANT))
+            return Entry(self._boot, seq, 0, Withheld(LinkGapReason.OTHER_PARTICIPANT))
         return msgpack.decode(kept.encoded, type=Entry)
 
-    def _remove(self, chosen: Callable[[_Kept], bool], reason: GapReason) -> None:
+    def _remove(self, chosen: Callable[[_Kept], bool], reason: LinkGapReason) -> None:
         remaining = (reason if isinstance(kept, _Kept) and chosen(kept) else kept for kept in self._kept)
         self._kept = deque(remaining, self._kept.maxlen)
 

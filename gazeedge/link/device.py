@@ -15,12 +15,12 @@ from typing import Self
 from gazeedge.errors import UserError
 from gazeedge.link.backlog import BACKLOG_ENTRIES
 from gazeedge.link.commands import Answer
-from gazeedge.link.device_end import DeviceEnd, Order
+from gazeedge.link.device_end import DeviceEnd, ReceivedCommand
 from gazeedge.link.messages import DeviceStatus, Hello, Item
 from gazeedge.link.pairing import DEFAULT_PORT
 from gazeedge.link.udp import MIN_WAIT_S
 
-__all__ = ["DeviceLink", "Order"]
+__all__ = ["DeviceLink", "ReceivedCommand"]
 
 HOLD_S, MAX_HOLD_S = 0.2, 0.3  # for what is not urgent; in between, it can go with the answer to a probe
 _MAX_READ_BYTES = 2048  # more than any of our packets
@@ -44,7 +44,7 @@ class DeviceLink:
         self._socket = _bind(address, port)
         self.port: int = self._socket.getsockname()[1]
         self._calls: deque[Callable[[], None]] = deque()  # for the network's thread
-        self._orders: deque[Order] = deque()  # for the frame loop
+        self._orders: deque[ReceivedCommand] = deque()  # for the frame loop
         self._gaze_wanted = self._stopping = False
         self._news = threading.Event()
         self._bell, self._bell_push = socket.socketpair()  # wakes the network's thread
@@ -69,7 +69,7 @@ class DeviceLink:
         """Read it before `take_orders`, so that the participant is selected before their first frame."""
         return self._gaze_wanted
 
-    def take_orders(self) -> list[Order]:
+    def take_orders(self) -> list[ReceivedCommand]:
         """Each must be answered. If the network's thread has failed, its exception is raised here."""
         if self._serving.done():
             self._serving.result()
@@ -80,7 +80,7 @@ class DeviceLink:
         self._news.wait(timeout_s)
         self._news.clear()
 
-    def answer(self, order: Order, answer: Answer = _DONE) -> None:
+    def answer(self, order: ReceivedCommand, answer: Answer = _DONE) -> None:
         self._call(partial(self._end.answer, order, answer))
 
     def publish(self, item: Item, participant: str | None, urgent: bool = True) -> None:

@@ -9,9 +9,9 @@ from gazeedge.link import messages as wire
 from gazeedge.link.backlog import BACKLOG_ENTRIES, Backlog
 from gazeedge.link.channel import GOODBYE, Address, Packet
 from gazeedge.link.commands import Answer, Command, Erase, Forget, Personal, SelectParticipant, SetSaliency, WantGaze
-from gazeedge.link.ledger import PAYLOAD_LOST, Ledger
+from gazeedge.link.dedup import PAYLOAD_LOST, RequestDeduplicator
 from gazeedge.link.listener import Listener, Session
-from gazeedge.link.screen_news import ScreenNews
+from gazeedge.link.saliency_lease import SaliencyLease
 from gazeedge.snapshots import MAX_SNAPSHOT_BYTES
 
 LINGER_S = 300.0  # how long tracking outlives a host that vanished; the backlog holds all of it at 60 Hz
@@ -20,7 +20,7 @@ MAX_OPEN_ORDERS = 512
 MAX_HELD_PAYLOAD_BYTES = MAX_SNAPSHOT_BYTES + 4 * 2**20  # for each host
 
 
-class Order(Struct, frozen=True):
+class ReceivedCommand(Struct, frozen=True):
     """Something for the frame loop to do, and then answer."""
 
     command: Command | SelectParticipant
@@ -46,10 +46,10 @@ class DeviceEnd:
         self.boot = secrets.token_hex(8)
         self._listener = Listener(secret)
         self._backlog = Backlog(self.boot, backlog_entries)
-        self._ledger = Ledger()
-        self._screen = ScreenNews()
+        self._ledger = RequestDeduplicator()
+        self._screen = SaliencyLease()
         self._hello, self._edition = hello, 0
-        self._orders: list[Order] = []
+        self._orders: list[ReceivedCommand] = []
         self._open_orders = 0
         self._participant: str | None = None
         self._claim: _Claim | None = None
@@ -65,11 +65,11 @@ class DeviceEnd:
         claim_due_s = self._claim.due_s if self._claim else float("inf")
         return min([claim_due_s, *(session.channel.wake_s for session in self._listener.sessions)])
 
-    def take_orders(self) -> list[Order]:
+    def take_orders(self) -> list[ReceivedCommand]:
         orders, self._orders = self._orders, []
         return orders
 
-    def answer(self, order: Order, answer: Answer) -> None:
+    def answer(self, order: ReceivedCommand, answer: Answer) -> None:
         if order.host is None:
             return
         self._open_orders -= 1
@@ -138,7 +138,7 @@ class DeviceEnd:
                 self._show(self._screen.watched_by(session.host, now_s))
                 session.channel.send(wire.Remind())
             if self._released_s is not None:
-                self.publish(wire.Break(self._released_s, wire.GapReason.NOT_WANTED), session.participant)
+                self.publish(wire.Break(self._released_s, wire.LinkGapReason.NOT_WANTED), session.participant)
                 self._released_s = None
         elif self._claim and self._claim.session.host == session.host:
             self._release(now_s)
@@ -156,12 +156,12 @@ class DeviceEnd:
 
     def _show(self, stand_in: SetSaliency | None) -> None:
         if stand_in:
-            self._orders.append(Order(stand_in))
+            self._orders.append(ReceivedCommand(stand_in))
 
     def _select(self, participant: str | None) -> None:
         if participant != self._participant:
             self._participant = participant
-            self._orders.append(Order(SelectParticipant(participant)))
+            self._orders.append(ReceivedCommand(SelectParticipant(participant)))
 
     def _consider(self, session: Session, request: wire.Request, now_s: float) -> None:
         host, number, command = session.host, request.number, request.command
@@ -182,7 +182,7 @@ class DeviceEnd:
             if isinstance(command, SetSaliency):
                 command = self._screen.told(host, command)
             self._purge(command)
-            self._orders.append(Order(command, host, number))
+            self._orders.append(ReceivedCommand(command, host, number))
             self._open_orders += 1
 
     def _refusal(self, session: Session, command: Command) -> str | None:

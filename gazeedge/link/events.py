@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from gazeedge.link.messages import DeviceStatus, GapReason, Hello
+from gazeedge.link.messages import DeviceStatus, Hello, LinkGapReason
 from gazeedge.records import ClickCheck, Sample
 
 
-class Place(Struct, frozen=True):
+class StreamPosition(Struct, frozen=True):
     """Where a sample stands in the device's output. A restarted host resumes from the last one that it stored."""
 
     boot: str
@@ -37,7 +37,7 @@ class Live(Struct, frozen=True):
 class Recorded(Struct, frozen=True):
     """Every sample, once and in order, for recordings. It waits while earlier ones are fetched from the backlog."""
 
-    place: Place
+    place: StreamPosition
     sample: Sample
     clock_error_s: float  # the bound on `place.host_s`, from the quickest round trips
 
@@ -52,7 +52,7 @@ class Gap(Struct, frozen=True):
 
     start_host_s: float
     end_host_s: float
-    reason: GapReason
+    reason: LinkGapReason
 
 
 class Ended(Struct, frozen=True):

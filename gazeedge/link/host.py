@@ -9,9 +9,9 @@ from gazeedge.errors import UserError
 from gazeedge.link.channel import Address
 from gazeedge.link.clock import HostClock
 from gazeedge.link.commands import Answer, Command, WantGaze
-from gazeedge.link.events import Event, Place
+from gazeedge.link.events import Event, StreamPosition
 from gazeedge.link.host_end import HostEnd
-from gazeedge.link.outbox import Errand
+from gazeedge.link.outbox import QueuedCommand
 from gazeedge.link.pairing import Pairing
 from gazeedge.link.udp import Alarm, Port, send_all
 
@@ -33,7 +33,7 @@ class HostLink:
         on_event: Callable[[Event], None],
         *,
         participant: str | None = None,
-        resume: Place | None = None,
+        resume: StreamPosition | None = None,
         want_gaze: bool = True,
         clock: Callable[[], float] | None = None,
     ) -> None:
@@ -57,12 +57,12 @@ class HostLink:
 
     def send(self, command: Command, on_device_clock: bool = False) -> None:
         """Queue a command. Teaching that cannot be sent within seconds is dropped; the rest waits for the device."""
-        self._submit(Errand(command, self.clock(), on_device_clock))
+        self._submit(QueuedCommand(command, self.clock(), on_device_clock))
 
     async def ask(self, command: Command) -> Answer:
         """Wait for a command's answer, or raise `RefusedError`. Cancelling withdraws it, if it is still unsent."""
         answers: asyncio.Queue[Answer] = asyncio.Queue(1)
-        errand = Errand(command, self.clock(), on_answer=answers.put_nowait)
+        errand = QueuedCommand(command, self.clock(), on_answer=answers.put_nowait)
         self._submit(errand)
         try:
             answer = await answers.get()
@@ -98,7 +98,7 @@ class HostLink:
         self._finished = True
         self._alarm.ring()
 
-    def _submit(self, errand: Errand) -> None:
+    def _submit(self, errand: QueuedCommand) -> None:
         self._end.submit(errand)
         self._alarm.ring()
 

@@ -8,8 +8,8 @@ from gazeedge.link.channel import GOODBYE, Address, Channel, Packet
 from gazeedge.link.clock import ClockMap
 from gazeedge.link.commands import Erase, Forget, Pause, WantGaze, check_participant_code
 from gazeedge.link.credentials import Credentials
-from gazeedge.link.events import Connected, Disconnected, Event, Place
-from gazeedge.link.outbox import Errand, Outbox
+from gazeedge.link.events import Connected, Disconnected, Event, StreamPosition
+from gazeedge.link.outbox import Outbox, QueuedCommand
 from gazeedge.link.sequencer import Sequencer, Span
 
 FAST_PROBE_INTERVAL_S = 0.02
@@ -24,7 +24,11 @@ class HostEnd:
     """One participant's link to one device, across any number of connections and of the device's restarts."""
 
     def __init__(
-        self, secret: bytes, participant: str | None = None, resume: Place | None = None, want_gaze: bool = True
+        self,
+        secret: bytes,
+        participant: str | None = None,
+        resume: StreamPosition | None = None,
+        want_gaze: bool = True,
     ) -> None:
         self._credentials = Credentials(secret)
         self._participant = None if participant is None else check_participant_code(participant)
@@ -66,24 +70,24 @@ class HostEnd:
         self._events.clear()
         return events
 
-    def submit(self, errand: Errand) -> None:
+    def submit(self, errand: QueuedCommand) -> None:
         match errand.command:
             case WantGaze(on):
                 self._want_gaze = on
             case Forget(start_s, end_s) if not errand.on_device_clock:
-                self._sequencer.withhold(Span(start_s, end_s, wire.GapReason.FORGOTTEN))
+                self._sequencer.withhold(Span(start_s, end_s, wire.LinkGapReason.FORGOTTEN))
             case Erase(self._participant):
                 self._want_gaze = False
-                self._sequencer.withhold(Span(-math.inf, errand.given_host_s, wire.GapReason.ERASED))
+                self._sequencer.withhold(Span(-math.inf, errand.given_host_s, wire.LinkGapReason.ERASED))
             case Pause(on=True) if self._pausing is None:
-                self._pausing = Span(errand.given_host_s, math.inf, wire.GapReason.PAUSED)
+                self._pausing = Span(errand.given_host_s, math.inf, wire.LinkGapReason.PAUSED)
                 self._sequencer.withhold(self._pausing)
             case Pause(on=False):
                 self._end_pausing(errand.given_host_s)
         self._outbox.add(errand)
         self._quiet_until_s = -math.inf
 
-    def withdraw(self, errand: Errand) -> None:
+    def withdraw(self, errand: QueuedCommand) -> None:
         self._outbox.withdraw(errand)
 
     def connect(self, address: Address, now_s: float) -> None:
@@ -142,7 +146,7 @@ class HostEnd:
         if span := self._pausing:
             span.end_host_s, self._pausing = now_s, None
             if now_s - span.start_host_s > LATE_PAUSE_S:
-                self._outbox.add(Errand(Forget(span.start_host_s, now_s), now_s))
+                self._outbox.add(QueuedCommand(Forget(span.start_host_s, now_s), now_s))
 
     def _speak(self, channel: Channel, now_s: float) -> None:
         if now_s >= self._next_probe_s:

@@ -26,7 +26,7 @@ class BadMessageError(ValueError):
     """The bytes are not a message of this protocol."""
 
 
-class GapReason(StrEnum):
+class LinkGapReason(StrEnum):
     OVERFLOW = "backlog_overflow"  # the host was away for longer than the backlog holds
     DEVICE_RESTARTED = "device_restarted"
     NOT_WANTED = "not_wanted"  # no host was asking for gaze
@@ -76,7 +76,7 @@ class Break(_Message, frozen=True):
     """There are no samples from `t_s` until the next one."""
 
     t_s: Seconds
-    reason: GapReason
+    reason: LinkGapReason
 
 
 class End(_Message, frozen=True):
@@ -88,7 +88,7 @@ class End(_Message, frozen=True):
 class Withheld(_Message, frozen=True):
     """Stands in for an item that the device no longer has, or that is not this host's to see."""
 
-    reason: GapReason
+    reason: LinkGapReason
 
 
 Item = Gazed | Scored | Break | End | Withheld

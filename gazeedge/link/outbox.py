@@ -15,7 +15,7 @@ TEACHING_LIFETIME_S = 10.0  # the tracker keeps no older gaze to match it with
 
 
 @dataclass(eq=False)
-class Errand:
+class QueuedCommand:
     command: Command
     given_host_s: float
     on_device_clock: bool = False
@@ -33,14 +33,14 @@ class Errand:
 
 class Outbox:
     def __init__(self) -> None:
-        self._waiting: deque[Errand] = deque()
-        self._sent: dict[int, Errand] = {}
+        self._waiting: deque[QueuedCommand] = deque()
+        self._sent: dict[int, QueuedCommand] = {}
         self._to_resend: deque[int] = deque()
-        self._freeze: Errand | None = None  # the latest sent, which a restarted device must be told
-        self._saliency: Errand | None = None  # the latest given
+        self._freeze: QueuedCommand | None = None  # the latest sent, which a restarted device must be told
+        self._saliency: QueuedCommand | None = None  # the latest given
         self._next_number = 0
 
-    def add(self, errand: Errand) -> None:
+    def add(self, errand: QueuedCommand) -> None:
         self._drop_stale(errand.given_host_s)
         if len(self._waiting) >= MAX_WAITING:
             expendable = next((each for each in self._waiting if isinstance(each.command, Teaching)), errand)
@@ -57,14 +57,16 @@ class Outbox:
         if (latest := self._saliency) and latest not in self._waiting:
             assert isinstance(latest.command, SetSaliency)
             self.add(
-                Errand(SetSaliency(replace(latest.command.saliency, changed=False)), now_s, latest.on_device_clock)
+                QueuedCommand(
+                    SetSaliency(replace(latest.command.saliency, changed=False)), now_s, latest.on_device_clock
+                )
             )
 
     def holds(self, command: Command) -> bool:
         """Whether such a command is still unanswered."""
         return any(errand.command == command for errand in (*self._waiting, *self._sent.values()))
 
-    def withdraw(self, errand: Errand) -> None:
+    def withdraw(self, errand: QueuedCommand) -> None:
         """Take back a command that has not been sent."""
         if errand in self._waiting:
             self._waiting.remove(errand)
@@ -87,7 +89,7 @@ class Outbox:
         if self._saliency and self._saliency.on_device_clock:
             self._saliency = None
         if self._freeze:
-            self._waiting.appendleft(Errand(self._freeze.command, self._freeze.given_host_s))
+            self._waiting.appendleft(QueuedCommand(self._freeze.command, self._freeze.given_host_s))
 
     def take_requests(self, clock: ClockMap, now_s: float) -> list[Request]:
         """What can be sent now, in order. Nothing passes a command that is waiting for the clock."""
@@ -138,17 +140,17 @@ class Outbox:
         """The latest saliency is never stale: it is what the screen still shows."""
         latest = next((each for each in reversed(self._waiting) if isinstance(each.command, SetSaliency)), None)
 
-        def is_stale(errand: Errand) -> bool:
+        def is_stale(errand: QueuedCommand) -> bool:
             old = now_s > errand.given_host_s + TEACHING_LIFETIME_S
             return old and isinstance(errand.command, Teaching) and errand is not latest
 
         self._refuse_waiting(is_stale, "the device could not be reached in time")
 
-    def _refuse_waiting(self, chosen: Callable[[Errand], bool], why: str) -> None:
+    def _refuse_waiting(self, chosen: Callable[[QueuedCommand], bool], why: str) -> None:
         for errand in list(filter(chosen, self._waiting)):
             self._waiting.remove(errand)
             errand.refuse(why)
 
 
-def _can_send(errand: Errand, clock: ClockMap) -> bool:
+def _can_send(errand: QueuedCommand, clock: ClockMap) -> bool:
     return clock.ready or errand.on_device_clock or not isinstance(errand.command, Teaching | Forget)

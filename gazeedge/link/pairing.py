@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from platformdirs import user_config_path
 
 from gazeedge.errors import UserError
-from gazeedge.files import read_toml, whole_file
+from gazeedge.files import atomic_file, read_toml
 
 DEFAULT_PORT = 47474
 SECRET_BYTES = 16
@@ -96,6 +96,6 @@ def _check(secret: bytes) -> bytes:
 
 def _write_private(path: Path, record: Struct) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with whole_file(path) as scratch:
+    with atomic_file(path) as scratch:
         scratch.touch(mode=0o600)
         scratch.write_bytes(msgspec.toml.encode(record))

@@ -8,8 +8,8 @@ from itertools import islice
 from gazeedge.link import messages as wire
 from gazeedge.link.backlog import observed_s
 from gazeedge.link.clock import ClockMap
-from gazeedge.link.events import Checked, Ended, Event, Gap, Live, Place, Recorded
-from gazeedge.link.messages import GapReason
+from gazeedge.link.events import Checked, Ended, Event, Gap, Live, Recorded, StreamPosition
+from gazeedge.link.messages import LinkGapReason
 from gazeedge.records import Sample
 
 HELD_ENTRIES = 4096  # beyond this, early arrivals are dropped and fetched again in their turn
@@ -23,11 +23,11 @@ _TICK_S = 1e-5  # keeps host times strictly increasing while the clock's estimat
 class Span:
     start_host_s: float
     end_host_s: float
-    reason: GapReason
+    reason: LinkGapReason
 
 
 class Sequencer:
-    def __init__(self, emit: Callable[[Event], None], resume: Place | None) -> None:
+    def __init__(self, emit: Callable[[Event], None], resume: StreamPosition | None) -> None:
         self._emit = emit
         self.clock = ClockMap()
         self.boot = resume.boot if resume else None
@@ -37,7 +37,7 @@ class Sequencer:
         self._held: dict[int, wire.Entry] = {}
         self._last_host_s = resume.host_s if resume else None
         self._last_live_s = -float("inf")
-        self._breaks: list[tuple[float, GapReason]] = []  # since the last sample: when, in host time, and why
+        self._breaks: list[tuple[float, LinkGapReason]] = []  # since the last sample: when, in host time, and why
         self._withheld: deque[Span] = deque(maxlen=MAX_WITHHELD_SPANS)
 
     @property
@@ -88,7 +88,7 @@ class Sequencer:
             if entry and entry.edition <= self._edition:
                 self._hand_over(self._held.pop(entry.seq))
             elif not entry and self._next_seq < self._oldest_seq:
-                self._note_break(GapReason.OVERFLOW)
+                self._note_break(LinkGapReason.OVERFLOW)
                 self._next_seq = min([self._oldest_seq, *self._held])
             else:
                 return
@@ -107,9 +107,9 @@ class Sequencer:
         if self.clock.error_s < MAX_CLOCK_CORRECTION_S:
             for seq in sorted(held):
                 if seq != self._next_seq:
-                    self._note_break(GapReason.DEVICE_RESTARTED)
+                    self._note_break(LinkGapReason.DEVICE_RESTARTED)
                 self._hand_over(held[seq])
-        self._note_break(GapReason.DEVICE_RESTARTED)
+        self._note_break(LinkGapReason.DEVICE_RESTARTED)
 
     def _hand_over(self, entry: wire.Entry) -> None:
         self._next_seq = entry.seq + 1
@@ -140,14 +140,14 @@ class Sequencer:
         host_s = self.clock.to_host_s(sample.t_s)
         if self._last_host_s is not None:
             if host_s < self._last_host_s - MAX_CLOCK_CORRECTION_S:
-                self._note_break(GapReason.HOST_CLOCK)
+                self._note_break(LinkGapReason.HOST_CLOCK)
                 return
             host_s = max(host_s, self._last_host_s + _TICK_S)
         self._close_gaps(host_s)
         self._last_host_s = host_s
-        self._emit(Recorded(Place(entry.boot, entry.seq, host_s), sample, self.clock.error_s))
+        self._emit(Recorded(StreamPosition(entry.boot, entry.seq, host_s), sample, self.clock.error_s))
 
-    def _note_break(self, reason: GapReason, host_s: float = -float("inf")) -> None:
+    def _note_break(self, reason: LinkGapReason, host_s: float = -float("inf")) -> None:
         """A break with no time of its own counts only as the first since the last sample."""
         if not self._breaks or (self._breaks[-1][0] < host_s and len(self._breaks) < MAX_BREAKS):
             self._breaks.append((host_s, reason))

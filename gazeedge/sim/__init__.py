@@ -5,7 +5,7 @@ Nothing here imports the rest of the project, so that a mistake in the tracker's
 
 from gazeedge.sim.rigs import RIGS, SimRig
 from gazeedge.sim.scenario import Scenario, frame_times
-from gazeedge.sim.settings import Look, Settings
+from gazeedge.sim.settings import ScriptedFixation, Settings
 from gazeedge.sim.truth import State, Truth
 
-__all__ = ["RIGS", "Look", "Scenario", "Settings", "SimRig", "State", "Truth", "frame_times"]
+__all__ = ["RIGS", "Scenario", "ScriptedFixation", "Settings", "SimRig", "State", "Truth", "frame_times"]

@@ -9,9 +9,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from gazeedge.sim.chance import Wander, generator
 from gazeedge.sim.pictures import layout
 from gazeedge.sim.rigs import SimRig
+from gazeedge.sim.rng import Wander, generator
 from gazeedge.sim.settings import Settings, during
 from gazeedge.sim.truth import State
 

@@ -8,7 +8,7 @@ import math
 import numpy as np
 from scipy.special import ndtri
 
-from gazeedge.sim.chance import uniform_at
+from gazeedge.sim.rng import uniform_at
 from gazeedge.sim.settings import Settings, since
 from gazeedge.sim.truth import Observed
 

@@ -11,7 +11,7 @@ from gazeedge.sim.eyes import HALF_WIDTH_MM, OUTLINE_MM, EyeShape, lid_heights_m
 from gazeedge.sim.lighting import SUN_MM, Lighting
 from gazeedge.sim.optics import CORNEA_OFFSET_MM, glint_point
 from gazeedge.sim.people import SIDES
-from gazeedge.sim.sitters import Sitter
+from gazeedge.sim.posed_people import Sitter
 
 EDGE_PX = 2.4  # the width over which an edge fades in best focus
 SUN_GLINT_SD_MM = 0.35

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gazeedge.sim.chance import Wander, generator
 from gazeedge.sim.rigs import SimRig
+from gazeedge.sim.rng import Wander, generator
 from gazeedge.sim.settings import Settings
 
 # Standard deviations of x, y and z in millimetres, then of yaw, pitch and roll in degrees.

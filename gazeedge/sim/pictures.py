@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from gazeedge.sim.chance import generator
+from gazeedge.sim.rng import generator
 
 Colour = tuple[float, float, float]  # blue, green, red
 

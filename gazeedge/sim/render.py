@@ -7,14 +7,14 @@ import numpy as np
 
 from gazeedge.sim import spectacles
 from gazeedge.sim.camera import Camera
-from gazeedge.sim.chance import generator
 from gazeedge.sim.eye_window import Spot, draw_eye
 from gazeedge.sim.face import body_mesh, head_meshes
 from gazeedge.sim.lighting import light_scene
+from gazeedge.sim.posed_people import in_view
 from gazeedge.sim.raster import add_spot
+from gazeedge.sim.rng import generator
 from gazeedge.sim.scenario import Scenario
 from gazeedge.sim.settings import Lights
-from gazeedge.sim.sitters import in_view
 from gazeedge.sim.skin import SkinLayer
 
 SKIN_PX_PER_MM = 1.25

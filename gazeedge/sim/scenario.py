@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 from gazeedge.sim import pictures
 from gazeedge.sim.behaviour import CLICK_LAG_S, Behaviour, SimClick
 from gazeedge.sim.camera import Camera
-from gazeedge.sim.chance import Wander, generator
 from gazeedge.sim.detector import with_faults
 from gazeedge.sim.head import HeadMotion
 from gazeedge.sim.optics import CORNEA_OFFSET_MM, RIM_POINTS, aim_eyes, centroids, seen_points
 from gazeedge.sim.people import Person, draw_person
+from gazeedge.sim.rng import Wander, generator
 from gazeedge.sim.settings import Settings, during, since
 from gazeedge.sim.truth import Observed, State, Truth
 from gazeedge.sim.vectors import rotations
@@ -118,7 +118,7 @@ class Scenario:
         return self.cameras[int(since(self.settings.bump_s, np.asarray(t_s)))]
 
     def clicks(self, from_s: float, to_s: float) -> list[SimClick]:
-        """The clicks from `from_s` up to but not including `to_s`, in order. Nobody clicks during a `Look`."""
+        """The clicks from `from_s` up to but not including `to_s`, in order. Scripted fixations have none."""
         clicks = self._behaviour.clicks(from_s, to_s)
         idle = (
             *self.settings.empty_chair,

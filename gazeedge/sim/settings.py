@@ -17,7 +17,7 @@ Lights = tuple[bool, bool]
 USUAL_CLICKS_PER_MIN = {"pictures": 10.0, "desktop": 30.0, "film": 0.0}
 
 
-class Look(Struct, frozen=True, forbid_unknown_fields=True):
+class ScriptedFixation(Struct, frozen=True, forbid_unknown_fields=True):
     """A span in which the person looks at a given screen point, as at a validation target."""
 
     start_s: float
@@ -41,7 +41,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     unwatched_clicks: Share = 0.2
     blinks_per_min: PerMinute = 14.0
     glances_per_min: PerMinute = 1.5  # off the screen
-    looks: tuple[Look, ...] = ()
+    looks: tuple[ScriptedFixation, ...] = ()
 
     # How they sit
     head_motion: Literal["still", "natural", "wide"] = "natural"

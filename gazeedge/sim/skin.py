@@ -9,8 +9,8 @@ from gazeedge.sim import spectacles
 from gazeedge.sim.camera import Camera
 from gazeedge.sim.face import NECK_PIVOT_MM, Mesh
 from gazeedge.sim.lighting import Lighting
+from gazeedge.sim.posed_people import Sitter
 from gazeedge.sim.raster import draw_grid, shade
-from gazeedge.sim.sitters import Sitter
 
 FAR_MM = 1e6
 SMOOTHING_SD = 0.7  # in coarse pixels, to hide their steps

@@ -9,7 +9,7 @@ from gazeedge.sim.eye_window import Spot
 from gazeedge.sim.lighting import Lighting
 from gazeedge.sim.optics import surface_point
 from gazeedge.sim.people import SIDES, Person
-from gazeedge.sim.sitters import Sitter
+from gazeedge.sim.posed_people import Sitter
 
 RIM_WIDTH_MM = 1.8
 REFLECTION_SD_MM = 0.45

@@ -35,16 +35,16 @@ class Face:
         return Mesh(self._flow.moved(self.mesh.points_px), self.mesh.logit)
 
     @property
-    def strain(self) -> float:
+    def motion_since_mesh(self) -> float:
         """How far the head has turned and grown since the mesh, in radians."""
-        return self._flow.strain
+        return self._flow.motion_since_mesh
 
     @property
     def corners_px(self) -> np.ndarray:
         return self.keys_px[:4, :2].reshape(2, 2, 2)
 
 
-class Renewal:
+class MeshRefresh:
     """A run of the mesh on a followed face, spread over several frames so that none of them is long."""
 
     def __init__(self, face: Face, frame: np.ndarray, networks: Networks) -> None:

@@ -11,6 +11,8 @@ import numpy as np
 from numba import njit, types
 from numba.extending import register_jitable
 
+from gazeedge.vision.numerics import solve
+
 _REACHES = (0.14, 0.055, 0.02)  # how far around a landmark each level looks, in eye distances
 _MAX_STEPS = 4
 _SETTLED = 0.25  # a step shorter than this many reaches is the last
@@ -54,7 +56,7 @@ class FaceFlow:
         return moved_px
 
     @property
-    def strain(self) -> float:
+    def motion_since_mesh(self) -> float:
         """The turn, tilt and growth so far, in radians. The linear model is good to about 0.15."""
         return math.hypot(*self._motion.tolist()[2:])
 
@@ -149,20 +151,6 @@ def _step(
     return match
 
 
-@_inner
-def _solve(system: np.ndarray) -> None:
-    """Gauss-Jordan on a positive definite matrix, leaving the solution in place of the right-hand side beside it."""
-    size = len(system)
-    for pivot in range(size):
-        for row in range(size):
-            if row != pivot:
-                factor = system[row, pivot] / system[pivot, pivot]
-                for column in range(pivot, size + 1):
-                    system[row, column] -= factor * system[pivot, column]
-    for row in range(size):
-        system[row, size] /= system[row, row]
-
-
 @njit((_FRAME, _TABLE, _VECTOR, _LEVELS, types.int64, _VECTOR, _VECTOR, _TABLE, _TABLE, _TABLE), cache=True)
 def _align(
     frame: np.ndarray,
@@ -184,7 +172,7 @@ def _align(
         for _ in range(_MAX_STEPS):
             _probe(frame, skin_px, placing, motion, _REACHES[level], now)
             match = _step(skin_px, placing, template[level], now, rows, system)
-            _solve(system)
+            solve(system)
             for k in range(6 if level else 2):
                 motion[k] += _REACHES[level] * system[k, 6]
             shift = math.hypot(system[0, 6], system[1, 6])

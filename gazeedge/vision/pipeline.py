@@ -4,19 +4,19 @@ import math
 
 import numpy as np
 
+from gazeedge.eye.timing import LONGEST_BLINK_S
 from gazeedge.records import EyeFeatures, Features, HeadPose
 from gazeedge.rig import Point, Rig
-from gazeedge.vision.attention import Attention
 from gazeedge.vision.face import Face
+from gazeedge.vision.face_tracker import FaceTracker
 from gazeedge.vision.networks import Networks, open_networks
-from gazeedge.vision.ocular.follower import EyeFollower, expected_glint_gap_px, warm_up
+from gazeedge.vision.ocular.follower import PupilTracker, expected_glint_gap_px, warm_up
 from gazeedge.vision.pose import PoseSolver
-from gazeedge.vision.sight import FaceView, Sight
+from gazeedge.vision.result import FaceView, VisionResult
 from gazeedge.vision.size import FaceSize
 
 # Glint gaze needs the mesh only to place the eye windows. Gaze from appearance needs fresh corners and irises.
 _MESH_PERIOD_S, _NO_GLINTS_MESH_PERIOD_S, _NO_LIGHTS_MESH_PERIOD_S = 2.0, 0.2, 0.05
-_LONGEST_BLINK_S = 0.5
 
 
 class Vision:
@@ -30,8 +30,8 @@ class Vision:
 
     def reset(self) -> None:
         """Forget every frame so far."""
-        self._attention = Attention(self._rig.camera, self._networks)
-        self._eyes, self._size = (EyeFollower(), EyeFollower()), FaceSize()
+        self._attention = FaceTracker(self._rig.camera, self._networks)
+        self._eyes, self._size = (PupilTracker(), PupilTracker()), FaceSize()
         self._face: Face | None = None
         self._glint_gap_px: Point | None = None
         self._pupil_seen_s = [-math.inf, -math.inf]
@@ -41,22 +41,22 @@ class Vision:
         """Load the compiled kernels, so that the first frames do not wait for them."""
         warm_up()
 
-    def see(self, t_s: float, frame: np.ndarray) -> Sight:
+    def process(self, t_s: float, frame: np.ndarray) -> VisionResult:
         """`frame` is grey, of the rig's size."""
         face = self.find_face(t_s, frame)
         if face is None:
-            return Sight(Features(t_s, faces=self._attention.faces), None)
+            return VisionResult(Features(t_s, faces=self._attention.faces), None)
         head = self.find_head(face)
         right, left = self.find_eyes(t_s, frame, face, head)
         view = FaceView(face.corners_px, face.mesh.points_px, face.mesh_t_s, self._eyes_open(t_s, face))
-        return Sight(Features(t_s, right, left, head, self._attention.faces), view)
+        return VisionResult(Features(t_s, right, left, head, self._attention.faces), view)
 
     def find_face(self, t_s: float, frame: np.ndarray) -> Face | None:
         """The first stage of `see`, and the only one that runs networks."""
         if t_s < self._last_s:  # another clock, or a capture begun again
             self.reset()
         self._last_s = t_s
-        has_glints = t_s - self._glint_seen_s < _LONGEST_BLINK_S
+        has_glints = t_s - self._glint_seen_s < LONGEST_BLINK_S
         lit_period_s = _MESH_PERIOD_S if has_glints else _NO_GLINTS_MESH_PERIOD_S
         period_s = lit_period_s if self._rig.lights else _NO_LIGHTS_MESH_PERIOD_S
         face = self._attention.update(t_s, frame, period_s, has_glints)
@@ -95,7 +95,7 @@ class Vision:
         if not self._rig.lights:
             return face.lids_apart
         right, left = (
-            seen_s == t_s or (apart and seen_s < face.mesh_t_s - _LONGEST_BLINK_S)
+            seen_s == t_s or (apart and seen_s < face.mesh_t_s - LONGEST_BLINK_S)
             for seen_s, apart in zip(self._pupil_seen_s, face.lids_apart, strict=True)
         )
         return right, left

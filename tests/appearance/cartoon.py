@@ -9,8 +9,8 @@ from gazeedge.appearance.settings import AppearanceSettings
 from gazeedge.records import Features, HeadPose
 from gazeedge.rig import Camera, Rig, Screen
 from gazeedge.vision.mesh import CORNERS
-from gazeedge.vision.sight import FaceView, Sight
-from tests.appearance.moments import Moment, click_on
+from gazeedge.vision.result import FaceView, VisionResult
+from tools.harness.moments import Moment, click_on
 
 SCREEN = Screen((1280, 960), (360.0, 270.0))
 RIG = Rig(SCREEN, Camera((160, 64), 760.0, (0.0, 150.0, 0.0), (0.0, 150.0, 600.0)))
@@ -29,7 +29,9 @@ def cartoon(gaze_px, rng, yaw_deg=0.0, eyes_open=True):
     eye = 120 + eyes_open * _OPENING * (70 - 150 * iris)
     frame = (np.tile(eye, 2) + rng.integers(-8, 9, (64, 160), dtype=np.int8)).astype(np.uint8)
     features = Features(0.0, head=HeadPose((0.0, 150.0, 600.0), yaw_deg, 0.0, 0.0))
-    return Moment(frame, Sight(features, FaceView(CORNERS_PX, LANDMARKS_PX, 0.0, (eyes_open, eyes_open))), gaze_px)
+    return Moment(
+        frame, VisionResult(features, FaceView(CORNERS_PX, LANDMARKS_PX, 0.0, (eyes_open, eyes_open))), gaze_px
+    )
 
 
 def anywhere(rng):
@@ -57,10 +59,10 @@ class Lessons:
         """Enough frames to finish learning."""
         blink = cartoon((0, 0), np.random.default_rng(0), eyes_open=False)
         for _ in range(100):
-            self.see(blink)
+            self.process(blink)
         return self
 
-    def see(self, moment, teacher=None, fixation=None, learn=True):
+    def process(self, moment, teacher=None, fixation=None, learn=True):
         self.t_s += 1 / 30
         return self.model.observe(*moment.at(self.t_s), teacher=teacher, fixation=fixation, learn=learn)
 

@@ -10,8 +10,8 @@ import pytest
 from gazeedge.appearance.store import GRID, SPOT_SAMPLES
 from gazeedge.records import Click
 from tests.appearance.cartoon import SCREEN, Lessons, anywhere, cartoon, cartoons
-from tests.appearance.moments import click_on, score
-from tests.tracking.runs import same
+from tools.harness.moments import click_on, score
+from tools.harness.runs import same
 
 RNG = np.random.default_rng
 ESTIMATORS = pytest.mark.parametrize("estimator", ["kernel", "interpolation"])
@@ -40,7 +40,7 @@ def test_clicks_teach_and_a_snapshot_restores_the_lesson(estimator):
     restored = Lessons(lessons.model.snapshot(), estimator=estimator)
     assert same(restored.model.snapshot(), lessons.model.snapshot())
     for moment in HELD_OUT[:20]:
-        before, after = (each.see(moment, learn=False) for each in (lessons, restored))
+        before, after = (each.process(moment, learn=False) for each in (lessons, restored))
         assert math.dist((before.x_px, before.y_px), (after.x_px, after.y_px)) < 5
     assert restored.model.clicks_learnt == lessons.model.clicks_learnt > 110
 
@@ -49,7 +49,7 @@ def test_clicks_teach_and_a_snapshot_restores_the_lesson(estimator):
 def test_the_same_clicks_give_the_same_model(estimator):
     first, second = (Lessons(estimator=estimator).click(TAUGHT[:30]) for _ in range(2))
     assert same(first.model.snapshot(), second.model.snapshot())
-    assert first.see(HELD_OUT[0]) == second.see(HELD_OUT[0]) is not None
+    assert first.process(HELD_OUT[0]) == second.process(HELD_OUT[0]) is not None
 
 
 @ESTIMATORS
@@ -68,10 +68,10 @@ def test_clicks_along_one_line_are_enough_for_that_line(estimator):
 
 def test_no_gaze_is_given_for_shut_eyes_or_for_what_is_no_eye(snapshot):
     lessons, moment = Lessons(snapshot), HELD_OUT[0]
-    assert lessons.see(moment)
-    assert lessons.see(cartoon(moment.gaze_px, RNG(0), eyes_open=False)) is None
+    assert lessons.process(moment)
+    assert lessons.process(cartoon(moment.gaze_px, RNG(0), eyes_open=False)) is None
     for frame in (np.zeros_like(moment.frame), RNG(0).integers(256, size=moment.frame.shape, dtype=np.uint8)):
-        assert lessons.see(replace(moment, frame=frame)) is None
+        assert lessons.process(replace(moment, frame=frame)) is None
 
 
 def test_unwatched_clicks_are_rejected():
@@ -87,7 +87,7 @@ def test_a_click_takes_the_look_before_it_though_the_eyes_have_left():
         target_px = anywhere(rng)
         for gaze_px, frames in ((anywhere(rng), 6), (target_px, 9), (anywhere(rng), 5)):
             for _ in range(frames):
-                lessons.see(cartoon(gaze_px, rng))
+                lessons.process(cartoon(gaze_px, rng))
         lessons.model.add_click(Click(lessons.t_s, *target_px))
     assert_good(lessons.rest())
 
@@ -97,7 +97,7 @@ def test_a_click_that_arrives_late_still_finds_its_look(snapshot):
     learnt = lessons.model.clicks_learnt
     for moment in (HELD_OUT[0], *HELD_OUT[1:5]):
         for _ in range(15):
-            lessons.see(moment)
+            lessons.process(moment)
     lessons.model.add_click(Click(0.6, *HELD_OUT[0].gaze_px))
     assert lessons.rest().model.clicks_learnt == learnt + 1
 
@@ -107,7 +107,7 @@ def test_a_click_teaches_nothing_off_the_screen_or_unless_the_eyes_were_seen_for
     lessons.click([moment], lambda _: (-50.0, 10.0))
     lessons.click([cartoon(moment.gaze_px, RNG(0), eyes_open=False)])
     for _ in range(20):
-        lessons.see(moment, learn=False)
+        lessons.process(moment, learn=False)
     lessons.model.add_click(Click(lessons.t_s, *moment.gaze_px))
     assert same(lessons.rest().model.snapshot(), snapshot)
 
@@ -142,7 +142,7 @@ def test_memory_is_flat_once_the_store_is_full():
     shapes = {name: array.shape for name, array in lessons.model.snapshot().items()}
     lessons.click(moments)
     for moment in moments * 3:  # fills the list of recent looks
-        lessons.see(moment)
+        lessons.process(moment)
     tracemalloc.start()
     try:
         used = [tracemalloc.get_traced_memory()[0] for _ in range(3) if lessons.click(moments).click(moments[:30])]
@@ -172,7 +172,7 @@ def test_a_burst_of_clicks_is_learnt_one_heavy_step_a_frame(estimator, monkeypat
         monkeypatch.setattr(np.linalg, name, counted(getattr(np.linalg, name)))
     for moment in TAUGHT[20:30]:
         for _ in range(15):
-            lessons.see(moment)
+            lessons.process(moment)
     clicks_s = lessons.t_s - np.arange(10)[::-1] / 2
     for t_s, moment in zip(clicks_s.tolist(), TAUGHT[20:30], strict=True):
         lessons.model.add_click(Click(t_s, *moment.gaze_px))

@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 from scipy.stats import norm
 
 from gazeedge.appearance.clusters import SEED_VARIANCE, PoseClusters
-from gazeedge.appearance.look import LookReader
 from gazeedge.appearance.manifold import Mesh, interpolation_weights, linearity, reliability
+from gazeedge.appearance.observation import ObservationExtractor
 from gazeedge.appearance.patches import EYE_SIZE, PATCH_SIZE
 from gazeedge.appearance.pose import head_pose, pose_vector, rotation_matrix
 from gazeedge.appearance.settings import AppearanceSettings
@@ -21,7 +21,7 @@ from gazeedge.appearance.subspace import Subspace
 from gazeedge.records import HeadPose
 from gazeedge.rig import Light, Rig
 from tests.appearance.cartoon import RIG, Lessons, cartoon, cartoons
-from tests.appearance.moments import score
+from tools.harness.moments import score
 
 RNG = np.random.default_rng
 MIDDLE = cartoon((640, 480), RNG(0))
@@ -29,7 +29,7 @@ MIDDLE = cartoon((640, 480), RNG(0))
 
 def patch_of(moment, frame=None, corners_px=None, subspace=None, rig=RIG):
     face = moment.sight.face if corners_px is None else replace(moment.sight.face, corners_px=corners_px)
-    reader = LookReader(rig, subspace or Subspace(PATCH_SIZE, 32))
+    reader = ObservationExtractor(rig, subspace or Subspace(PATCH_SIZE, 32))
     return reader.read(moment.frame if frame is None else frame, replace(moment.sight, face=face)).patch
 
 

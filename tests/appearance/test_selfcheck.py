@@ -3,7 +3,7 @@ import math
 import pytest
 
 from gazeedge.records import Click, Estimate, Features, Sample, Status
-from gazeedge.selfcheck import RUNNING_CLICKS, UNCOLLECTED_CHECKS, SelfCheck
+from gazeedge.tracking.selfcheck import RUNNING_CLICKS, UNCOLLECTED_CHECKS, SelfCheck
 from tests.appearance.cartoon import SCREEN
 
 MIDDLE_PX = (640.0, 480.0)

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from gazeedge.records import Click, Source, Status
-from gazeedge.settings import TrackerSettings
-from gazeedge.state import part
+from gazeedge.records import Click, GazeSource, Status
+from gazeedge.snapshots import part
 from gazeedge.tracker import Tracker
+from gazeedge.tracking.settings import TrackerSettings
 from gazeedge.vision.pipeline import open_vision
-from gazeedge.vision.sight import Sight
+from gazeedge.vision.result import VisionResult
 from tests.appearance.cartoon import RIG, SCREEN, cartoon, cartoons
-from tests.simulated import Simulated
-from tests.tracking.runs import between, same
+from tools.harness.runs import between, same
+from tools.harness.simulated import Simulated
 from tools.score_fusion import Handover, track
 
 GONE_S = 45.0
@@ -21,7 +21,7 @@ GONE_S = 45.0
 class Told:
     """Vision for frames that come with their sight."""
 
-    def see(self, t_s, frame):
+    def process(self, t_s, frame):
         return self.sight
 
 
@@ -32,8 +32,8 @@ def handover():
     vision, sights = open_vision(sim.rig), []
 
     class Kept:
-        def see(self, t_s, frame):
-            sights.append(vision.see(t_s, frame))
+        def process(self, t_s, frame):
+            sights.append(vision.process(t_s, frame))
             return sights[-1]
 
     return sim, list(track(sim, Tracker(sim.rig, vision=Kept()), sim.frames(GONE_S + 12, rate_hz=15))), sights
@@ -43,7 +43,7 @@ def test_tracking_outlives_the_glints_with_no_click_ever(handover):
     sim, samples, _ = handover
     result = Handover.of(sim, samples)
     assert result.holds() and result.covered > 0.85, result
-    assert {sample.source for sample in between(samples, GONE_S) if sample.gaze} == {Source.APPEARANCE}
+    assert {sample.source for sample in between(samples, GONE_S) if sample.gaze} == {GazeSource.APPEARANCE}
 
 
 def test_glint_gaze_is_the_same_as_without_appearance(handover):
@@ -72,7 +72,9 @@ class Webcam:
     def look(self, moment, faces=1):
         for _ in range(5):
             self.t_s += 0.1
-            self.vision.sight = Sight(replace(moment.sight.features, t_s=self.t_s, faces=faces), moment.sight.face)
+            self.vision.sight = VisionResult(
+                replace(moment.sight.features, t_s=self.t_s, faces=faces), moment.sight.face
+            )
             sample = self.tracker.process_frame(self.t_s, moment.frame)
         return sample
 
@@ -88,7 +90,7 @@ def test_a_rig_with_no_lights_runs_on_appearance_alone(method):
     webcam, moment = Webcam(method=method), cartoons(1, 1)[0]
     assert webcam.look(moment).status is Status.UNTAUGHT
     sample = webcam.click(cartoons(40, 0)).look(moment)
-    assert (sample.status, sample.source) == (Status.TRACKING, Source.APPEARANCE) and sample.fixation
+    assert (sample.status, sample.source) == (Status.TRACKING, GazeSource.APPEARANCE) and sample.fixation
     assert moment.error_deg(SCREEN, (sample.gaze.x_px, sample.gaze.y_px)) < 1
     assert webcam.look(cartoon((0, 0), np.random.default_rng(0), eyes_open=False)).status is Status.NO_PUPIL
 
@@ -121,7 +123,7 @@ def test_a_visitor_teaches_a_model_of_their_own():
 
     def labels_after(seconds, start_s):
         for features in sim.features(seconds, start_s=start_s):
-            told.sight = Sight(features, moment.sight.face if features.faces else None)
+            told.sight = VisionResult(features, moment.sight.face if features.faces else None)
             tracker.process_frame(features.t_s, moment.frame)
         return [part("appearance", tracker.snapshot(current))["gaze_mm"] for current in (False, True)]
 

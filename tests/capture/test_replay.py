@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from gazeedge.capture import open_capture, read_image
+from gazeedge.captures.capture import open_capture, read_image
 from gazeedge.cli import main
 from gazeedge.errors import UserError
 from gazeedge.sim import Scenario, Settings

@@ -6,13 +6,13 @@ import pytest
 from firmware_py import exposure
 from firmware_py.lit_camera import LitCamera
 from firmware_py.panel import BOTH, Panel
-from firmware_py.sources.source import Exposure, Frame, Source
+from firmware_py.sources.source import Exposure, Frame, FrameSource
 from gazeedge.records import EyeFeatures, Features, HeadPose
 
 EYES = EyeFeatures(centre_px=(140.0, 110.0)), EyeFeatures(centre_px=(180.0, 110.0))
 
 
-class Sensor(Source):
+class Sensor(FrameSource):
     """A small face, perhaps before a window, through a gamma curve, with four frames' delay."""
 
     def __init__(self, face, window):

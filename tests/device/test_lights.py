@@ -9,9 +9,9 @@ from firmware_py import pins, switch_off
 from firmware_py.config import LightsConfig, read_config
 from firmware_py.lighting import Lighting
 from firmware_py.panel import BOTH, open_panel
-from gazeedge.compiling import typical_rig
 from gazeedge.errors import UserError
 from gazeedge.records import Features, HeadPose
+from gazeedge.startup.compiling import typical_rig
 from tools.service_harness import ROOT, eventually
 
 

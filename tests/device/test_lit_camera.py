@@ -6,15 +6,15 @@ import pytest
 
 from firmware_py.lit_camera import LitCamera
 from firmware_py.panel import BOTH, Panel
-from firmware_py.sources.source import Frame, Source
+from firmware_py.sources.source import Frame, FrameSource
 from gazeedge.sim.render import Renderer
 from gazeedge.vision.pipeline import open_vision
-from tests.simulated import Simulated
+from tools.harness.simulated import Simulated
 
 FPS = 20
 
 
-class Room(Source):
+class Room(FrameSource):
     def __init__(self, sim, panel):
         self.renderer, self.panel, self.frames = Renderer(sim.scenario), panel, 0
 
@@ -36,7 +36,7 @@ def lit_frames(seconds, nearest_mm=300, **settings):
         camera.start()
         for _ in range(seconds * FPS):
             frame = camera.read()
-            camera.adjust(frame, vision.see(frame.t_s, frame.content).features, sim.rig)
+            camera.adjust(frame, vision.process(frame.t_s, frame.content).features, sim.rig)
             lit.append(panel.lit == BOTH)
     return lit
 

@@ -5,8 +5,8 @@ import itertools
 import pytest
 
 from firmware_py.sources.playback import Playback
-from gazeedge.compiling import typical_rig
 from gazeedge.records import Features
+from gazeedge.startup.compiling import typical_rig
 
 
 class World:

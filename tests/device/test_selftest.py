@@ -7,7 +7,7 @@ from firmware_py.panel import BOTH
 from firmware_py.selftest import Shot, self_test
 from gazeedge.sim.render import Renderer
 from gazeedge.vision.pipeline import open_vision
-from tests.simulated import Simulated
+from tools.harness.simulated import Simulated
 
 
 def verdict(wiring=lambda lit: lit, has_rig=True, **settings):
@@ -20,7 +20,7 @@ def verdict(wiring=lambda lit: lit, has_rig=True, **settings):
         t_s = number / 30
         pixels = renderer.frame(t_s, lights_on=wiring(coming.popleft()))
         try:
-            coming.append(test.send(Shot(t_s, pixels, vision.see(t_s, pixels).features if has_rig else None)))
+            coming.append(test.send(Shot(t_s, pixels, vision.process(t_s, pixels).features if has_rig else None)))
         except StopIteration as end:
             return end.value
     return None

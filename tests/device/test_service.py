@@ -15,20 +15,20 @@ from firmware_py.sources import source
 from firmware_py.sources.cameras import open_camera
 from firmware_py.sources.playback import Playback
 from firmware_py.state import StateFolder
-from gazeedge.compiling import typical_rig
 from gazeedge.link import commands
 from gazeedge.link.events import Checked, Connected, Gap, Recorded
 from gazeedge.link.host import RefusedError
-from gazeedge.link.messages import GapReason
+from gazeedge.link.messages import LinkGapReason
 from gazeedge.records import Click, Saliency, Status, Target
 from gazeedge.rig import Rig
 from gazeedge.sim import Scenario
 from gazeedge.snapshots import decode_snapshot
+from gazeedge.startup.compiling import typical_rig
 from gazeedge.tracker import Tracker
 from gazeedge.vision.models import FOLDER_VARIABLE, cache_path
 from tests.device.pi_standin import SETTINGS, lit_sensor
 from tests.device.serving import on_a_thread
-from tests.simulated import Simulated
+from tools.harness.simulated import Simulated
 from tools.service_harness import PATIENCE_S, Host, eventually
 
 CONFIG = DeviceConfig(lights=LightsConfig(button_pin=23, recording_pin=22), link=LinkConfig("127.0.0.1", 0))
@@ -102,7 +102,7 @@ def test_a_fresh_box_can_be_set_up_and_then_tracks(pi, header, tmp_path):
         host.next(Recorded, lambda event: event.sample.gaze)
         assert host.seen(Connected)[-1].hello.rig == StateFolder(tmp_path).rig() == PI_RIG
         assert "as the rig says" in host.ask(commands.CheckLights()).text
-        assert eventually(lambda: host.seen(Gap))[0].reason is GapReason.SELF_TEST
+        assert eventually(lambda: host.seen(Gap))[0].reason is LinkGapReason.SELF_TEST
 
 
 def test_a_damaged_rig_leaves_the_box_reachable(pi, tmp_path):
@@ -145,7 +145,7 @@ def test_a_pause_captures_nothing_survives_a_restart_and_yields_to_the_button(pi
         header.pin(23).drive_low()
         assert "button" in host.status(lambda status: status.paused).paused
         host.ask(commands.Pause(False))
-        assert eventually(lambda: host.seen(Gap))[-1].reason is GapReason.PAUSED
+        assert eventually(lambda: host.seen(Gap))[-1].reason is LinkGapReason.PAUSED
 
 
 def test_teaching_reaches_the_tracker_and_clicks_come_back_scored(tmp_path, monkeypatch):

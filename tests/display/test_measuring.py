@@ -4,15 +4,15 @@ import pytest
 from msgspec.structs import replace
 
 from gazeedge.errors import UserError
-from gazeedge.host.display.window import Window, check_window
-from gazeedge.host.quality import Quality
-from gazeedge.host.recording import layout
+from gazeedge.host.recording import schema
+from gazeedge.host.recording.quality import Quality
 from gazeedge.host.validation.results import evaluate
 from gazeedge.host.validation.session import validating
 from gazeedge.host.validation.tables import figure_lines, sample_lines
+from gazeedge.host.web.display.window import Window, check_window
 from gazeedge.link.events import Live
 from gazeedge.records import Features, Sample, Status, Target
-from tests.host.doubles import RIG, Bench, in_loop, stored
+from tools.harness.doubles import RIG, Bench, in_loop, stored
 
 ON_TARGET = Sample(Features(0.0), Status.TRACKING, raw_px=(960.0, 540.0), eye_mm=(0.0, 0.0, 600.0))
 TARGETS = [Target(start_s, start_s + 1, 960.0, 540.0) for start_s in (0.0, 1.0)]
@@ -58,4 +58,4 @@ async def test_a_visitors_look_is_flagged_and_not_the_participants_accuracy(tmp_
         bench.connect()
         with validating(bench.companion, RIG) as session:
             session.record(result)
-    assert [point.accuracy_deg for point in stored(tmp_path / "r.sqlite", layout.VALIDATIONS)] == [0]
+    assert [point.accuracy_deg for point in stored(tmp_path / "r.sqlite", schema.VALIDATIONS)] == [0]

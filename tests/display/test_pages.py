@@ -12,15 +12,15 @@ from playwright.sync_api import expect
 
 from gazeedge.cli import main
 from gazeedge.host.desktop.ribbon import shows_ribbon
-from gazeedge.host.display import gaze_view, nine_points
-from gazeedge.host.page.server import PageServer
 from gazeedge.host.presence import announce, sole_companion
-from gazeedge.host.recording import layout
+from gazeedge.host.recording import schema
+from gazeedge.host.web.display import gaze_view, nine_points
+from gazeedge.host.web.server import PageServer
 from gazeedge.link import commands, events
 from gazeedge.records import Estimate, EyeGaze, Features, Sample, Status
-from tests.host import doubles
 from tests.host.browsers import picture_of, strict_page
-from tests.host.doubles import PATIENCE_S, Bench, served, stored, wait_for
+from tools.harness import doubles
+from tools.harness.doubles import PATIENCE_S, Bench, served, stored, wait_for
 
 SCALE = 1.5
 EYE_MM = (35.0, 90.0, 640.0)
@@ -107,8 +107,8 @@ def test_a_validation_teaches_nothing_and_etdqualitizer_agrees(opened, bench, tm
 
     samples = pd.read_csv(tmp_path / "v.tsv", sep="\t")
     screen = ScreenConfiguration(528, 297, 1920, 1080, 640.0)
-    wait_for(lambda: stored(tmp_path / "r.sqlite", layout.VALIDATIONS))
-    points = stored(tmp_path / "r.sqlite", layout.VALIDATIONS)
+    wait_for(lambda: stored(tmp_path / "r.sqlite", schema.VALIDATIONS))
+    points = stored(tmp_path / "r.sqlite", schema.VALIDATIONS)
     for eye in ("left", "right", "both"):
         renamed = samples.assign(left_x=samples[f"{eye}_x"], left_y=samples[f"{eye}_y"])
         peer = compute_data_quality_from_validation(renamed, "pixels", screen, include_data_loss=True).loc["left"]
@@ -131,8 +131,8 @@ def test_a_calibration_teaches_its_own_targets_and_is_scored_on_others(opened, b
     assert "Calibrated on 9 of 9 targets" in command.result(PATIENCE_S).output
     taught = [each.target for each in bench.link.of(commands.AddTarget)]
     assert np.array([(each.x_px, each.y_px) for each in taught]) == pytest.approx(np.array(places_px[:9]), abs=1)
-    points = wait_for(lambda: stored(tmp_path / "r.sqlite", layout.VALIDATIONS))
-    assert min(point.start_s for point in points) > stored(tmp_path / "r.sqlite", layout.TARGETS)[-1].end_s
+    points = wait_for(lambda: stored(tmp_path / "r.sqlite", schema.VALIDATIONS))
+    assert min(point.start_s for point in points) > stored(tmp_path / "r.sqlite", schema.TARGETS)[-1].end_s
 
 
 @pytest.mark.parametrize("event", ["escape", "resize", "pause"])

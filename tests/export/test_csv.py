@@ -4,7 +4,7 @@ import numpy as np
 import pymovements
 import pytest
 
-from gazeedge import gazefile
+from gazeedge.captures import gazefile
 from gazeedge.host.recording.entries import Gap, GapReason, Marker, StudyTerms
 from gazeedge.records import Features, Sample, Status
 from tests.recording.made import UTC_S, add_frames, looking, read_table, record, run, scanning, start, with_second_face

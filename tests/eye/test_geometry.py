@@ -12,7 +12,7 @@ from gazeedge.eye.axes import AxisSolver
 from gazeedge.eye.screen import angles_deg, angles_to_deg, screen_point_mm
 from gazeedge.records import EyeFeatures, Features
 from gazeedge.tracker import Tracker
-from tests.simulated import Simulated
+from tools.harness.simulated import Simulated
 
 ANGLES = st.floats(-50, 50)
 POINTS = st.none() | st.tuples(st.floats(-1e4, 1e4), st.floats(-1e4, 1e4))

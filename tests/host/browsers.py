@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from playwright.sync_api import expect, sync_playwright
 
-from tests.host.doubles import PATIENCE_S
+from tools.harness.doubles import PATIENCE_S
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-gpu"]
 

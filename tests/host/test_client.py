@@ -11,9 +11,9 @@ import pytest
 from gazeedge.errors import UserError
 from gazeedge.host.client import Client
 from gazeedge.host.presence import AlreadyRunning, NotRunning, announce, sole_companion, state_file, state_folder
-from gazeedge.host.recording import layout
+from gazeedge.host.recording import schema
 from gazeedge.link import commands
-from tests.host.doubles import Bench, served, stored, stored_samples
+from tools.harness.doubles import Bench, served, stored, stored_samples
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_a_hundred_markers_within_one_frame_are_all_kept_in_order(tmp_path):
         bench.do(bench.frame)
         assert {client.mark(text) for text in texts} == {bench.now_s}
         bench.do(bench.frame)
-    assert [marker.text for marker in stored(tmp_path / "p.sqlite", layout.MARKERS)] == texts
+    assert [marker.text for marker in stored(tmp_path / "p.sqlite", schema.MARKERS)] == texts
 
 
 def test_a_client_that_stops_reading_stalls_nothing_and_is_told_what_it_missed(tmp_path):

@@ -17,24 +17,24 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from gazeedge.apps.demo.device import running_device
+from gazeedge.apps.demo.progress import true_errors_deg
+from gazeedge.apps.demo.script import Script
 from gazeedge.cli import main
 from gazeedge.errors import UserError
 from gazeedge.host.client import Client
-from gazeedge.host.demo.device import running_device
-from gazeedge.host.demo.progress import true_errors_deg
-from gazeedge.host.demo.script import Script
 from gazeedge.host.desktop.monitors import Monitor
 from gazeedge.host.desktop.system import SystemMouse, SystemScreen
 from gazeedge.host.presence import sole_companion, state_folder
-from gazeedge.host.recording import layout
+from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import GapReason
 from gazeedge.link.pairing import default_pairing_path, save_pairing
 from gazeedge.records import Click
 from gazeedge.sim.capture import write_capture
 from gazeedge.tracker import Tracker
-from tests.host.doubles import PATIENCE_S, in_loop, stored, stored_samples, until, wait_for
-from tests.host.x11 import show, windows, x_server
-from tests.simulated import Simulated
+from tools.harness.doubles import PATIENCE_S, in_loop, stored, stored_samples, until, wait_for
+from tools.harness.simulated import Simulated
+from tools.harness.x11 import show, windows, x_server
 
 SIM = Simulated(seed=1, clicks_per_min=120)
 WIDTH, HEIGHT = SIM.rig.screen.size_px
@@ -123,14 +123,14 @@ def test_real_clicks_and_a_real_picture_reach_the_learner(device, program, tmp_p
             assert "Traceback" not in host.stderr.read()
 
     assert on_black <= 1
-    clicks = {(round(each.x_px / 2), round(each.y_px / 2)) for each in stored(path, layout.CLICKS)}
+    clicks = {(round(each.x_px / 2), round(each.y_px / 2)) for each in stored(path, schema.CLICKS)}
     assert clicks
     assert clicks <= set(clicked)
-    assert stored(path, layout.CLICK_CHECKS)
-    grid = [each for each in stored(path, layout.SALIENCY) if each.kind == "picture"][-1].grid()
+    assert stored(path, schema.CLICK_CHECKS)
+    grid = [each for each in stored(path, schema.SALIENCY) if each.kind == "picture"][-1].grid()
     peak = np.divide(np.unravel_index(grid.argmax(), grid.shape), grid.shape) * picture.shape[:2]
     assert peak == pytest.approx((120, 150), abs=30)
-    assert GapReason.PAUSED in [gap.reason for gap in stored(path, layout.GAPS)]
+    assert GapReason.PAUSED in [gap.reason for gap in stored(path, schema.GAPS)]
 
 
 def test_a_new_layout_is_seen_and_each_monitor_grabbed_alone_until_the_display_goes(program, monkeypatch):
@@ -177,8 +177,8 @@ def test_a_killed_companion_is_restarted_and_no_sample_is_lost(device, tmp_path)
     assert [sample.sequence for sample in samples] == list(range(samples[0].sequence, samples[-1].sequence + 1))
     offsets_s = [sample.t_s - sample.sample.t_s for sample in samples]
     assert np.ptp(offsets_s) < 0.1
-    assert [marker.text for marker in stored(path, layout.MARKERS)] == ["before", "after"]
-    assert GapReason.COMPANION_STOPPED in [gap.reason for gap in stored(path, layout.GAPS)]
+    assert [marker.text for marker in stored(path, schema.MARKERS)] == ["before", "after"]
+    assert GapReason.COMPANION_STOPPED in [gap.reason for gap in stored(path, schema.GAPS)]
 
 
 def test_the_demo_records_a_capture_in_its_own_time_and_leaves_nothing_else(capture, tmp_path, monkeypatch):
@@ -198,9 +198,9 @@ def test_the_demo_records_a_capture_in_its_own_time_and_leaves_nothing_else(capt
     assert frames == pytest.approx(np.round(frames), abs=0.01)
     assert (round(frames[0]), len(frames) > 60, frames[-1] < 120) == (0, True, True)
     first = next(SIM.clicks(4))
-    click = stored(path, layout.CLICKS)[0]
+    click = stored(path, schema.CLICKS)[0]
     assert (click.t_s, click.x_px) == pytest.approx((first.t_s, first.x_px), abs=0.05)
-    assert [each.kind for each in stored(path, layout.SALIENCY)][:2] == ["picture", "picture"]
+    assert [each.kind for each in stored(path, schema.SALIENCY)][:2] == ["picture", "picture"]
 
 
 def test_a_demo_opens_its_page_and_stops_on_ctrl_c_even_beside_another_companion(capture, tmp_path, monkeypatch):

@@ -7,15 +7,15 @@ import sys
 import pytest
 
 from gazeedge.errors import UserError
-from gazeedge.host.companion import NO_RIG
-from gazeedge.host.debts import Debts
-from gazeedge.host.lookout import NO_GAZE
-from gazeedge.host.recording import layout
+from gazeedge.host.companion.alerts import NO_GAZE
+from gazeedge.host.companion.core import NO_RIG
+from gazeedge.host.companion.pending_commands import CommandSpool
+from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import GapReason
 from gazeedge.link import commands, events
 from gazeedge.link.messages import Hello
 from gazeedge.records import Click, ClickCheck, Saliency, Target
-from tests.host.doubles import HELLO, START_S, Bench, in_loop, stored, stored_samples, until
+from tools.harness.doubles import HELLO, START_S, Bench, in_loop, stored, stored_samples, until
 
 
 @pytest.fixture
@@ -40,11 +40,11 @@ async def test_evidence_goes_to_the_device_and_the_recording(path):
         bench.companion.on_event(events.Checked(START_S, ClickCheck(Click(77.0, 10.0, 20.0), 0.5)))
         await until(lambda: bench.link.of(commands.TakeSnapshot))
     assert bench.link.sent[:2] == [commands.AddClick(click), commands.SetSaliency(picture)]
-    assert stored(path, layout.CLICKS) == [Click(0.0, 10.0, 20.0)]
-    assert stored(path, layout.SALIENCY)[0].cells == picture.cells
-    assert stored(path, layout.TARGETS) == [Target(0.0, 1.0, 5.0, 6.0)]
-    assert stored(path, layout.CLICK_CHECKS) == [ClickCheck(Click(0.0, 10.0, 20.0), 0.5)]
-    assert stored(path, layout.LEARNER_STATES) == [(0.0, b"learnt")]
+    assert stored(path, schema.CLICKS) == [Click(0.0, 10.0, 20.0)]
+    assert stored(path, schema.SALIENCY)[0].cells == picture.cells
+    assert stored(path, schema.TARGETS) == [Target(0.0, 1.0, 5.0, 6.0)]
+    assert stored(path, schema.CLICK_CHECKS) == [ClickCheck(Click(0.0, 10.0, 20.0), 0.5)]
+    assert stored(path, schema.LEARNER_STATES) == [(0.0, b"learnt")]
 
 
 @in_loop
@@ -74,7 +74,7 @@ async def test_a_pause_stops_evidence_at_once_and_is_marked(path, who):
         assert bench.companion.state().paused
     assert not bench.link.of(commands.AddClick)
     assert bench.link.of(commands.SetSaliency)[-1].saliency.kind == "blank"
-    assert [(gap.start_s, gap.end_s, gap.reason) for gap in stored(path, layout.GAPS)] == [(0, 10, GapReason.PAUSED)]
+    assert [(gap.start_s, gap.end_s, gap.reason) for gap in stored(path, schema.GAPS)] == [(0, 10, GapReason.PAUSED)]
 
 
 @in_loop
@@ -106,7 +106,7 @@ async def test_what_an_unreachable_device_saw_during_a_pause_is_not_kept(path):
 
 @in_loop
 async def test_a_pause_that_the_device_never_heard_survives_a_restart(tmp_path):
-    debts = Debts(tmp_path / "owed")
+    debts = CommandSpool(tmp_path / "owed")
     Bench(debts=debts).companion.pause(True)
     bench = Bench(debts=debts)
     bench.connect()
@@ -128,7 +128,7 @@ async def test_off_hours_stop_everything_and_are_no_pause(path):
         assert bench.companion.state().notices == ()
         await sensing(bench)
     assert bench.link.of(commands.WantGaze | commands.Pause) == [commands.WantGaze(False), commands.WantGaze(True)]
-    assert [(gap.end_s, gap.reason) for gap in stored(path, layout.GAPS)] == [(4000, GapReason.OFF_HOURS)]
+    assert [(gap.end_s, gap.reason) for gap in stored(path, schema.GAPS)] == [(4000, GapReason.OFF_HOURS)]
 
 
 @in_loop
@@ -156,7 +156,7 @@ async def test_freeze_and_reset_reach_the_device_and_the_recording(path):
         bench.companion.freeze(False)
         await bench.companion.reset()
     assert bench.link.sent[:3] == [commands.Freeze(True), commands.Freeze(False), commands.Reset()]
-    assert [each.change for each in stored(path, layout.LEARNING_CHANGES)] == ["freeze", "unfreeze", "reset"]
+    assert [each.change for each in stored(path, schema.LEARNING_CHANGES)] == ["freeze", "unfreeze", "reset"]
 
 
 @in_loop

@@ -17,7 +17,7 @@ from gazeedge.host.desktop.watcher import OWN_PAGE, DesktopSampler
 from gazeedge.host.evidence import EvidenceState
 from gazeedge.records import Click, Saliency
 from gazeedge.sim.pictures import paint
-from tests.host.doubles import RIG
+from tools.harness.doubles import RIG
 
 TRACKED = Monitor(0, 0, 1920, 1080, "DP-1")
 LAPTOP = Monitor(1920, 0, 2560, 1600, "eDP-1")

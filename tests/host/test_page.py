@@ -8,12 +8,12 @@ import pytest
 from playwright.sync_api import expect
 
 from gazeedge.host.desktop.ribbon import shows_ribbon
-from gazeedge.host.page import browser as launcher
+from gazeedge.host.web import browser as launcher
 from gazeedge.link import commands
 from gazeedge.link.events import Live
 from gazeedge.records import ClusterView, Diagnostics, Features, HeadPose, KappaView, Sample, Status
 from tests.host.browsers import picture_of, strict_page
-from tests.host.doubles import Bench, served, wait_for
+from tools.harness.doubles import Bench, served, wait_for
 
 LEARNT = Diagnostics(
     KappaView(2, 9.0, b"\x00\xff\x00\x00", (1.0, 2.0), (0.3, 0.4), (1.0, 1.0)),

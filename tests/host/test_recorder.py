@@ -5,13 +5,13 @@ import threading
 import pytest
 from msgspec.structs import replace
 
-from gazeedge.host import recorder
-from gazeedge.host.destination import last_place
-from gazeedge.host.recording import layout
+from gazeedge.host.companion import recorder
+from gazeedge.host.companion.recording_file import last_place
+from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import GapReason, StudyTerms
 from gazeedge.host.recording.reader import Recording
 from gazeedge.rig import Screen
-from tests.host.doubles import HELLO, RIG, START_S, Bench, in_loop, stored, stored_samples
+from tools.harness.doubles import HELLO, RIG, START_S, Bench, in_loop, stored, stored_samples
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ async def test_a_marker_sent_before_the_device_answers_is_kept(path):
         bench.companion.mark("early")
         await bench.recorder.flush()
         bench.connect()
-    assert [marker.text for marker in stored(path, layout.MARKERS)] == ["early"]
+    assert [marker.text for marker in stored(path, schema.MARKERS)] == ["early"]
 
 
 @in_loop
@@ -82,7 +82,7 @@ async def test_a_hung_disk_never_holds_up_gaze_and_its_loss_is_marked(path, monk
             bench.frame(x_px)
         assert bench.companion.samples.latest.sample.gaze.x_px == 199
         hung.set()
-    [gap] = stored(path, layout.GAPS)
+    [gap] = stored(path, schema.GAPS)
     assert gap.reason == GapReason.WRITE_FAILED
     assert len(stored_samples(path)) + round((gap.end_s - gap.start_s) * 60) + 1 == 200
 
@@ -101,7 +101,7 @@ async def test_a_full_disk_is_reported_and_recording_resumes_with_room(path):
         await record(bench, 10)
         assert bench.companion.state().notices == ()
     assert len(stored_samples(path)) == 20
-    assert [gap.reason for gap in stored(path, layout.GAPS)] == [GapReason.DISK_FULL]
+    assert [gap.reason for gap in stored(path, schema.GAPS)] == [GapReason.DISK_FULL]
 
 
 @in_loop
@@ -126,4 +126,4 @@ async def test_a_step_of_the_date_moves_no_sample_and_a_sleep_is_marked(path):
     assert [sample.t_s for sample in stored_samples(path)] == pytest.approx([n / 60 for n in range(1, 121)], abs=1e-3)
     with Recording(path) as recording:
         assert [recording.utc_s(t_s) - START_S for t_s in (0.5, 1.5)] == pytest.approx([0.5, -3598.5], abs=1e-3)
-    assert [gap.reason for gap in stored(path, layout.GAPS)] == [GapReason.HOST_ASLEEP]
+    assert [gap.reason for gap in stored(path, schema.GAPS)] == [GapReason.HOST_ASLEEP]

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gazeedge.host.client import Client
-from tests.host.doubles import PATIENCE_S, wait_for
+from tools.harness.doubles import PATIENCE_S, wait_for
 
 MARKERS = ["fish & chips", 'she said "hi" = <b>', "it's 010", "naïve €", "two\nlines", *map(str, range(1, 26))]
 

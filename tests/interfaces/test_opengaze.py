@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from gazeedge.errors import UserError
-from gazeedge.host.opengaze import connection, wire
-from gazeedge.host.opengaze.records import GROUPS, Records
-from gazeedge.host.opengaze.server import MAX_CLIENTS, serving_opengaze
-from gazeedge.host.recording import layout
+from gazeedge.host.interfaces.opengaze import connection, wire
+from gazeedge.host.interfaces.opengaze.records import GROUPS, Records
+from gazeedge.host.interfaces.opengaze.server import MAX_CLIENTS, serving_opengaze
+from gazeedge.host.recording import schema
 from gazeedge.link import commands, events
 from gazeedge.records import Estimate, EyeFeatures, EyeGaze, Features, Sample, Status
 from gazeedge.rig import Screen
-from tests.host.doubles import PATIENCE_S, RIG, Bench, in_loop, stored, until
+from tools.harness.doubles import PATIENCE_S, RIG, Bench, in_loop, stored, until
 
 LEFT = EyeGaze(470.0, 270.0, (0.0, 40.0, 600.0), 3.5)
 FEATURES = Features(0.0, left=EyeFeatures((728.0, 272.0), pupil_diameter_px=14.0), faces=2)
@@ -166,7 +166,7 @@ async def test_rapid_markers_are_all_kept_and_go_only_to_who_asked(tmp_path):
             emit(bench, SEEN)
         assert [(await script.next("REC"))["USER"] for _ in range(102)] == [*texts, 'a & "b"', 'a & "b"']
         assert "USER" not in await other.next("REC")
-    assert [marker.text for marker in stored(tmp_path / "r.sqlite", layout.MARKERS)] == [*texts, 'a & "b"']
+    assert [marker.text for marker in stored(tmp_path / "r.sqlite", schema.MARKERS)] == [*texts, 'a & "b"']
 
 
 @pytest.mark.parametrize(
@@ -264,6 +264,6 @@ async def test_calibration_reports_measured_gaze_and_teaches_nothing(tmp_path, m
         script.writer.close()
         await until(lambda: bench.evidence.emit)
         assert not bench.link.of(commands.AddTarget)
-    points = [point for point in stored(tmp_path / "r.sqlite", layout.VALIDATIONS) if point.eye == "both"]
+    points = [point for point in stored(tmp_path / "r.sqlite", schema.VALIDATIONS) if point.eye == "both"]
     assert [point.x_px for point in points] == [480, 1440] * 2
     assert [point.accuracy_deg for point in points] == pytest.approx([0.48] * 4, abs=0.01)

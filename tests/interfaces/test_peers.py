@@ -14,12 +14,12 @@ import numpy as np
 import pytest
 
 from gazeedge.errors import UserError
-from gazeedge.host.lsl import Outlet
-from gazeedge.host.recording import layout
+from gazeedge.host.interfaces.lsl import Outlet
+from gazeedge.host.recording import schema
 from gazeedge.sim.capture import write_capture
-from tests.host.doubles import PATIENCE_S, Bench, stored, stored_samples
 from tests.interfaces.peers import MARKERS
-from tests.simulated import Simulated
+from tools.harness.doubles import PATIENCE_S, Bench, stored, stored_samples
+from tools.harness.simulated import Simulated
 
 SIM = Simulated(seed=1, content="film", glances_per_min=0)
 
@@ -60,9 +60,9 @@ def check_pygaze(seen, path, samples):
     assert seen["calibrated"] == [True, True]
     assert np.min(seen["accuracy_px"]) > 0
     assert max(min(math.dist(seen[name], px) for px in gazes_px) for name in ("gaze_px", "fixation_px")) < 0.05
-    assert len([point for point in stored(path, layout.VALIDATIONS) if point.eye == "both"]) == 4
-    assert stored(path, layout.TARGETS) == []
-    assert [marker.text for marker in stored(path, layout.MARKERS)] == [*MARKERS, "0"]  # PyGaze's farewell
+    assert len([point for point in stored(path, schema.VALIDATIONS) if point.eye == "both"]) == 4
+    assert stored(path, schema.TARGETS) == []
+    assert [marker.text for marker in stored(path, schema.MARKERS)] == [*MARKERS, "0"]  # PyGaze's farewell
     logged = [row.split("\t")[-1] for row in path.with_name("pygaze.tsv").read_text().splitlines()[1:]]
     assert [text for text in logged if text != "0"] == [marker.replace("\n", " ") for marker in MARKERS]
 

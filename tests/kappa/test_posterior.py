@@ -6,13 +6,13 @@ from msgspec.structs import replace
 from scipy.ndimage import gaussian_filter
 from scipy.optimize import minimize
 
-from gazeedge.eye.look import Levers
+from gazeedge.eye.cyclopean import GainBasis
 from gazeedge.eye.screen import angles_to_deg, screen_point_mm
 from gazeedge.kappa import grid, likelihoods
 from gazeedge.kappa.learner import KappaLearner
 from gazeedge.kappa.posterior_gaze import likeliest_correction_deg
 from gazeedge.kappa.settings import PUBLISHED, KappaSettings
-from tests.simulated import Simulated
+from tools.harness.simulated import Simulated
 
 RIG, EYE_MM = Simulated().rig, (0.0, 40.0, 600.0)
 BATCH = replace(PUBLISHED, drift_deg=0.0)
@@ -20,7 +20,7 @@ BATCH = replace(PUBLISHED, drift_deg=0.0)
 
 def look_at(point_mm, kappa_deg):
     theta_deg, phi_deg = np.subtract(angles_to_deg(EYE_MM, point_mm), kappa_deg)
-    return Levers(RIG).look(EYE_MM, screen_point_mm(EYE_MM, theta_deg, phi_deg), 0.0)
+    return GainBasis(RIG).look(EYE_MM, screen_point_mm(EYE_MM, theta_deg, phi_deg), 0.0)
 
 
 def cell_points_mm():

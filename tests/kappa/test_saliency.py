@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from gazeedge.kappa.saliency import saliency_of
-from gazeedge.kappa.scene import SALIENCY_WEIGHT, Scenes
+from gazeedge.kappa.stimulus_history import SALIENCY_WEIGHT, StimulusHistory
 from gazeedge.records import Saliency
 
 
@@ -23,13 +23,13 @@ def test_the_peak_is_on_the_one_object(method, at):
 
 @pytest.mark.parametrize("shape", [(1, 1), (20, 2000), (1920, 1080)])
 def test_any_shape_of_blank_screen_teaches_nothing(shape):
-    scenes = Scenes(sceptical=True)
+    scenes = StimulusHistory(sceptical=True)
     scenes.show(saliency_of(np.full((*shape, 3), 200, np.uint8), 0.0))
     assert scenes.evidence(1.0) is None
 
 
 def test_a_picture_of_high_entropy_counts_for_nothing():
-    scenes = Scenes(sceptical=True)
+    scenes = StimulusHistory(sceptical=True)
     texture = cv2.resize(np.random.default_rng(0).integers(0, 255, (240, 320, 1), np.uint8).repeat(3, 2), (640, 480))
     scenes.show(saliency_of(texture, 0.0))
     scenes.show(saliency_of(toy(), 5.0))
@@ -38,7 +38,7 @@ def test_a_picture_of_high_entropy_counts_for_nothing():
 
 
 def test_the_first_300_ms_of_a_picture_teach_nothing_unless_it_was_only_refreshed():
-    scenes, first = Scenes(sceptical=True), saliency_of(toy(), 1.0)
+    scenes, first = StimulusHistory(sceptical=True), saliency_of(toy(), 1.0)
     scenes.show(first)
     scenes.show(Saliency(2.0, "picture", first.rows, first.columns, first.cells, changed=False))
     kinds = [prior and prior.kind for prior in map(scenes.evidence, (0.9, 1.0, 1.29, 1.31, 2.1))]
@@ -46,13 +46,13 @@ def test_the_first_300_ms_of_a_picture_teach_nothing_unless_it_was_only_refreshe
 
 
 def test_a_picture_that_stays_is_worth_less_and_less():
-    scenes = Scenes(sceptical=True)
+    scenes = StimulusHistory(sceptical=True)
     scenes.show(saliency_of(toy(), 0.0))
     assert sum(scenes.evidence(1.0 + index).weight for index in range(1000)) < 25 * SALIENCY_WEIGHT
 
 
 def test_a_screen_that_keeps_changing_is_a_film():
-    scenes = Scenes(sceptical=True)
+    scenes = StimulusHistory(sceptical=True)
     for index in range(6):
         scenes.show(saliency_of(toy(), index / 4))
     assert scenes.evidence(1.3).kind == "centre"

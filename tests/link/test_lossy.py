@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from gazeedge.kappa.scene import Scenes
+from gazeedge.kappa.stimulus_history import StimulusHistory
 from gazeedge.link import device_end, host_end
 from gazeedge.link.commands import (
     AddClick,
@@ -19,7 +19,7 @@ from gazeedge.link.commands import (
     TakeSnapshot,
 )
 from gazeedge.link.events import Checked, Connected, Disconnected, Ended, Gap, Live, Recorded
-from gazeedge.link.messages import Break, DeviceStatus, End, GapReason, Hello, Scored
+from gazeedge.link.messages import Break, DeviceStatus, End, Hello, LinkGapReason, Scored
 from gazeedge.records import Click, ClickCheck, Diagnostics, Saliency
 from gazeedge.snapshots import MAX_SNAPSHOT_BYTES
 from tests.link.scenarios import Sitting, eventful_sitting
@@ -57,7 +57,7 @@ def test_an_outage_and_restarts_of_either_end(network, seed, clock_limit_s):
         assert earlier.place.host_s < later.place.host_s
     assert not sitting.unexplained_s()
     assert len(recorded) > 0.97 * len(sitting.world.published_s)
-    assert {gap.reason for gap in sitting.seen(Gap)} == {GapReason.DEVICE_RESTARTED}
+    assert {gap.reason for gap in sitting.seen(Gap)} == {LinkGapReason.DEVICE_RESTARTED}
     assert len(sitting.taught()) == len(set(sitting.taught())) > 170
     assert sitting.worst_clock_error_s() < clock_limit_s
 
@@ -100,7 +100,7 @@ def watching(**options):
 
 def shown(world, t_s):
     """The brighter half of the map that a tracker would learn from at that time, or what stands in for it."""
-    scenes = Scenes(sceptical=False)
+    scenes = StimulusHistory(sceptical=False)
     for command in world.received(SetSaliency):
         scenes.show(command.saliency)
     prior = scenes.showing(t_s)
@@ -140,7 +140,7 @@ def test_what_the_backlog_cannot_hold_is_marked():
     sitting.run(1)
     sitting.outage(8)
     sitting.run(5)
-    assert reasons(sitting.host) == [GapReason.OVERFLOW]
+    assert reasons(sitting.host) == [LinkGapReason.OVERFLOW]
     assert not sitting.unexplained_s()
 
 
@@ -154,7 +154,7 @@ def test_tracking_outlives_a_vanished_host_for_a_while_and_a_goodbye_not_at_all(
     world.run(6)
     assert [each.sample.fixation for each in host.seen(Recorded)] == list(range(len(world.published_s)))
     (gap,) = host.seen(Gap)
-    assert gap.reason == GapReason.NOT_WANTED
+    assert gap.reason == LinkGapReason.NOT_WANTED
     assert gap.start_host_s - EPOCH_S == pytest.approx(22, abs=0.3)
     leave(world, host)
     world.run(0.5)
@@ -169,7 +169,7 @@ def test_a_backlog_never_goes_to_another_participant():
     second = world.add_host(participant="P2", resume=first.seen(Recorded)[-1].place)
     world.run(3)
     assert min(each.sample.fixation for each in second.seen(Recorded) + second.seen(Live)) >= handover
-    assert reasons(second) == [GapReason.OTHER_PARTICIPANT]
+    assert reasons(second) == [LinkGapReason.OTHER_PARTICIPANT]
 
     leave(world, second)
     again = world.add_host(participant="P1", resume=first.seen(Recorded)[-1].place)
@@ -203,7 +203,7 @@ def test_forgetting_reaches_the_backlog():
     world.run(1)
     later = world.add_host(participant="P1", resume=resume)
     world.run(2)
-    assert reasons(later) == [GapReason.FORGOTTEN]
+    assert reasons(later) == [LinkGapReason.FORGOTTEN]
     assert not recorded_between(later, start_s + 0.005, start_s + 0.995)
     assert len(recorded_between(later, start_s + 1, start_s + 2)) >= 19
 
@@ -219,7 +219,7 @@ def test_erasing_empties_the_backlog_and_stops_tracking_for_a_vanished_host():
     later = world.add_host(participant="P1", resume=host.seen(Recorded)[0].place)
     world.run(2)
     assert later.seen(Recorded)[0].sample.fixation == erased
-    assert reasons(later)[0] == GapReason.ERASED
+    assert reasons(later)[0] == LinkGapReason.ERASED
 
 
 def test_nothing_is_kept_from_a_pause_that_could_not_reach_the_device():
@@ -233,7 +233,7 @@ def test_nothing_is_kept_from_a_pause_that_could_not_reach_the_device():
     world.run(6)
     later = world.add_host(participant="P1", resume=resume)
     world.run(2)
-    assert reasons(host) == [GapReason.PAUSED]
+    assert reasons(host) == [LinkGapReason.PAUSED]
     assert recorded_between(host, paused_s - 0.5, paused_s)
     assert not recorded_between(host, paused_s, back_s) + recorded_between(later, paused_s + 0.005, back_s)
 
@@ -257,12 +257,12 @@ def test_breaks_checks_a_new_hello_and_the_end_arrive_in_order_through_loss():
     hello = Hello(None, "{}", "0", "capture", source_zero_s=5.0)
     world.device.introduce(hello)
     world.device.publish(Scored(ClickCheck(Click(world.device_s, 1, 2), 0.5)), "P1")
-    world.device.publish(Break(world.device_s, GapReason.CAMERA), "P1")
+    world.device.publish(Break(world.device_s, LinkGapReason.CAMERA), "P1")
     world.device.publish(End(world.device_s + 0.001), "P1")
     world.run(4)
     rare = host.seen(Connected | Checked | Gap | Ended)
     assert [type(event) for event in rare[1:5]] == [Connected, Checked, Gap, Ended]
-    assert (rare[1].hello, rare[3].reason) == (hello, GapReason.CAMERA)
+    assert (rare[1].hello, rare[3].reason) == (hello, LinkGapReason.CAMERA)
 
 
 def test_the_largest_snapshot_does_not_delay_gaze():

@@ -21,7 +21,7 @@ RIG = Rig(
 ENTRY = wire.Entry("boot", 7, 0, wire.Gazed(sample_at(1.5)))
 EXAMPLES = [
     ENTRY,
-    wire.Filled(3, (ENTRY, wire.Entry("boot", 8, 0, wire.Withheld(wire.GapReason.ERASED)))),
+    wire.Filled(3, (ENTRY, wire.Entry("boot", 8, 0, wire.Withheld(wire.LinkGapReason.ERASED)))),
     wire.Login(1, b"proof", "host", "P1", True),
     wire.Welcome("boot", 0, 0, HELLO),
     wire.Report(wire.DeviceStatus(notices=("hot",))),

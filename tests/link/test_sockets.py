@@ -15,7 +15,7 @@ from gazeedge.link.commands import AddClick, Answer, CheckLights, TakeSnapshot
 from gazeedge.link.device import DeviceLink
 from gazeedge.link.events import Connected, Disconnected, Gap, Live, Recorded
 from gazeedge.link.host import HostLink, RefusedError
-from gazeedge.link.messages import GapReason, Gazed
+from gazeedge.link.messages import Gazed, LinkGapReason
 from gazeedge.link.pairing import Pairing, load_pairing, new_secret, pairing_code
 from gazeedge.records import Click
 from tests.link.world import HELLO, SECRET, sample_at
@@ -94,7 +94,7 @@ def test_the_host_finds_a_restarted_device_and_says_goodbye_when_cancelled():
             await until(lambda: seen(Disconnected))
             with running_device(port):
                 await until(lambda: seen(Gap))
-        assert [gap.reason for gap in seen(Gap)] == [GapReason.DEVICE_RESTARTED]
+        assert [gap.reason for gap in seen(Gap)] == [LinkGapReason.DEVICE_RESTARTED]
         assert len({each.boot for each in seen(Connected)}) == 2
 
         with running_device() as (device, _):

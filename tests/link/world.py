@@ -10,8 +10,8 @@ from gazeedge.link.commands import Answer, Erase, SelectParticipant, TakeSnapsho
 from gazeedge.link.device_end import DeviceEnd
 from gazeedge.link.host_end import HostEnd
 from gazeedge.link.messages import Gazed, Hello
-from gazeedge.link.outbox import Errand
-from gazeedge.records import Estimate, EyeFeatures, EyeGaze, Features, HeadPose, Sample, Source, Status
+from gazeedge.link.outbox import QueuedCommand
+from gazeedge.records import Estimate, EyeFeatures, EyeGaze, Features, GazeSource, HeadPose, Sample, Status
 
 SECRET = bytes(range(16))
 HELLO = Hello(None, "{}", "0", "simulator")
@@ -25,7 +25,9 @@ def sample_at(t_s, label=0):
     gaze = EyeGaze(1.5, 2.5, (0.5, 0.5, 600.5), 4.5)
     features = Features(t_s, eye, eye, HeadPose((0.5, 0.5, 600.5), 1.5, 1.5, 1.5))
     estimate = Estimate(960.5, 540.5, 30.5)
-    return Sample(features, Status.TRACKING, estimate, (1.5, 2.5), Source.KAPPA, gaze, gaze, (0.5, 0.5, 600.5), label)
+    return Sample(
+        features, Status.TRACKING, estimate, (1.5, 2.5), GazeSource.KAPPA, gaze, gaze, (0.5, 0.5, 600.5), label
+    )
 
 
 @dataclass
@@ -55,7 +57,7 @@ class Host:
     def send(self, command):
         """Returns the list that the answer will join."""
         answers = []
-        self.end.submit(Errand(command, self.now_s, on_answer=answers.append))
+        self.end.submit(QueuedCommand(command, self.now_s, on_answer=answers.append))
         return answers
 
     def seen(self, kind):

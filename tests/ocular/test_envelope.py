@@ -1,4 +1,4 @@
-"""The mended edges of docs/envelope.md, through the whole tracker."""
+"""The mended edges of docs/evidence/envelope.md, through the whole tracker."""
 
 import pytest
 from click.testing import CliRunner

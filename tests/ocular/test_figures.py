@@ -1,4 +1,4 @@
-"""The figures in docs/pupils.md. Run with `-s` to print them."""
+"""The figures in docs/design/pupils.md. Run with `-s` to print them."""
 
 import csv
 import math
@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 import pytest
 
-from gazeedge.capture import open_capture
+from gazeedge.captures.capture import open_capture
 from gazeedge.vision.ocular.detector import detect_eye
-from gazeedge.vision.ocular.follower import EyeFollower, expected_glint_gap_px
+from gazeedge.vision.ocular.follower import PupilTracker, expected_glint_gap_px
 
 POINTS = ("pupil", "glint0", "glint1")
 VIDEO_FRAMES = 900
@@ -55,7 +55,7 @@ def test_real_eyes_out_of_focus(shared_data, blur_px, min_found, max_shift_px):
             image = cv2.GaussianBlur(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), (0, 0), blur_px)
             points_px = np.array([sharp.pupil.centre_px, *sharp.glints_px])
             gap_px = tuple(1.08 * (points_px[2] - points_px[1]))
-            found = EyeFollower().follow(image, 0.0, tuple(points_px[0] + 3), 4.0, gap_px)
+            found = PupilTracker().follow(image, 0.0, tuple(points_px[0] + 3), 4.0, gap_px)
             moved_px = [getattr(found, f"{point}_px") or (np.nan, np.nan) for point in POINTS] - points_px
             shifts_px.append(np.linalg.norm(moved_px[0] - moved_px[1:].mean(axis=0)))
     share = np.isfinite(shifts_px).mean()
@@ -67,7 +67,7 @@ def test_real_eyes_out_of_focus(shared_data, blur_px, min_found, max_shift_px):
 def follow_capture(folder):
     """Errors as (frame, eye, point, xy), NaN where nothing was found, and which frames are blinks."""
     capture, rows = open_capture(folder), read_rows(folder / "truth.csv")[:VIDEO_FRAMES]
-    followers = {"right": EyeFollower(), "left": EyeFollower()}
+    followers = {"right": PupilTracker(), "left": PupilTracker()}
     errors_px = np.full((len(rows), 2, 3, 2), np.nan)
     for errors, row, (t_s, frame) in zip(errors_px, rows, islice(capture.frames(), VIDEO_FRAMES), strict=True):
         eye_mm = tuple(float(row[f"eye_{axis}_mm"]) for axis in "xyz")

@@ -8,7 +8,7 @@ import pytest
 
 from gazeedge.records import EyeFeatures
 from gazeedge.rig import Camera, Light, Rig, Screen
-from gazeedge.vision.ocular.follower import EyeFollower, expected_glint_gap_px
+from gazeedge.vision.ocular.follower import PupilTracker, expected_glint_gap_px
 from tests.ocular.eyes import DrawnEye
 
 GAP_MM = -2.3
@@ -18,7 +18,7 @@ FIRST, SECOND = OPEN.glints
 
 def follow(*eyes, gap_scale=1.0, step_s=1 / 30):
     """What a new follower makes of the last of some frames."""
-    follower = EyeFollower()
+    follower = PupilTracker()
     for i, eye in enumerate(eyes):
         gap_px = (gap_scale * GAP_MM * eye.px_per_mm, 0.0)
         features = follower.follow(eye.image(), i * step_s, eye.middle_px, eye.px_per_mm, gap_px)
@@ -150,7 +150,7 @@ def test_a_glint_under_glare_is_left_out():
 
 
 def test_without_lights_there_is_only_a_pupil():
-    features = EyeFollower().follow(OPEN.image(), 0, OPEN.middle_px, 4, None)
+    features = PupilTracker().follow(OPEN.image(), 0, OPEN.middle_px, 4, None)
     assert_found(features, replace(OPEN, glints=(None, None)), 0.07)
     assert features.pupil_diameter_px == pytest.approx(16, abs=0.4)
 
@@ -158,12 +158,12 @@ def test_without_lights_there_is_only_a_pupil():
 def test_a_read_only_strided_frame_gives_the_same_answer():
     frame = np.dstack([OPEN.image()] * 3)[:, :, 1]
     frame.flags.writeable = False
-    assert EyeFollower().follow(frame, 0.0, OPEN.middle_px, 4.0, (4 * GAP_MM, 0.0)) == follow(OPEN)
+    assert PupilTracker().follow(frame, 0.0, OPEN.middle_px, 4.0, (4 * GAP_MM, 0.0)) == follow(OPEN)
 
 
 @pytest.mark.parametrize("centre_px", [(-500.0, 20.0), (-50.0, -50.0), (190.0, 48.0), (9000.0, 9000.0)])
 def test_an_eye_outside_the_frame_is_not_found(centre_px):
-    follower = EyeFollower()
+    follower = PupilTracker()
     follower.follow(OPEN.image(), 0.0, OPEN.middle_px, 4.0, None)
     assert follower.follow(OPEN.image(), 0.03, centre_px, 4.0, None).pupil_px is None
     assert follower.eye.pupil is None

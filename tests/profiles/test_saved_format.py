@@ -14,10 +14,10 @@ import pytest
 
 from firmware_py.profiles import CURRENT, ProfileStore
 from gazeedge.records import Click, Status
-from gazeedge.settings import TrackerSettings
 from gazeedge.tracker import Tracker
+from gazeedge.tracking.settings import TrackerSettings
 from gazeedge.vision.pipeline import open_vision
-from tests.simulated import Simulated
+from tools.harness.simulated import Simulated
 
 FIXTURE = Path(__file__).with_name("version-1.profile.xz")
 SIM = Simulated(seed=1, rig="ov9281", clicks_per_min=60)

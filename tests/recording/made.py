@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from gazeedge.cli import main
 from gazeedge.host.recording.entries import Anchor, Header
 from gazeedge.host.recording.writer import RecordingWriter
-from gazeedge.records import Estimate, EyeFeatures, EyeGaze, Features, HeadPose, Sample, Source, Status
+from gazeedge.records import Estimate, EyeFeatures, EyeGaze, Features, GazeSource, HeadPose, Sample, Status
 from gazeedge.rig import Camera, Light, Rig, Screen
 
 RIG = Rig(
@@ -31,7 +31,7 @@ def looking(t_s, x_px=900.0, y_px=500.0, **changes):
         Status.TRACKING,
         Estimate(x_px, y_px, 30.0),
         (x_px, y_px),
-        Source.KAPPA,
+        GazeSource.KAPPA,
         EyeGaze(x_px + 2, y_px, (30.0, 0.5, 599.0), 4.1),
         EyeGaze(x_px - 2, y_px, (-30.0, 0.25, 601.0), 4.2),
         EYE_MM,

@@ -7,7 +7,7 @@ import pytest
 
 from gazeedge import records
 from gazeedge.errors import UserError
-from gazeedge.host.recording import layout
+from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import Anchor, Marker
 from gazeedge.host.recording.reader import Recording
 from gazeedge.host.recording.writer import RecordingWriter
@@ -53,8 +53,8 @@ def test_every_field_of_the_records_is_stored():
 def test_format_1_still_reads(old, tmp_path):
     with Recording(old) as recording:
         assert (recording.header.simulated, recording.header.study.participant) == (True, "P01")
-        assert list(recording.events(layout.MARKERS)) == [Marker(1.0, "trial 1")]
-        assert next(recording.events(layout.SALIENCY)).grid().any()
+        assert list(recording.events(schema.MARKERS)) == [Marker(1.0, "trial 1")]
+        assert next(recording.events(schema.SALIENCY)).grid().any()
     run("export", old, "-o", tmp_path / "gaze.csv")
     rows = read_table(tmp_path / "gaze.csv")
     assert len(rows) == 90

@@ -5,12 +5,12 @@ from contextlib import closing
 
 import pytest
 
+from gazeedge.analysis.timeline import Timeline
 from gazeedge.errors import UserError
-from gazeedge.host.recording import database, layout
-from gazeedge.host.recording.amend import forget, record_debriefing
+from gazeedge.host.recording import database, schema
 from gazeedge.host.recording.entries import Anchor, Gap, GapReason, Marker, StudyTerms
 from gazeedge.host.recording.reader import Recording
-from gazeedge.host.recording.timeline import Timeline
+from gazeedge.host.recording.redact import forget, record_debriefing
 from gazeedge.records import Click, Target
 from tests.recording.made import UTC_S, add_frames, looking, record, run, start
 
@@ -52,7 +52,7 @@ def test_forgetting_leaves_no_byte_even_if_the_span_arrives_again(tmp_path, by):
         assert not secrets_in(tmp_path)
     with Recording(writer.path) as recording:
         assert recording.sample_count == 1200
-        assert list(recording.events(layout.MARKERS)) == [Marker(25.0, "public")] * 2
+        assert list(recording.events(schema.MARKERS)) == [Marker(25.0, "public")] * 2
         assert list(Timeline(recording).gaps()) == [Gap(pytest.approx(10.0), 20.0, GapReason.FORGOTTEN)]
 
 

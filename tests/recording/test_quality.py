@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from ETDQualitizer import DataQuality, ScreenConfiguration
 
-from gazeedge.host.quality import Quality, measure
+from gazeedge.host.recording.quality import Quality, measure
 from tests.recording.made import EYE_MM, RIG
 
 SCREEN = RIG.screen

@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from gazeedge.host.recording import layout
-from gazeedge.host.recording.amend import record_debriefing
+from gazeedge.analysis.relearning import Relearner, sittings
+from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import LearningChange, Marker, StudyTerms
 from gazeedge.host.recording.reader import Recording
-from gazeedge.host.recording.relearning import Relearner, sittings
-from gazeedge.records import Features, Source
+from gazeedge.host.recording.redact import record_debriefing
+from gazeedge.records import Features, GazeSource
 from gazeedge.rig import read_rig
 from gazeedge.snapshots import encode_snapshot
 from gazeedge.tracker import Tracker
 from tests.recording.made import RIG, looking, read_table, record, run
 from tests.recording.tracked import start_tracked, track
-from tests.simulated import Simulated
+from tools.harness.simulated import Simulated
 
 
 def samples_of(path):
@@ -50,9 +50,9 @@ def test_the_batch_method_mends_the_start_and_leaves_the_original_alone(desk, tm
     assert not any(sample.frozen or sample.visitor for sample in new)
     with Recording(path) as original, Recording(tmp_path / "new.sqlite") as copy:
         assert "first sample" in copy.header.recomputed
-        for table in (layout.MARKERS, layout.CLICKS):
+        for table in (schema.MARKERS, schema.CLICKS):
             assert list(copy.events(table)) == list(original.events(table))
-        first_checks = [next(recording.events(layout.CLICK_CHECKS)) for recording in (original, copy)]
+        first_checks = [next(recording.events(schema.CLICK_CHECKS)) for recording in (original, copy)]
         assert first_checks[1].error_deg == pytest.approx(first_checks[0].error_deg, abs=0.05)  # not yet learnt from
 
 
@@ -116,7 +116,7 @@ def test_a_reset_ends_a_sitting_and_a_short_absence_does_not(tmp_path):
 
 @pytest.mark.parametrize(("options", "kept"), [((), True), (("--without", "saliency"), False)])
 def test_appearance_gaze_is_kept_only_while_all_its_evidence_is(tmp_path, options, kept):
-    by_appearance = looking(0.0, source=Source.APPEARANCE)
+    by_appearance = looking(0.0, source=GazeSource.APPEARANCE)
     by_appearance = replace(by_appearance, features=Features(0.0))
     (sample,) = recomputed(record(tmp_path / "a.sqlite", [0], lambda _: by_appearance), tmp_path / "b.sqlite", *options)
     assert sample.gaze == (by_appearance.gaze if kept else None)

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gazeedge.analysis.histogram import LogHistogram
+from gazeedge.analysis.timeline import Timeline
 from gazeedge.host.recording.entries import Gap, GapReason
 from gazeedge.host.recording.reader import Recording
-from gazeedge.host.recording.tally import Tally
-from gazeedge.host.recording.timeline import Timeline
 from tests.recording.made import add_frames, looking, start
 
 AROUND_A_HOLE = [*range(60), *range(660, 720)]  # nothing from 1 s to 11 s
@@ -53,4 +53,4 @@ def test_a_camera_that_idles_leaves_no_gap_and_the_period_is_the_usual_one(tmp_p
 
 @given(st.lists(st.floats(0, 1e4), min_size=1))
 def test_a_tallys_median_is_within_its_bins_width(values):
-    assert Tally(values).median == pytest.approx(statistics.median(values), rel=0.007, abs=2e-6)
+    assert LogHistogram(values).median == pytest.approx(statistics.median(values), rel=0.007, abs=2e-6)

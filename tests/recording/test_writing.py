@@ -11,15 +11,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from gazeedge import gazefile
+from gazeedge.analysis.timeline import Timeline
+from gazeedge.captures import gazefile
 from gazeedge.errors import UserError
-from gazeedge.host.recording import layout
+from gazeedge.host.recording import schema
 from gazeedge.host.recording.database import DiskFull
 from gazeedge.host.recording.entries import Anchor, Gap, GapReason, LearningChange, Marker, StudyTerms, ValidationPoint
 from gazeedge.host.recording.reader import Recording
-from gazeedge.host.recording.timeline import Timeline
 from gazeedge.host.recording.writer import CannotResume, RecordingWriter, whole_recording
-from gazeedge.records import Click, ClickCheck, EyeFeatures, Features, Saliency, Sample, Source, Status, Target
+from gazeedge.records import Click, ClickCheck, EyeFeatures, Features, GazeSource, Saliency, Sample, Status, Target
 from tests.recording.made import HEADER, UTC_S, add_frames, looking, record, scanning, start, with_second_face
 
 
@@ -43,7 +43,7 @@ def test_every_kind_of_sample_comes_back(path):
         with_second_face(looking(0.0, visitor=True, frozen=True, left=None)),
         Sample(Features(0.0, EyeFeatures(centre_px=(0.0, 0.0)), faces=0), Status.NO_PUPIL),
         *(looking(0.0, status=status) for status in Status),
-        *(looking(0.0, source=source) for source in Source),
+        *(looking(0.0, source=source) for source in GazeSource),
     ]
     record(path, range(len(samples)), samples.__getitem__)
     assert [entry.sample for entry in stored(path)] == samples
@@ -71,15 +71,15 @@ def test_an_absurd_measurement_costs_only_itself(path, value):
 def test_events_come_back_on_the_recordings_clock(path):
     def made(t_s):
         return {
-            layout.CLICKS: Click(t_s, 1.0, 2.0),
-            layout.CLICK_CHECKS: ClickCheck(Click(t_s, 1.0, 2.0), None, visitor=True),
-            layout.TARGETS: Target(t_s, t_s + 1, 3.0, 4.0),
-            layout.SALIENCY: Saliency(t_s, "picture", 2, 3, b"abcdef", changed=False),
-            layout.MARKERS: Marker(t_s, "'; DROP TABLE markers; -- \0 é"),
-            layout.GAPS: Gap(t_s, t_s + 1, GapReason.PAUSED),
-            layout.LEARNING_CHANGES: LearningChange(t_s, "reset"),
-            layout.VALIDATIONS: ValidationPoint(t_s, t_s + 1, 3.0, 4.0, "left", 0.5, None, 0.2, 5.0),
-            layout.LEARNER_STATES: (t_s, b"\0state"),
+            schema.CLICKS: Click(t_s, 1.0, 2.0),
+            schema.CLICK_CHECKS: ClickCheck(Click(t_s, 1.0, 2.0), None, visitor=True),
+            schema.TARGETS: Target(t_s, t_s + 1, 3.0, 4.0),
+            schema.SALIENCY: Saliency(t_s, "picture", 2, 3, b"abcdef", changed=False),
+            schema.MARKERS: Marker(t_s, "'; DROP TABLE markers; -- \0 é"),
+            schema.GAPS: Gap(t_s, t_s + 1, GapReason.PAUSED),
+            schema.LEARNING_CHANGES: LearningChange(t_s, "reset"),
+            schema.VALIDATIONS: ValidationPoint(t_s, t_s + 1, 3.0, 4.0, "left", 0.5, None, 0.2, 5.0),
+            schema.LEARNER_STATES: (t_s, b"\0state"),
         }
 
     with RecordingWriter.create(path, HEADER, Anchor(5000.0, UTC_S)) as writer:
@@ -94,7 +94,7 @@ def test_markers_of_one_instant_keep_their_order(path):
         for text in texts:
             writer.add_marker(Marker(1.0, text))
         writer.add_marker(Marker(2.0, "half a pair \ud800"))
-    assert [marker.text for marker in events(path, layout.MARKERS)] == [*texts, "half a pair ?"]
+    assert [marker.text for marker in events(path, schema.MARKERS)] == [*texts, "half a pair ?"]
 
 
 @settings(max_examples=15)
@@ -118,7 +118,7 @@ def test_a_captures_time_is_restored_for_samples_and_events(path):
         writer.add_sample(3.5, "boot", 0, looking(0.25))
         writer.add_marker(Marker(4.5, "a second later"))
     assert stored(path)[0].t_s == 0.25
-    assert events(path, layout.MARKERS)[0].t_s == 1.25
+    assert events(path, schema.MARKERS)[0].t_s == 1.25
 
 
 def test_a_sample_takes_under_250_bytes(path):
@@ -229,4 +229,4 @@ def test_a_full_disk_is_reported_and_becomes_a_gap(path):
     with Recording(path) as recording:
         assert recording.sample_count == 120
         assert list(Timeline(recording).gaps()) == [Gap(pytest.approx(1.0), 3.0, GapReason.DISK_FULL)]
-    assert events(path, layout.MARKERS) == [Marker(1.5, "kept")]
+    assert events(path, schema.MARKERS) == [Marker(1.5, "kept")]

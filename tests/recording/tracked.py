@@ -11,11 +11,11 @@ import msgspec
 from gazeedge.host.recording.entries import Gap, GapReason, LearningChange, Marker, StudyTerms, ValidationPoint
 from gazeedge.kappa.saliency import saliency_of
 from gazeedge.records import Click, Features, Target
-from gazeedge.settings import TrackerSettings
 from gazeedge.snapshots import encode_snapshot
 from gazeedge.tracker import Tracker
+from gazeedge.tracking.settings import TrackerSettings
 from tests.recording.made import start
-from tests.simulated import Simulated
+from tools.harness.simulated import Simulated
 
 
 def start_tracked(path, sim, **header):

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
+from gazeedge.analysis.report.figures import Use
+from gazeedge.analysis.report.summary import Summary
 from gazeedge.host.recording.entries import Gap, GapReason, StudyTerms, ValidationPoint
 from gazeedge.host.recording.reader import Recording
-from gazeedge.host.report.figures import Use
-from gazeedge.host.report.summary import Summary
 from gazeedge.records import Click, ClickCheck, Features, Sample, Status
 from tests.recording.made import UTC_S, add_frames, looking, read_table, record, run, start, with_second_face
 

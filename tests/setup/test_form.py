@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazeedge.host.setup.form import entries_of, read_form
-from gazeedge.host.setup.measures import MEASURES
-from gazeedge.host.setup.screens import judge, reported_screens
+from gazeedge.apps.setup.form import entries_of, read_form
+from gazeedge.apps.setup.measures import MEASURES
+from gazeedge.apps.setup.screens import judge, reported_screens
 from gazeedge.rig import read_rig
-from tests.host.x11 import x_server
-from tests.simulated import Simulated
+from tools.harness.simulated import Simulated
+from tools.harness.x11 import x_server
 
 RIG = read_rig(Path(__file__).parents[2] / "systemd" / "rig.toml")
 

@@ -15,6 +15,7 @@ from firmware_py.config import DeviceConfig, LinkConfig
 from firmware_py.panel import Panel
 from firmware_py.sources.playback import Playback
 from firmware_py.state import StateFolder
+from gazeedge.apps.setup.form import entries_of
 from gazeedge.cli import main
 from gazeedge.errors import UserError
 from gazeedge.host.client import Client
@@ -22,16 +23,15 @@ from gazeedge.host.desktop.choice import remembered_monitor
 from gazeedge.host.desktop.monitors import TrackedMonitor
 from gazeedge.host.desktop.system import SystemScreen
 from gazeedge.host.presence import Address, sole_companion
-from gazeedge.host.setup.form import entries_of
 from gazeedge.link.commands import Pause
 from gazeedge.link.pairing import Pairing, default_pairing_path, pairing_code, save_pairing
 from gazeedge.rig import read_rig
 from gazeedge.sim.render import Renderer
 from tests.device.serving import on_a_thread
 from tests.host.browsers import strict_page
-from tests.host.x11 import x_server
 from tests.setup.boards import good_poses, picture
-from tests.simulated import Simulated
+from tools.harness.simulated import Simulated
+from tools.harness.x11 import x_server
 from tools.service_harness import PATIENCE_S, ROOT, Host, eventually
 
 SIM = Simulated(seed=1, rig="small", head_motion="still")

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
+from gazeedge.apps.setup import board, lens
+from gazeedge.apps.setup.calibrating import examine
 from gazeedge.errors import UserError
-from gazeedge.host.setup import board, lens
-from gazeedge.host.setup.calibrating import examine
 from tests.setup.boards import FOCAL_PX, K1, SIZE_PX, good_poses, picture, pose
 
 

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from gazeedge.sim import Look, SimRig
+from gazeedge.sim import ScriptedFixation, SimRig
 from gazeedge.sim.camera import Camera
 from gazeedge.sim.eyes import refract
 from gazeedge.sim.optics import CORNEA_INDEX, RIM_POINTS, seen_points, surface_point
 from gazeedge.sim.vectors import rotations
-from tests.simulated import Simulated
+from tools.harness.simulated import Simulated
 
 CENTRE = (0.0, 0.0, 0.0)
 far_points = st.tuples(st.floats(-400, 400), st.floats(-400, 400), st.floats(-900, -300))
@@ -57,7 +57,9 @@ def test_the_cornea_magnifies_the_pupil_by_thirteen_percent():
 
 
 def test_each_optical_axis_misses_the_target_by_kappa_away_from_the_nose():
-    sim = Simulated(kappa_deg=(5, 1.5), head_motion="still", head_offset_mm=(0, -40), looks=(Look(0, 1, 640, 480),))
+    sim = Simulated(
+        kappa_deg=(5, 1.5), head_motion="still", head_offset_mm=(0, -40), looks=(ScriptedFixation(0, 1, 640, 480),)
+    )
     truth = sim.scenario.truth(0.5)
     optical, visual = (np.degrees(np.arcsin(axes[0, :, :2])) for axes in (truth.optical_axis, unit(-truth.cornea_mm)))
     assert optical - visual == pytest.approx(np.array([(5, -1.5), (-5, -1.5)]), abs=0.12)

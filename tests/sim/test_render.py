@@ -7,7 +7,7 @@ import pytest
 from gazeedge.sim import Scenario, Settings
 from gazeedge.sim.render import Renderer
 from gazeedge.vision.pipeline import open_vision
-from tests.simulated import Simulated
+from tools.harness.simulated import Simulated
 
 TIMES_S = np.arange(0, 20, 2.5)
 
@@ -104,7 +104,7 @@ def test_the_real_networks_find_the_face_and_follow_its_turns(rig):
     def mean_pose_deg(angles_deg):
         sim = Simulated(seed=2, rig=rig, head_motion="still", head_angles_deg=tuple(angles_deg))
         vision = open_vision(sim.rig)
-        heads = [vision.see(t_s, frame).features.head for t_s, frame in sim.frames(0.8, rate_hz=10)][3:]
+        heads = [vision.process(t_s, frame).features.head for t_s, frame in sim.frames(0.8, rate_hz=10)][3:]
         return np.mean([(head.yaw_deg, head.pitch_deg, head.roll_deg) for head in heads], axis=0)
 
     for axis, turn_deg in enumerate(10 * np.eye(3)):

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from gazeedge.records import Saliency
-from gazeedge.sim import RIGS, Look, Scenario, Settings, SimRig, State, frame_times
-from tests.simulated import Simulated
+from gazeedge.sim import RIGS, Scenario, ScriptedFixation, Settings, SimRig, State, frame_times
+from tools.harness.simulated import Simulated
 
 TEN_MINUTES = np.arange(0, 600, 1 / 60)
 
@@ -106,7 +106,7 @@ def test_consecutive_spans_give_each_click_once():
 
 
 def test_a_look_overrides_the_scan_path_and_its_clicks():
-    made = scenario(looks=(Look(5, 15, 100, 800),), clicks_per_min=120)
+    made = scenario(looks=(ScriptedFixation(5, 15, 100, 800),), clicks_per_min=120)
     assert np.abs(made.truth(np.arange(5, 15, 0.1)).gaze_px - (100, 800)).max() < 5
     assert not made.clicks(5, 15)
 
@@ -168,7 +168,7 @@ def test_every_rig_is_one_that_the_tracker_reads_and_keeps_the_eyes_in_view(rig)
 
 
 def test_the_adapter_merges_events_in_order_and_scores_in_degrees():
-    sim = Simulated(content="desktop", head_motion="still", looks=(Look(0, 2, 640, 480),), blinks_per_min=0)
+    sim = Simulated(content="desktop", head_motion="still", looks=(ScriptedFixation(0, 2, 640, 480),), blinks_per_min=0)
     times_s = [event.t_s for event in sim.events(70, start_s=5)]
     assert times_s == sorted(times_s)
     assert len(times_s) == 2100 + len(sim.scenario.clicks(5, 75))

@@ -6,7 +6,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from gazeedge.capture import open_capture
+from gazeedge.captures.capture import open_capture
 from gazeedge.cli import main
 
 

@@ -4,21 +4,21 @@ import asyncio
 import itertools
 from functools import partial
 
-from gazeedge.host.companion import Companion
-from gazeedge.host.debts import Debts
+from gazeedge.host.companion.core import Companion
+from gazeedge.host.companion.pending_commands import CommandSpool
+from gazeedge.host.companion.recorder import Recorder
 from gazeedge.host.presence import state_file
-from gazeedge.host.recorder import Recorder
-from gazeedge.host.study.days import last_place_today
-from gazeedge.host.study.file import read_study
-from gazeedge.host.study.keeper import Keeper
 from gazeedge.link import commands, events
 from gazeedge.link import messages as wire
 from gazeedge.link.backlog import Backlog
 from gazeedge.link.clock import QUICK_PROBES
 from gazeedge.link.device_end import LINGER_S
 from gazeedge.link.sequencer import Sequencer, Span
-from tests.host.doubles import HELLO, FakeEvidence
+from gazeedge.study.days import last_place_today
+from gazeedge.study.file import read_study
+from gazeedge.study.scheduler import StudyScheduler
 from tests.recording.made import looking
+from tools.harness.doubles import HELLO, FakeEvidence
 
 STEP_S = 20  # between frames, and between ticks
 
@@ -34,7 +34,7 @@ class Device:
 
     def want(self, on, now_s):
         if on and self.released_s is not None:
-            self._publish(wire.Break(self.released_s - self.zero_s, wire.GapReason.NOT_WANTED))
+            self._publish(wire.Break(self.released_s - self.zero_s, wire.LinkGapReason.NOT_WANTED))
         if on or self.wanted_until_s is not None:
             self.wanted_until_s, self.released_s = (now_s + LINGER_S, None) if on else (None, now_s)
 
@@ -44,7 +44,7 @@ class Device:
             case commands.Pause(on):
                 self.paused = on
                 if on:
-                    self._publish(wire.Break(now_s - self.zero_s, wire.GapReason.PAUSED))
+                    self._publish(wire.Break(now_s - self.zero_s, wire.LinkGapReason.PAUSED))
             case commands.Forget(start_s, end_s):
                 self.backlog.forget(start_s - self.zero_s, end_s - self.zero_s)
 
@@ -70,7 +70,7 @@ class Link:
         if isinstance(command, commands.WantGaze):
             self.wants_gaze = command.on
         elif isinstance(command, commands.Forget):
-            self._sequencer.withhold(Span(command.start_s, command.end_s, wire.GapReason.FORGOTTEN))
+            self._sequencer.withhold(Span(command.start_s, command.end_s, wire.LinkGapReason.FORGOTTEN))
         self._waiting.append(command)
 
     async def ask(self, command):
@@ -125,7 +125,7 @@ class Desk:
         self.linked, self.asleep, self.powered = True, False, True
         self.wall_clock_ahead_s = 0.0
         self.frames_s = []
-        self.debts = Debts(state_file("owed"), self.utc)
+        self.debts = CommandSpool(state_file("owed"), self.utc)
 
     def clock(self):
         return self.now_s
@@ -140,7 +140,7 @@ class Desk:
         recorder = Recorder(self.clock, utc=self.utc)
         connect = partial(Link, self.clock, resume)
         self.companion = Companion(self.clock, connect, self.evidence, recorder, study.participant, self.debts)
-        self._keeper = Keeper(self.companion, self.path, study, self.utc, self.awake_since_s)
+        self._keeper = StudyScheduler(self.companion, self.path, study, self.utc, self.awake_since_s)
         await self._keeper.step()
         self.task = asyncio.create_task(self.companion.run())
         for _ in range(5):  # as in life, the courier hands its debts to the link before that has connected

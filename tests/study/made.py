@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from gazeedge.host.study.file import write_template
+from gazeedge.study.file import write_template
 
 BERLIN = "CET-1CEST,M3.5.0,M10.5.0/3"
 DEFAULTS = {

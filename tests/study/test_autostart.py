@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from gazeedge.host.study import autostart
+from gazeedge.study import autostart
 from tests.recording.made import run
 from tests.study.made import edit, study_file
 

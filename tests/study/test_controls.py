@@ -10,23 +10,23 @@ from pathlib import Path
 
 import pytest
 
+from gazeedge.analysis.timeline import Timeline
+from gazeedge.apps.demo.device import running_device
 from gazeedge.host.client import Client
-from gazeedge.host.demo.device import running_device
-from gazeedge.host.recording import layout
+from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import GapReason, Marker, StudyTerms
 from gazeedge.host.recording.reader import Recording
-from gazeedge.host.recording.timeline import Timeline
-from gazeedge.host.study.controls import Duty, own_debts
-from gazeedge.host.study.dossier import Dossier, enrolment
-from gazeedge.host.study.file import read_study
 from gazeedge.link.commands import Erase, Forget, Pause
 from gazeedge.link.pairing import default_pairing_path, load_pairing, save_pairing
 from gazeedge.sim.capture import write_capture
-from tests.host.doubles import PATIENCE_S, stored, stored_samples, wait_for
+from gazeedge.study.controls import CompanionInfo, own_debts
+from gazeedge.study.file import read_study
+from gazeedge.study.participant_index import ParticipantIndex, enrolment
 from tests.host.test_commands import started
 from tests.recording.made import add_frames, record, run, start
-from tests.simulated import Simulated
 from tests.study.made import edit, study_file, traces
+from tools.harness.doubles import PATIENCE_S, stored, stored_samples, wait_for
+from tools.harness.simulated import Simulated
 
 NOW, PATIENTLY = ("--wait", 0), ("--wait", PATIENCE_S)
 
@@ -36,8 +36,8 @@ def recorded(path, day="2021-01-01", **options):
     study = read_study(path)
     Path(study.folder).mkdir(exist_ok=True)
     recording = record(study.day_file(day), study=study.terms, **options)
-    Dossier(study.participant).note("study", path)
-    Dossier(study.participant).note("recording", recording)
+    ParticipantIndex(study.participant).note("study", path)
+    ParticipantIndex(study.participant).note("recording", recording)
     return recording
 
 
@@ -64,7 +64,7 @@ def test_a_study_with_the_real_service_from_pause_to_erasure(
             wait_for(client.latest)
             client.mark("secret")
             recording = Path(wait_for(lambda: client.state().recording))
-            wait_for(lambda: stored(recording, layout.MARKERS) and len(stored_samples(recording)) > 5)
+            wait_for(lambda: stored(recording, schema.MARKERS) and len(stored_samples(recording)) > 5)
             x_px = struct.pack(
                 ">d", next(each.sample.gaze.x_px for each in stored_samples(recording) if each.sample.gaze)
             )
@@ -84,7 +84,7 @@ def test_a_study_with_the_real_service_from_pause_to_erasure(
             run("resume", *PATIENTLY)
             wait_for(client.latest)
             client.mark("secret")
-            wait_for(lambda: stored(recording, layout.MARKERS) and stored_samples(recording)[-1].sequence)
+            wait_for(lambda: stored(recording, schema.MARKERS) and stored_samples(recording)[-1].sequence)
             host.kill()  # and leaves its journal
         with Recording(recording) as opened:
             taken_s = [opened.utc_s(each.t_s) for each in opened.samples()]
@@ -117,7 +117,7 @@ def test_a_study_with_the_real_service_from_pause_to_erasure(
 
 
 def test_an_unheard_pause_is_remembered_and_its_end_owes_the_device_a_forgetting(paired_with_nothing, monkeypatch):
-    monkeypatch.setattr("gazeedge.host.debts.LATE_PAUSE_S", 0.0)
+    monkeypatch.setattr("gazeedge.host.companion.pending_commands.LATE_PAUSE_S", 0.0)
     run("pause", *NOW)
     run("pause", *NOW)
     assert owed() == [Pause(True)]
@@ -132,7 +132,7 @@ def test_forgetting_with_nothing_running_reaches_each_recent_file_and_only_its_s
         with start(tmp_path / f"{name}.sqlite", start_s, study=terms) as writer:
             add_frames(writer, [0, 60 * 30] + [60 * 900] * (name == "earlier"))
             writer.add_marker(Marker(900.0 if name == "earlier" else 1.0, f"said {name}"))
-        Dossier("Zq7").note("recording", writer.path)
+        ParticipantIndex("Zq7").note("recording", writer.path)
     untouched = (tmp_path / "yesterday.sqlite").read_bytes()
     assert "3 samples" in run("forget", 10, *NOW)
     assert [path.stem for path in traces(tmp_path, b"said ")] == ["yesterday"]
@@ -171,7 +171,7 @@ def test_erasure_finds_copies_lists_exports_and_spares_everyone_else(tmp_path, p
     assert list(tmp_path.rglob("*.sqlite")) == [neighbour]
     assert theirs.with_name("notes.txt").exists()
     assert not (tmp_path / "a" / "study.toml").exists()
-    assert not Dossier("Zq7").folder.exists()
+    assert not ParticipantIndex("Zq7").folder.exists()
 
 
 def test_the_same_code_in_another_protocol_is_someone_else(tmp_path, paired_with_nothing):
@@ -189,7 +189,7 @@ def test_erasure_spares_the_profile_of_a_later_participant_with_the_same_code(tm
     earlier, later = (study_file(tmp_path / name, protocol=f"IRB {name}") for name in "AB")
     for path in (earlier, later):
         recorded(path)
-        Dossier("Zq7").note("enrolment", enrolment(read_study(path)))
+        ParticipantIndex("Zq7").note("enrolment", enrolment(read_study(path)))
     run("erase", earlier, "--yes", *NOW)
     assert owed() == []
     run("erase", later, "--yes", *NOW, status=1)
@@ -199,11 +199,11 @@ def test_erasure_spares_the_profile_of_a_later_participant_with_the_same_code(tm
 @pytest.mark.parametrize("withheld", [True, False])
 def test_a_validations_samples_are_an_export(tmp_path, monkeypatch, withheld):
     path, out = study_file(tmp_path, purpose_withheld=withheld), tmp_path / "samples.tsv"
-    monkeypatch.setattr("gazeedge.host.study.live_export.running_duty", lambda: Duty("Zq7", "pi", str(path)))
-    monkeypatch.setattr("gazeedge.host.display.command.run_validation", lambda *_, **__: out.touch())
+    monkeypatch.setattr("gazeedge.study.live_export.running_duty", lambda: CompanionInfo("Zq7", "pi", str(path)))
+    monkeypatch.setattr("gazeedge.cli._validate.run_validation", lambda *_, **__: out.touch())
     said = run("validate", "--out", out, status=int(withheld))
     assert ("before debriefing" in said, out.exists()) == (withheld, not withheld)
-    assert Dossier("Zq7").noted("export") == ([] if withheld else [str(out)])
+    assert ParticipantIndex("Zq7").noted("export") == ([] if withheld else [str(out)])
 
 
 def test_exports_wait_for_debriefing(tmp_path, paired_with_nothing):

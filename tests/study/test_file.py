@@ -4,8 +4,8 @@ from datetime import date, datetime, timedelta
 
 import pytest
 
-from gazeedge.host.study.file import day_span_utc_s, read_study
-from gazeedge.host.study.hours import Hours
+from gazeedge.study.file import day_span_utc_s, read_study
+from gazeedge.study.hours import Hours
 from tests.recording.made import run
 from tests.study.made import BERLIN, at, edit, study_file, zone
 

@@ -10,10 +10,10 @@ from gazeedge.host.recording.entries import StudyTerms
 from gazeedge.link import events
 from gazeedge.tracker import Tracker
 from tests.export.test_bids import columns
-from tests.host.doubles import HELLO, START_S, Bench, stored_samples
 from tests.recording.made import read_table, run
-from tests.simulated import Simulated
-from tests.tracking import runs
+from tools.harness import runs
+from tools.harness.doubles import HELLO, START_S, Bench, stored_samples
+from tools.harness.simulated import Simulated
 
 RATE_HZ = 30
 FLAGS = ("visitor", "second_face")
@@ -34,7 +34,9 @@ def tracked(tmp_path_factory):
         async with Bench(path, StudyTerms("P01")).running() as bench:
             bench.connect(replace(HELLO, rig=sim.rig))
             for number, sample in enumerate(samples):
-                bench.companion.on_event(events.Recorded(events.Place("boot", number, START_S + sample.t_s), sample, 0))
+                bench.companion.on_event(
+                    events.Recorded(events.StreamPosition("boot", number, START_S + sample.t_s), sample, 0)
+                )
 
     asyncio.run(record())
     return path, samples, still

@@ -11,18 +11,18 @@ import pytest
 from msgspec.structs import replace
 
 from gazeedge.errors import UserError
-from gazeedge.host import lookout
-from gazeedge.host.recording import layout
+from gazeedge.host.companion import alerts
+from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import GapReason
 from gazeedge.host.recording.reader import Recording
-from gazeedge.host.study import dossier
-from gazeedge.host.study.file import read_study
 from gazeedge.link import commands, events
 from gazeedge.records import Click, ClickCheck, Diagnostics, Saliency
-from tests.host.doubles import HELLO, Bench, in_loop, stored, stored_samples, until
+from gazeedge.study import participant_index
+from gazeedge.study.file import read_study
 from tests.recording.made import RIG, add_frames, looking, run, start
 from tests.study.fast import Desk
 from tests.study.made import at, edit, study_file
+from tools.harness.doubles import HELLO, Bench, in_loop, stored, stored_samples, until
 
 NOON = "2027-06-07 12:00"
 COLUMNS = {
@@ -84,7 +84,7 @@ async def test_clicks_that_may_not_be_stored_do_not_reach_the_device(tmp_path):
     await desk.run(40)
     await desk.stop()
     assert [each.click.x_px for each in told(desk) if isinstance(each, commands.AddClick)] == [1.0]
-    assert sorted(len(stored(path, layout.CLICKS)) for path in read_study(desk.path).day_files()) == [0, 1]
+    assert sorted(len(stored(path, schema.CLICKS)) for path in read_study(desk.path).day_files()) == [0, 1]
 
 
 @in_loop
@@ -104,7 +104,7 @@ async def test_the_researcher_at_set_up_is_not_tracked_and_enrolment_starts_cold
 
 @in_loop
 async def test_what_the_device_had_learnt_before_enrolment_is_not_stored(tmp_path, monkeypatch):
-    monkeypatch.setattr("gazeedge.host.companion.TICK_S", 0.001)
+    monkeypatch.setattr("gazeedge.host.companion.core.TICK_S", 0.001)
     desk = Desk(study_file(tmp_path), at(NOON))
     await desk.start()
     desk.companion.link.tell(desk.device)
@@ -200,7 +200,7 @@ async def test_a_later_companion_lets_no_backlog_refill_what_was_forgotten_or_pa
     assert {t_s for t_s in desk.frames_s if t_s < start_s} <= kept_s
     assert not kept_s & set(range(round(start_s), round(start_s) + 80))
     assert desk.frames_s[-1] in kept_s
-    assert GapReason.COMPANION_STOPPED in [gap.reason for gap in stored(path, layout.GAPS)]
+    assert GapReason.COMPANION_STOPPED in [gap.reason for gap in stored(path, schema.GAPS)]
 
 
 @in_loop
@@ -212,14 +212,14 @@ async def test_short_sittings_without_gaze_add_up_and_sleep_does_not():
     bench.wait(7000)
     assert bench.companion.state().notices == ()
     bench.wait(1000)
-    assert bench.companion.state().notices == (lookout.NO_GAZE,)
+    assert bench.companion.state().notices == (alerts.NO_GAZE,)
 
 
 @in_loop
 async def test_a_moved_camera_other_eyes_and_a_filling_disk_reach_the_log(tmp_path, monkeypatch, caplog):
     caplog.set_level(logging.INFO)
     learnt = Diagnostics(None, (), 0, 0, None, camera_moves=3, visitor=False, frozen=False)
-    bench, book = Bench(tmp_path / "a.sqlite"), dossier.Dossier("Zq7")
+    bench, book = Bench(tmp_path / "a.sqlite"), participant_index.ParticipantIndex("Zq7")
     with book.logging():
         async with bench.running():
             bench.connect(diagnostics=learnt)
@@ -233,9 +233,9 @@ async def test_a_moved_camera_other_eyes_and_a_filling_disk_reach_the_log(tmp_pa
                 await bench.recorder.flush()
                 bench.wait(1)
     said = run("status", "--study", study_file(tmp_path))
-    for warning in (lookout.CAMERA_MOVED, lookout.OTHER_EYES, lookout.LOW_DISK):
+    for warning in (alerts.CAMERA_MOVED, alerts.OTHER_EYES, alerts.LOW_DISK):
         assert warning in said
-    assert f"No longer: {lookout.LOW_DISK}" in said
+    assert f"No longer: {alerts.LOW_DISK}" in said
     assert "No companion is running this study" in said
 
 
@@ -250,12 +250,12 @@ async def test_a_dead_led_is_named_though_gaze_goes_on(lights):
         for _ in range(seconds):
             bench.companion.on_event(events.Live(bench.now_s, sample))
             bench.wait(1)
-        assert bench.companion.state().notices == (lookout.NO_GLINTS,) * warned
+        assert bench.companion.state().notices == (alerts.NO_GLINTS,) * warned
 
 
 def test_the_log_is_bounded(monkeypatch):
-    monkeypatch.setattr(dossier, "LOG_BYTES", 1000)
-    book = dossier.Dossier("Zq7")
+    monkeypatch.setattr(participant_index, "LOG_BYTES", 1000)
+    book = participant_index.ParticipantIndex("Zq7")
     with book.logging():
         for number in range(500):
             logging.getLogger("gazeedge.host").warning("warning %d", number)

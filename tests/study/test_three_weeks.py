@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import pytest
 
+from gazeedge.analysis.timeline import Timeline
 from gazeedge.host.recording.reader import Recording
-from gazeedge.host.recording.timeline import Timeline
-from gazeedge.host.study.file import read_study
 from gazeedge.link import commands
+from gazeedge.study.file import read_study
 from tests.recording.made import read_table, run
 from tests.study.fast import STEP_S, Desk, Device
 from tests.study.made import BERLIN, at, study_file, zone

@@ -1,4 +1,4 @@
-"""The arithmetic in docs/hardware.md, redone from the page's own inputs."""
+"""The arithmetic in docs/use/hardware.md, redone from the page's own inputs."""
 
 import math
 import re
@@ -11,7 +11,7 @@ from firmware_py.pins import DEFAULT_LED_PINS
 from firmware_py.sources.presets import choose_preset
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGE = (DOCS / "hardware.md").read_text(encoding="utf-8")
+PAGE = (DOCS / "use" / "hardware.md").read_text(encoding="utf-8")
 CORNEA_W_M2 = 100
 ALPHA_RAD = 0.011
 RETINA_W_M2_SR = 6000 / ALPHA_RAD

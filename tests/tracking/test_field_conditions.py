@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from gazeedge.records import Click
-from gazeedge.sim import Look
+from gazeedge.sim import ScriptedFixation
 from gazeedge.tracker import Tracker
 from gazeedge.vision.networks import open_networks
-from tests.simulated import Simulated
-from tests.tracking.runs import between, covered, error_deg, lost, run
 from tools.experiments import envelope
+from tools.harness.runs import between, covered, error_deg, lost, run
+from tools.harness.simulated import Simulated
 
 
 def test_gaze_holds_after_slouching_and_shifting_10_cm_with_no_new_lesson():
@@ -26,7 +26,7 @@ def test_gaze_holds_after_slouching_and_shifting_10_cm_with_no_new_lesson():
 
 
 def test_clicks_all_in_one_corner_serve_the_whole_screen():
-    looks = tuple(Look(t_s, t_s + 0.7, 40, 30) for t_s in np.arange(1.0, 60, 2))
+    looks = tuple(ScriptedFixation(t_s, t_s + 0.7, 40, 30) for t_s in np.arange(1.0, 60, 2))
     sim = Simulated(1, content="desktop", clicks_per_min=0, kappa_deg=(3.0, 3.0), looks=looks)
     tracker, due, samples = Tracker(sim.rig), list(looks), []
     for features in sim.features(75):

@@ -5,11 +5,11 @@ from msgspec.structs import replace
 from gazeedge.kappa.saliency import saliency_of
 from gazeedge.kappa.settings import PUBLISHED
 from gazeedge.records import Click, EyeFeatures, Saliency, Status, Target
-from gazeedge.settings import TrackerSettings
-from gazeedge.sim import Look
+from gazeedge.sim import ScriptedFixation
 from gazeedge.tracker import Tracker
-from tests.simulated import Simulated
-from tests.tracking.runs import between, covered, error_deg, lost, radius_px, run, same
+from gazeedge.tracking.settings import TrackerSettings
+from tools.harness.runs import between, covered, error_deg, lost, radius_px, run, same
+from tools.harness.simulated import Simulated
 
 KAPPA_DEG = (3.0, 3.0)
 
@@ -86,7 +86,9 @@ def test_an_empty_chair_gives_no_gaze_and_teaches_nothing():
 
 def test_gaze_off_the_screen_is_withheld_and_teaches_nothing():
     sim = Simulated(
-        6, clicks_per_min=0, looks=tuple(Look(t, t + 0.5, 2000 + 60 * (t % 1), 500) for t in np.arange(20, 30, 0.5))
+        6,
+        clicks_per_min=0,
+        looks=tuple(ScriptedFixation(t, t + 0.5, 2000 + 60 * (t % 1), 500) for t in np.arange(20, 30, 0.5)),
     )
     tracker = Tracker(sim.rig)
     run(sim, tracker, 22)
@@ -147,7 +149,7 @@ def test_a_switch_pressed_with_the_pointer_parked_does_not_mislead():
 
 def test_known_points_calibrate_at_once():
     points = [(x, y) for x in (200, 640, 1080) for y in (150, 480, 810)]
-    looks = tuple(Look(1 + index, 2 + index, *point) for index, point in enumerate(points))
+    looks = tuple(ScriptedFixation(1 + index, 2 + index, *point) for index, point in enumerate(points))
     sim = Simulated(10, content="film", kappa_deg=(3.0, -4.0), looks=looks)
     tracker = Tracker(sim.rig, TrackerSettings(evidence=("targets",)))
     run(sim, tracker, 10)

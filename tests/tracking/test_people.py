@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from gazeedge.records import EyeFeatures
 from gazeedge.tracker import Tracker
-from tests.simulated import Simulated
-from tests.tracking.runs import between, covered, error_deg, run, same
+from tools.harness.runs import between, covered, error_deg, run, same
+from tools.harness.simulated import Simulated
 
 
 def pupils_moved(dx_px, dy_px, outwards_px=0.0):

@@ -8,7 +8,7 @@ import numpy as np
 from gazeedge.vision.models import load_models
 from gazeedge.vision.networks import Networks
 from gazeedge.vision.pipeline import Vision
-from tests.simulated import Simulated
+from tools.harness.simulated import Simulated
 
 RATE_HZ = 15
 
@@ -35,7 +35,7 @@ def watch(rig, timed_frames):
     vision, sights, runs = Vision(rig, _networks()), [], []
     for t_s, frame in timed_frames:
         _networks().runs = 0
-        sights.append(vision.see(t_s, frame))
+        sights.append(vision.process(t_s, frame))
         runs.append(_networks().runs)
     return sights, np.array(runs)
 

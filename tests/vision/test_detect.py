@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from gazeedge.cli import main
-from tests.simulated import Simulated
 from tools import score_vision
+from tools.harness.simulated import Simulated
 
 
 @pytest.fixture(scope="module")

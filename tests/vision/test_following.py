@@ -4,8 +4,8 @@ import pytest
 from gazeedge.records import Features
 from gazeedge.sim import SimRig, State
 from gazeedge.vision.pipeline import open_vision
-from tests.simulated import Simulated
 from tests.vision.scenes import RATE_HZ, middles_px, placed, portrait, shots, watch
+from tools.harness.simulated import Simulated
 
 ON_ITS_SIDE = SimRig(image_px=(640, 640), focal_px=1300.0, roll_deg=90.0, distortion=(-0.2, 0.0, 0.0, 0.0))
 
@@ -98,14 +98,14 @@ def test_a_reused_read_only_buffer_gives_the_same_digits_after_a_reset():
     simulated = Simulated(1, rig="small")
     timed = list(simulated.frames(1, RATE_HZ))
     vision = open_vision(simulated.rig)
-    first = [vision.see(t_s, frame).features for t_s, frame in timed]
+    first = [vision.process(t_s, frame).features for t_s, frame in timed]
     vision.reset()
     buffer = np.zeros((480, 704), np.uint8)
     view = buffer[:, :640]
     view.flags.writeable = False
     for (t_s, frame), expected in zip(timed, first, strict=True):
         buffer[:, :640] = frame
-        assert vision.see(t_s, view).features == expected
+        assert vision.process(t_s, view).features == expected
     assert first[-1].head
 
 

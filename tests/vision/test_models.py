@@ -10,8 +10,8 @@ import pytest
 from click.testing import CliRunner
 from numba import njit
 
-from gazeedge import compiling
 from gazeedge.cli import main
+from gazeedge.startup import compiling
 from gazeedge.vision import convert, models
 from tools.check_platforms import declared_requirements
 

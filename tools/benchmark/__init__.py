@@ -1,1 +1,1 @@
-"""The tracker beside its peers, in one run. See docs/speed.md."""
+"""The tracker beside its peers, in one run. See docs/evidence/speed.md."""

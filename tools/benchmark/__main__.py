@@ -13,10 +13,10 @@ from pathlib import Path
 import click
 import numpy as np
 
-from gazeedge.capture import Capture, open_capture
+from gazeedge.analysis.replay.run import READ_AHEAD
+from gazeedge.captures.capture import Capture, open_capture
 from gazeedge.errors import UserError
-from gazeedge.replay import READ_AHEAD
-from gazeedge.threads import use_one_thread
+from gazeedge.startup.threads import use_one_thread
 from tools.benchmark import inputs, peers
 from tools.benchmark.stages import stage_costs_ms
 from tools.benchmark.turns import run_by_turns

@@ -11,7 +11,7 @@ import cv2
 import msgspec
 import numpy as np
 
-from gazeedge.capture import Capture, read_image
+from gazeedge.captures.capture import Capture, read_image
 from gazeedge.sim import Scenario, Settings
 from gazeedge.sim.render import Renderer
 from gazeedge.vision.ocular.follower import expected_glint_gap_px
@@ -55,7 +55,7 @@ def eye_crops(capture: Capture) -> Crops:
     truth = _rows(capture.folder / "truth.csv") if (capture.folder / "truth.csv").exists() else []
     images, hints, truth_px = [], [], []
     for number, (t_s, frame) in enumerate(itertools.islice(capture.frames(), CROPPED_FRAMES)):
-        features, row = vision.see(t_s, frame).features, truth[number] if truth else {}
+        features, row = vision.process(t_s, frame).features, truth[number] if truth else {}
         for eye, (side, seen) in enumerate((("right", features.right), ("left", features.left))):
             if not (features.head and seen.centre_px):
                 continue

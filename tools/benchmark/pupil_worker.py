@@ -27,9 +27,9 @@ def pupil_labs() -> Detector:
 
 
 def following() -> Detector:
-    from gazeedge.vision.ocular.follower import EyeFollower
+    from gazeedge.vision.ocular.follower import PupilTracker
 
-    followers: dict[float, EyeFollower] = defaultdict(EyeFollower)
+    followers: dict[float, PupilTracker] = defaultdict(PupilTracker)
 
     def detect(crop: np.ndarray, hints: list[float]) -> Any:
         eye, t_s, px_per_mm, gap_x, gap_y = hints

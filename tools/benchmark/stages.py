@@ -7,12 +7,12 @@ from contextlib import ExitStack
 from typing import Any
 from unittest.mock import patch
 
+from gazeedge.analysis.replay.run import replay, tracker_for
 from gazeedge.appearance.gaze import AppearanceGaze
-from gazeedge.capture import Capture
-from gazeedge.glints import GlintGaze
-from gazeedge.kappa.teacher import Teacher
-from gazeedge.replay import replay, tracker_for
-from gazeedge.settings import TrackerSettings
+from gazeedge.captures.capture import Capture
+from gazeedge.kappa.matching import EvidenceMatcher
+from gazeedge.tracking.pccr import PccrEstimator
+from gazeedge.tracking.settings import TrackerSettings
 from gazeedge.vision.face import Face
 from gazeedge.vision.pipeline import Vision
 
@@ -21,8 +21,8 @@ STAGES = {
     "following the face": (Face, "follow"),
     "head pose": (Vision, "find_head"),
     "pupils and glints, both eyes": (Vision, "find_eyes"),
-    "geometry, fixations and radius": (GlintGaze, "read"),
-    "learning κ": (Teacher, "teach"),
+    "geometry, fixations and radius": (PccrEstimator, "read"),
+    "learning κ": (EvidenceMatcher, "teach"),
     "appearance": (AppearanceGaze, "observe"),
 }
 

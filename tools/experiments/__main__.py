@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from gazeedge.threads import use_one_thread
+from gazeedge.startup.threads import use_one_thread
 from tools.experiments import chen_ji, sugano
 
 PAPERS = {"chen-ji": chen_ji.main, "sugano": sugano.main}

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from gazeedge.kappa.saliency import SaliencyMethod
 from gazeedge.kappa.settings import PUBLISHED, KappaSettings
 from gazeedge.records import Saliency, Target
-from gazeedge.settings import TrackerSettings
 from gazeedge.tracker import Tracker
+from gazeedge.tracking.settings import TrackerSettings
 from tools.experiments.viewing import RATE_HZ, Viewing
 
 RUN_FRAMES = 200

@@ -17,12 +17,12 @@ from matplotlib.figure import Figure
 
 from gazeedge.records import Click, Sample, Snapshot
 from gazeedge.sim import State
-from gazeedge.threads import use_one_thread
+from gazeedge.startup.threads import use_one_thread
 from gazeedge.tracker import Tracker
 from gazeedge.vision.networks import Networks, open_networks
 from gazeedge.vision.pipeline import Vision
-from tests.simulated import Simulated
 from tools.experiments.conditions import SWEEPS, TITLES, Condition
+from tools.harness.simulated import Simulated
 
 RATE_HZ = 15.0
 LEARNING_S = 90.0

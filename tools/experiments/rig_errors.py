@@ -13,14 +13,14 @@ from msgspec.structs import replace
 from gazeedge.kappa.saliency import saliency_of
 from gazeedge.rig import Light, Rig, Vector
 from gazeedge.sim.rigs import RIGS
-from gazeedge.threads import use_one_thread
+from gazeedge.startup.threads import use_one_thread
 from gazeedge.tracker import Tracker
-from tests.simulated import Simulated
-from tests.tracking.runs import between, covered, error_deg, feed, lost
+from tools.harness.runs import between, covered, error_deg, feed, lost
+from tools.harness.simulated import Simulated
 
 LEARN_S, SCORE_S = 60, 30
 HEAD_MOTIONS = ("natural", "wide")
-TRUE_RIG = replace(  # the one in docs/hardware.md
+TRUE_RIG = replace(  # the one in docs/use/hardware.md
     RIGS["ov9281"],
     screen_px=(1920, 1080),
     screen_mm=(531.0, 299.0),

@@ -11,13 +11,13 @@ import click
 import numpy as np
 from matplotlib.figure import Figure
 
-from gazeedge.appearance.learner import Learner
-from gazeedge.appearance.look import LookReader
+from gazeedge.appearance.learner import AppearanceLearner
+from gazeedge.appearance.observation import ObservationExtractor
 from gazeedge.appearance.settings import AppearanceSettings
 from gazeedge.appearance.store import Label
-from gazeedge.capture import open_capture
+from gazeedge.captures.capture import open_capture
 from gazeedge.rig import Rig
-from tests.appearance.moments import Moment, captured_moments, simulated_moments
+from tools.harness.moments import Moment, captured_moments, simulated_moments
 
 PUBLISHED_MEAN_DEG, PUBLISHED_WEIGHTED_DEG = (5.6, 7.1), (4.4, 5.8)  # the range over three people, in Table 2
 PUBLISHED_CLICKS = (1095, 1796)
@@ -64,8 +64,8 @@ class Run(NamedTuple):
 
 
 def run(rig: Rig, moments: Sequence[Moment], settings: AppearanceSettings) -> Run:
-    learner, rows = Learner(rig, settings), []
-    reader = LookReader(rig, learner.store.subspace)
+    learner, rows = AppearanceLearner(rig, settings), []
+    reader = ObservationExtractor(rig, learner.store.subspace)
     for number, moment in enumerate(moments):
         if look := reader.read(moment.frame, moment.sight):
             if guess := learner.guess(look):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gazeedge.capture import open_capture, read_image
+from gazeedge.captures.capture import open_capture, read_image
 from gazeedge.kappa.saliency import SaliencyMethod, saliency_of
 from gazeedge.records import Features, Saliency, Target
 from gazeedge.rig import Rig

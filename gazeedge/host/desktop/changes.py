@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from gazeedge.kappa.saliency import saliency_of
-from gazeedge.kappa.scene import FILM_CUTS, FILM_S
+from gazeedge.kappa.stimulus_history import FILM_CUTS, FILM_S
 from gazeedge.records import Saliency
 
 WORKING_WIDTH_PX = 480

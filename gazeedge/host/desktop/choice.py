@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from gazeedge.files import read_toml, whole_file
+from gazeedge.files import atomic_file, read_toml
 from gazeedge.host.desktop.monitors import Monitor
 
 
@@ -24,7 +24,7 @@ def remember_monitor(pairing_path: Path, chosen: Monitor, monitors: Sequence[Mon
     named = chosen.name and [each.name for each in monitors].count(chosen.name) == 1
     choice = _Choice(1, chosen.name if named else str(monitors.index(chosen) + 1))
     pairing_path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with whole_file(_path(pairing_path)) as scratch:
+    with atomic_file(_path(pairing_path)) as scratch:
         scratch.write_bytes(msgspec.toml.encode(choice))
 
 

@@ -1,1 +1,1 @@
-"""Recordings: one versioned SQLite file each. `docs/recordings.md` describes the format."""
+"""Recordings: one versioned SQLite file each. `docs/reference/recordings.md` describes the format."""

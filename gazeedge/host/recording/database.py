@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from gazeedge.errors import UserError
-from gazeedge.host.recording.layout import APPLICATION_ID, VERSION
+from gazeedge.host.recording.schema import APPLICATION_ID, VERSION
 
 SUFFIX = ".sqlite"
 BUSY_TIMEOUT_S = 10.0

@@ -96,7 +96,7 @@ class LearningChange(Struct, frozen=True):
 
 
 class ValidationPoint(Struct, frozen=True):
-    """One eye's data quality on one target, as `gazeedge.host.quality` measures it."""
+    """One eye's data quality on one target, as `gazeedge.host.recording.quality` measures it."""
 
     start_s: float
     end_s: float

@@ -10,10 +10,10 @@ from typing import Any, Self, TypeVar
 
 from msgspec import Struct
 
-from gazeedge.host.recording import layout, sample_rows
+from gazeedge.host.recording import sample_rows, schema
 from gazeedge.host.recording.database import connect, decoding, plain_errors, read_about
 from gazeedge.host.recording.entries import Anchor, Debriefing, GapReason, Header, StoredSample
-from gazeedge.host.recording.layout import Row, Table
+from gazeedge.host.recording.schema import Row, Table
 
 PAGE_ROWS = 512  # read at a time, so that memory stays flat and the writer never waits for long
 MIN_STEP_S = 1e-4
@@ -117,7 +117,7 @@ class Recording:
 
     @cached_property
     def _anchors(self) -> list[Anchor]:
-        return list(self.events(layout.ANCHORS))
+        return list(self.events(schema.ANCHORS))
 
     def _read_boots(self) -> list[Boot]:
         query = f"SELECT sequence, t_s, device_s FROM {sample_rows.TABLE} WHERE boot = ? ORDER BY sequence {{}} LIMIT 1"

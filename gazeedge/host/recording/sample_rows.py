@@ -7,7 +7,7 @@ integer that SQLite packs into about three bytes instead of eight. The `samples`
 from collections.abc import Sequence
 from typing import Any
 
-from gazeedge.records import Estimate, EyeFeatures, EyeGaze, Features, HeadPose, Sample, Source, Status
+from gazeedge.records import Estimate, EyeFeatures, EyeGaze, Features, GazeSource, HeadPose, Sample, Status
 
 TABLE = "packed_samples"
 
@@ -15,7 +15,7 @@ TABLE = "packed_samples"
 _STATUSES = tuple(
     map(Status, ("learning", "tracking", "no_face", "no_pupil", "no_glints", "untaught", "off_screen")),
 )
-_SOURCES = (None, *map(Source, ("kappa", "appearance", "fused")))
+_SOURCES = (None, *map(GazeSource, ("kappa", "appearance", "fused")))
 _CODES: dict[str, tuple[str | None, ...]] = {"status": _STATUSES, "source": _SOURCES}
 
 _EXACT = ("t_s", "device_s", "x_px", "y_px", "radius95_px")

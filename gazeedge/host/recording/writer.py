@@ -11,14 +11,14 @@ from typing import Self, TypeVar
 import msgspec
 
 from gazeedge.errors import UserError
-from gazeedge.files import whole_file
-from gazeedge.host.recording import layout, sample_rows
-from gazeedge.host.recording.amend import forget_span
+from gazeedge.files import atomic_file
+from gazeedge.host.recording import sample_rows, schema
+from gazeedge.host.recording.data_minimisation import barred_tables, minimised
 from gazeedge.host.recording.database import DiskFull, connect, journals, plain_errors, write_about
 from gazeedge.host.recording.entries import Anchor, Gap, GapReason, Header, LearningChange, Marker, ValidationPoint
-from gazeedge.host.recording.layout import Row, Table
-from gazeedge.host.recording.minimising import barred_tables, minimised
 from gazeedge.host.recording.reader import Recording
+from gazeedge.host.recording.redact import forget_span
+from gazeedge.host.recording.schema import Row, Table
 from gazeedge.records import Click, ClickCheck, Saliency, Sample, Target
 
 FLUSH_INTERVAL_S = 0.5
@@ -58,11 +58,11 @@ class RecordingWriter:
     def create(cls, path: Path, header: Header, now: Anchor) -> Self:
         """Start a recording whose clock reads zero `now`. An existing file is refused."""
         _refuse_existing(path)
-        with whole_file(path) as scratch, plain_errors(path):
+        with atomic_file(path) as scratch, plain_errors(path):
             scratch.touch(mode=0o600)
             with closing(sqlite3.connect(scratch)) as connection:
-                connection.executescript(f"BEGIN; {layout.schema()}; COMMIT")
-                connection.execute(layout.ANCHORS.insert, (0.0, now.utc_s))
+                connection.executescript(f"BEGIN; {schema.schema()}; COMMIT")
+                connection.execute(schema.ANCHORS.insert, (0.0, now.utc_s))
                 write_about(connection, "header", header)
             for orphan in journals(path):  # SQLite would apply a deleted recording's journal to this one
                 orphan.unlink(missing_ok=True)
@@ -88,38 +88,38 @@ class RecordingWriter:
         self._queue(sample_rows.INSERT, sample_rows.to_row(t_s - self._origin_s, boot, sequence, sample))
 
     def add_click(self, click: Click) -> None:
-        self.add(layout.CLICKS, click)
+        self.add(schema.CLICKS, click)
 
     def add_click_check(self, check: ClickCheck) -> None:
-        self.add(layout.CLICK_CHECKS, check)
+        self.add(schema.CLICK_CHECKS, check)
 
     def add_target(self, target: Target) -> None:
-        self.add(layout.TARGETS, target)
+        self.add(schema.TARGETS, target)
 
     def add_saliency(self, saliency: Saliency) -> None:
-        self.add(layout.SALIENCY, saliency)
+        self.add(schema.SALIENCY, saliency)
 
     def add_marker(self, marker: Marker) -> None:
         # A lone surrogate, which JSON allows and SQLite does not, would fail the whole flush.
-        self.add(layout.MARKERS, Marker(marker.t_s, marker.text.encode(errors="replace").decode()))
+        self.add(schema.MARKERS, Marker(marker.t_s, marker.text.encode(errors="replace").decode()))
 
     def add_gap(self, gap: Gap) -> None:
         """Adding a gap again with the same start and reason moves its end."""
-        self.add(layout.GAPS, gap)
+        self.add(schema.GAPS, gap)
 
     def add_learning_change(self, change: LearningChange) -> None:
-        self.add(layout.LEARNING_CHANGES, change)
+        self.add(schema.LEARNING_CHANGES, change)
 
     def add_validation(self, point: ValidationPoint) -> None:
-        self.add(layout.VALIDATIONS, point)
+        self.add(schema.VALIDATIONS, point)
 
     def add_learner_state(self, t_s: float, snapshot: bytes) -> None:
         """Keep what had been learnt by `t_s`, as `gazeedge.snapshots` encodes it."""
-        self.add(layout.LEARNER_STATES, (t_s, snapshot))
+        self.add(schema.LEARNER_STATES, (t_s, snapshot))
 
     def add_anchor(self, now: Anchor) -> None:
         """Tie the clock to UTC afresh, after a sleep or a change of date."""
-        self.add(layout.ANCHORS, now)
+        self.add(schema.ANCHORS, now)
 
     def add(self, table: Table[T], event: T) -> None:
         if table.name not in self._barred:
@@ -174,7 +174,7 @@ class RecordingWriter:
         for statement, row in rows:
             batches[statement].append(row)
         if self._lost:
-            batches[layout.GAPS.insert].append(layout.GAPS.to_row(self._lost))
+            batches[schema.GAPS.insert].append(schema.GAPS.to_row(self._lost))
         boots = dict.fromkeys(row[:1] for row in batches.get(sample_rows.INSERT, ()))
         with self._connection:
             for statement, batch in ({_ADD_BOOT: list(boots)} | batches).items():
@@ -186,7 +186,7 @@ class RecordingWriter:
             times_s += [self._lost.start_s, self._lost.end_s]
         if times_s:
             self._lost = Gap(min(times_s), max(times_s), reason)
-        small = [entry for entry in rows if entry[0] not in (sample_rows.INSERT, layout.SALIENCY.insert)]
+        small = [entry for entry in rows if entry[0] not in (sample_rows.INSERT, schema.SALIENCY.insert)]
         with self._queue_lock:
             self._pending[:0] = small[: MAX_PENDING_ROWS // 2]
 
@@ -195,7 +195,7 @@ class RecordingWriter:
 def whole_recording(path: Path, header: Header, utc_s: float) -> Iterator[RecordingWriter]:
     """Write a recording that appears only once it is complete. Times are stored as given; zero is at `utc_s`."""
     _refuse_existing(path)
-    with whole_file(path) as scratch:
+    with atomic_file(path) as scratch:
         with RecordingWriter.create(scratch, header, Anchor(0.0, utc_s)) as writer:
             yield writer
         for orphan in journals(path):

@@ -10,8 +10,8 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from gazeedge.host.quality import Quality, measure
 from gazeedge.host.recording.entries import ValidationPoint
+from gazeedge.host.recording.quality import Quality, measure
 from gazeedge.link.events import Live
 from gazeedge.records import Sample, Target
 from gazeedge.rig import Point, Rig, Screen, Vector
@@ -30,7 +30,7 @@ class Trace(Struct, frozen=True):
     quality: Quality
 
 
-class Look(Struct, frozen=True):
+class TargetSamples(Struct, frozen=True):
     target: Target
     times_s: list[float]
     eyes: dict[Eye, Trace]
@@ -49,7 +49,7 @@ class Look(Struct, frozen=True):
 class Result(Struct, frozen=True):
     screen: Screen
     eye_mm: Vector  # the median over all the looks; every angle is taken from here
-    looks: list[Look]
+    looks: list[TargetSamples]
     means: dict[Eye, Quality]  # over the targets, leaving out a visitor's
 
 
@@ -68,7 +68,7 @@ def evaluate(rig: Rig, targets: Sequence[Target], lives: Sequence[Live]) -> Resu
         frames = _with_missing(target, share, period_s)
         traces = {eye: _trace(rig.screen, eye_mm, target, [_gaze_px(s, eye) for _, s in frames]) for eye in eyes}
         visitor, second_face = any(live.sample.visitor for live in share), any(x.sample.second_face for x in share)
-        looks.append(Look(target, [t_s for t_s, _ in frames], traces, visitor, second_face))
+        looks.append(TargetSamples(target, [t_s for t_s, _ in frames], traces, visitor, second_face))
     means = {eye: _mean([look.eyes[eye].quality for look in looks if not look.visitor]) for eye in eyes}
     return Result(rig.screen, eye_mm, looks, means)
 

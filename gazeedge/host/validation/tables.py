@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gazeedge.host.quality import Quality
+from gazeedge.host.recording.quality import Quality
 from gazeedge.host.validation.results import Result
 from gazeedge.rig import Point
 

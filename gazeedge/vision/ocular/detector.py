@@ -9,10 +9,10 @@ import numpy as np
 from msgspec import Struct
 
 from gazeedge.rig import Point
+from gazeedge.vision.numerics import kernel
 from gazeedge.vision.ocular import blur
-from gazeedge.vision.ocular.numerics import kernel
+from gazeedge.vision.ocular.glint_matching import Glints, guess_glints
 from gazeedge.vision.ocular.outline import FINE_REACH, SHAPE_SD, Ellipse, Shape, confidence_in, trace
-from gazeedge.vision.ocular.pairing import Glints, guess_glints
 from gazeedge.vision.ocular.reflections import MAX_SPOTS, Spot, remove_glare, take_spots
 from gazeedge.vision.ocular.search import MIN_SIDE_PX, search
 
@@ -43,14 +43,14 @@ class Eye(Struct, frozen=True):
     glints_px: tuple[Point | None, Point | None] = (None, None)
 
 
-class Finding(NamedTuple):
+class PupilFit(NamedTuple):
     """A pupil, and the spots that may be its glints."""
 
     ellipse: Ellipse
     confidence: float
     contrast: float  # how much darker the pupil is than the iris, as a share of the iris
     sharpness: float  # the radius, in edge widths
-    dilution: float  # how many times less sure the centre is than with the whole edge in view
+    occlusion_factor: float  # how many times less sure the centre is than with the whole edge in view
     error_px: float  # an estimate of the centre's standard error
     spots: list[Spot]
     smear_px: float = 0.0  # by how much the edge was too wide for rays to trace it truly
@@ -83,7 +83,7 @@ def detect_eye(image: np.ndarray) -> Eye:
 
 def examine(
     image: np.ndarray, guess: Ellipse, px_per_mm: float, shape: Shape | None = None, gap_px: Point | None = None
-) -> Finding | None:
+) -> PupilFit | None:
     """Measures the pupil that overlaps most of a guess, and the spots around it.
 
     Given the expected step from glint 0 to glint 1, it also measures an eye that is badly out of focus.
@@ -98,33 +98,35 @@ def examine(
         grey, (x - left, y - top, radius, stretch, shear), shape, reach, max_glint_radius, spots
     )
     x, y, radius, stretch, shear, _, _, edge_width = traced
-    confidence, contrast, sharpness, dilution, error_px = quality
+    confidence, contrast, sharpness, occlusion_factor, error_px = quality
     smear_px = edge_width - BLURRED_PX if edge_width > BLURRED_PX and sharpness < CLEAR_SHARPNESS else 0.0
     if gap_px and (smear_px or (edge_width > SOFT_PX and (count < 2 or sharpness < MIN_SHARPNESS))):
         grey, model = window.astype(np.float32, order="C"), np.empty(blur.NUMBERS)
         misfit, fit_error_px = blur.fit_blurred(grey, traced, shape, gap_px, BLURRED_REACH_MM * px_per_mm, model)
-        if misfit < MAX_BLURRED_MISFIT and (found := _modelled(model, left, top, misfit, dilution, fit_error_px)):
+        if misfit < MAX_BLURRED_MISFIT and (
+            found := _modelled(model, left, top, misfit, occlusion_factor, fit_error_px)
+        ):
             return found
     if not confidence >= MIN_CONFIDENCE:
         return None
     placed = [Spot(across + left, down + top, *rest) for across, down, *rest in spots[:count].tolist()]
     ellipse = Ellipse(x + left, y + top, radius, stretch, shear)
-    return Finding(ellipse, confidence, contrast, sharpness, dilution, error_px, placed, smear_px)
+    return PupilFit(ellipse, confidence, contrast, sharpness, occlusion_factor, error_px, placed, smear_px)
 
 
 def _modelled(
-    model: np.ndarray, left: int, top: int, misfit: float, dilution: float, error_px: float
-) -> Finding | None:
+    model: np.ndarray, left: int, top: int, misfit: float, occlusion_factor: float, error_px: float
+) -> PupilFit | None:
     """What a model of a blurred eye says, if its spots are bright and alike enough to be glints."""
     x, y, radius, stretch, shear, edge_sigma, dark, iris, _, _, sigma, x0, y0, peak0, x1, y1, peak1 = model.tolist()
     if not min(peak0, peak1) > max(MIN_BLURRED_PEAK * (iris - dark), 0.5 * max(peak0, peak1)):
         return None
-    return Finding(
+    return PupilFit(
         Ellipse(x + left, y + top, radius, stretch, shear),
         confidence=1 - 0.5 * misfit / MAX_BLURRED_MISFIT,
         contrast=1 - dark / iris,
         sharpness=radius * blur.SIGMA_PER_WIDTH / edge_sigma,
-        dilution=dilution,
+        occlusion_factor=occlusion_factor,
         error_px=error_px,
         spots=[Spot(x0 + left, y0 + top, sigma, peak0, misfit), Spot(x1 + left, y1 + top, sigma, peak1, misfit)],
     )
@@ -151,9 +153,9 @@ def _measure(
         count = take_spots(grey, outline, reach, max_glint_radius, spots)
         outline = trace(grey, outline.ellipse, outline.edge_width, FINE_REACH, shape)
     contrast, sharpness = 1 - outline.dark / outline.iris, outline.ellipse.radius / outline.edge_width
-    error = 0.5 * outline.scatter * outline.dilution
+    error = 0.5 * outline.scatter * outline.occlusion_factor
     traced = (*outline.ellipse[:], outline.dark, outline.iris, outline.edge_width)
-    return traced, (confidence_in(outline), contrast, sharpness, outline.dilution, error), count
+    return traced, (confidence_in(outline), contrast, sharpness, outline.occlusion_factor, error), count
 
 
 def cut(image: np.ndarray, centre_px: Point, reach_px: float) -> tuple[np.ndarray, int, int]:

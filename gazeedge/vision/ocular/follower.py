@@ -8,9 +8,9 @@ import numpy as np
 from gazeedge.eye.optics import CORNEA_RADIUS_MM
 from gazeedge.records import EyeFeatures
 from gazeedge.rig import Point, Rig, Vector
-from gazeedge.vision.ocular.detector import MIN_SHARPNESS, NEW_CONFIDENCE, Eye, Finding, cut, examine
+from gazeedge.vision.ocular.detector import MIN_SHARPNESS, NEW_CONFIDENCE, Eye, PupilFit, cut, examine
+from gazeedge.vision.ocular.glint_matching import NO_GLINTS, GlintMatcher
 from gazeedge.vision.ocular.outline import Ellipse, Shape
-from gazeedge.vision.ocular.pairing import NO_GLINTS, GlintMatcher
 from gazeedge.vision.ocular.search import search
 
 SEARCH_REACH_MM = 14.0  # from the predicted centre of the eye
@@ -26,16 +26,16 @@ CLEAR_DILUTION = 1.7  # the pupil's shape is believed only when enough of its ed
 STEADINESS = 0.015  # the expected change in that shape, in radii
 
 
-class EyeFollower:
+class PupilTracker:
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
         """Forgets the eye, as when another face is followed."""
-        self._found: Finding | None = None
+        self._found: PupilFit | None = None
         self._glints = NO_GLINTS
         self._matcher = GlintMatcher()
-        self._last: Finding | None = None
+        self._last: PupilFit | None = None
         self._last_t_s = -math.inf
         self._shape: Shape | None = None
 
@@ -59,7 +59,7 @@ class EyeFollower:
         )
         if first or second or found.confidence > SURE_CONFIDENCE:
             self._last, self._last_t_s = found, t_s
-            if found.dilution < CLEAR_DILUTION:
+            if found.occlusion_factor < CLEAR_DILUTION:
                 self._shape = found.ellipse.shape(STEADINESS)
         diameter_px = 2 * (radius + math.hypot(stretch, shear))
         first_px, second_px = first[:2] if first else None, second[:2] if second else None
@@ -67,7 +67,7 @@ class EyeFollower:
 
     def _find_pupil(
         self, frame: np.ndarray, age_s: float, centre_px: Point, px_per_mm: float, gap_px: Point | None
-    ) -> Finding | None:
+    ) -> PupilFit | None:
         reach_px, last, quick = SEARCH_REACH_MM * px_per_mm, self._last, None
         if last and math.dist(last.ellipse[:2], centre_px) < reach_px:
             quick = _vetted(examine(frame, last.ellipse, px_per_mm, self._shape, gap_px), last, age_s, px_per_mm)
@@ -83,17 +83,17 @@ class EyeFollower:
         return found if found and (quick is None or found.confidence > quick.confidence) else quick
 
 
-def _doubt_px(found: Finding) -> float:
+def _doubt_px(found: PupilFit) -> float:
     """Neighbouring rays and frames share their errors, so a poor fit is further off than its standard error says.
 
     And however well the visible edge fits, the hidden part is only guessed from the pupil's shape.
     """
     misfit_px = DOUBT_PER_ERROR * max(0.0, found.error_px - CLEAN_ERROR_PX)
-    hidden_px = DOUBT_PER_DILUTION * found.ellipse.radius * min(max(0.0, found.dilution - CLEAN_DILUTION), 1.0)
+    hidden_px = DOUBT_PER_DILUTION * found.ellipse.radius * min(max(0.0, found.occlusion_factor - CLEAN_DILUTION), 1.0)
     return round(math.hypot(misfit_px, hidden_px, DOUBT_PER_SMEAR * found.smear_px), 3)  # as it is recorded
 
 
-def _vetted(found: Finding | None, last: Finding | None, age_s: float, px_per_mm: float) -> Finding | None:
+def _vetted(found: PupilFit | None, last: PupilFit | None, age_s: float, px_per_mm: float) -> PupilFit | None:
     """Drops what a blink leaves: a sliver of pupil, a shadow between lashes, the corner of the eye."""
     if found is None or found.error_px > MAX_ERROR_MM * px_per_mm or found.contrast < MIN_CONTRAST:
         return None
@@ -132,4 +132,4 @@ def warm_up() -> None:
     """Compiles the kernels, or loads them from the cache, so that the first frame does not wait."""
     image = np.full((48, 48), 100, np.uint8)
     cv2.circle(image, (24, 24), 8, (10,), cv2.FILLED, cv2.LINE_AA)
-    EyeFollower().follow(cv2.GaussianBlur(image, (0, 0), 2), 0.0, (24.0, 24.0), 4.0, (-9.0, 0.0))
+    PupilTracker().follow(cv2.GaussianBlur(image, (0, 0), 2), 0.0, (24.0, 24.0), 4.0, (-9.0, 0.0))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazeedge.vision.ocular.numerics import compass, inlined, inner, quantile, sample, solve
+from gazeedge.vision.numerics import compass, inlined, inner, quantile, sample, solve
 
 RAYS = 40
 DIRECTIONS = compass(RAYS)
@@ -44,7 +44,7 @@ class Outline(NamedTuple):
     edge_width: float  # the contrast over the steepest slope
     support: float  # the share of rays that met the edge on the ellipse, less those that leak; 0 if there is no fit
     scatter: float  # of those rays about it
-    dilution: float  # how many times less sure the centre is than with the whole edge in view
+    occlusion_factor: float  # how many times less sure the centre is than with the whole edge in view
 
 
 @inner
@@ -62,12 +62,12 @@ def trace(image: np.ndarray, guess: Ellipse, edge_width: float, reach: float, sh
     edges = _cast_rays(image, guess, dark, iris, margin, max(1.5, reach * size))
     if reach <= FINE_REACH:
         _drop_lids(edges, max(0.3, 5 * mottle / (iris - dark)))
-    ellipse, support, scatter, dilution = _fit(guess, edges, shape)
+    ellipse, support, scatter, occlusion_factor = _fit(guess, edges, shape)
     support -= _leak(edges)
     minor = ellipse.radius - math.hypot(ellipse.stretch, ellipse.shear)
     if not (support > 0.15 and minor > MIN_RADIUS_PX and ellipse.radius < 2 * guess.radius):
         return nothing
-    return Outline(ellipse, dark, iris, quantile(edges[WIDTH], 0.4), support, scatter, dilution)
+    return Outline(ellipse, dark, iris, quantile(edges[WIDTH], 0.4), support, scatter, occlusion_factor)
 
 
 @inner
@@ -192,7 +192,7 @@ def _vote(edges: np.ndarray, tolerance: float) -> tuple[float, float, float]:
 
 @inner
 def _fit(ellipse: Ellipse, edges: np.ndarray, shape: Shape) -> tuple[Ellipse, float, float, float]:
-    """Moves an ellipse onto the edges, with Tukey's weights. Also gives its support, scatter and dilution."""
+    """Moves an ellipse onto the edges, with Tukey's weights. Also gives its support, scatter and occlusion_factor."""
     tolerance = max(0.4, 0.06 * ellipse.radius)
     equations, weights, system = _equations(edges), np.empty(RAYS), np.empty((5, 6))
     dx, dy, growth = _vote(edges, tolerance)

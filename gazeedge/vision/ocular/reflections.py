@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazeedge.vision.ocular.numerics import add_equation, compass, inlined, inner, quantile, sample, solve
+from gazeedge.vision.numerics import add_equation, compass, inlined, inner, quantile, sample, solve
 from gazeedge.vision.ocular.outline import Outline, shade
 
 MAX_SPOTS = 12

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazeedge.vision.ocular.numerics import kernel
+from gazeedge.vision.numerics import kernel
 from gazeedge.vision.ocular.outline import SHAPE_SD, Ellipse, confidence_in, trace
 from gazeedge.vision.ocular.seeds import NOISE_FLOOR, Seed, centrality, find_seeds
 

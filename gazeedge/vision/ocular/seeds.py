@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from gazeedge.vision.ocular.numerics import inlined, kernel
+from gazeedge.vision.numerics import inlined, kernel
 
 RADIUS_STEP = 1.3
 PATTERN_RADIUS = 2.1  # of the disc that the pattern matches

@@ -1,0 +1,145 @@
+"""The tracker of whichever participant is selected, with its saved profile."""
+
+from collections.abc import Callable
+
+from firmware_py.notices import Notices
+from firmware_py.profiles import ProfileStore
+from firmware_py.sources.source import Frame
+from firmware_py.state import StateFolder
+from gazeedge.errors import UserError
+from gazeedge.link.commands import AddClick, AddTarget, SetSaliency, Teaching
+from gazeedge.records import ClickCheck, Diagnostics, Features, Saliency, Sample, Snapshot
+from gazeedge.rig import Rig
+from gazeedge.tracker import Tracker
+from gazeedge.tracking.settings import TrackerSettings
+from gazeedge.vision.pipeline import Vision
+
+NOT_SET_UP = "The device has no rig yet, so it gives no gaze. Run `gazeedge setup` on the host."
+
+
+class TrackerSession:
+    """It starts with a guest, who is never saved, and with no rig, and so no tracker."""
+
+    def __init__(
+        self,
+        settings: TrackerSettings,
+        state: StateFolder,
+        notices: Notices,
+        open_vision: Callable[[Rig], Vision | None],
+    ) -> None:
+        self.settings = settings
+        self.rig: Rig | None = None
+        self.why_no_rig = NOT_SET_UP
+        self.participant: str | None = None
+        self._state, self._notices, self._open_vision = state, notices, open_vision
+        self._profiles = ProfileStore(state.profiles, notices.add)
+        self._vision: Vision | None = None
+        self._tracker: Tracker | None = None
+        self._saliency: Saliency | None = None
+        self._frozen = self._unsaved = False
+
+    def set_rig(self, rig: Rig) -> None:
+        if rig != self.rig:
+            self.save()
+            self._vision, self.rig = self._open_vision(rig), rig
+            self._load()
+
+    def select(self, participant: str | None) -> None:
+        if participant != self.participant:
+            self.save()
+            self._become(participant)
+
+    def warm_up(self) -> None:
+        self._ready_tracker().warm_up()
+
+    def track(self, frame: Frame) -> tuple[Sample, list[ClickCheck]]:
+        tracker = self._ready_tracker()
+        self._unsaved = True
+        if isinstance(frame.content, Features):
+            return tracker.process_features(frame.content), tracker.take_click_checks()
+        return tracker.process_frame(frame.t_s, frame.content), tracker.take_click_checks()
+
+    def look(self, frame: Frame) -> Features | None:
+        """What a frame shows, with nothing learnt from it."""
+        if isinstance(frame.content, Features):
+            return frame.content
+        return self._vision.process(frame.t_s, frame.content).features if self._vision else None
+
+    def teach(self, teaching: Teaching) -> None:
+        match teaching:
+            case AddClick(click):
+                self._ready_tracker().add_click(click)
+            case AddTarget(target):
+                self._ready_tracker().add_target(target)
+            case SetSaliency(saliency):
+                self._saliency = saliency  # for a tracker made later, while the screen stays the same
+                if self._tracker:
+                    self._tracker.set_saliency(saliency)
+
+    def freeze(self, on: bool) -> None:
+        self._frozen = on
+        if self._tracker:
+            self._tracker.frozen = on
+        if self.participant:
+            try:
+                self._state.set_frozen(self.participant, on)
+            except OSError as error:
+                self._notices.add(f"The change to freezing will not survive a restart: {error.strerror}.")
+
+    def reset(self) -> None:
+        if self.participant:
+            self._profiles.erase(self.participant)
+        self._load()
+
+    def erase(self, participant: str) -> None:
+        try:
+            self._profiles.erase(participant)
+            self._state.set_frozen(participant, False)
+        finally:  # even if the disk refuses, nothing of them is kept in memory or saved again
+            if participant == self.participant:
+                self._become(None)
+
+    def snapshot(self) -> Snapshot:
+        return self._ready_tracker().snapshot()
+
+    def diagnostics(self) -> Diagnostics | None:
+        return self._tracker.diagnostics() if self._tracker else None
+
+    def save_if_due(self, now_s: float) -> None:
+        if self._unsaved and self.participant and self.rig:
+            self._profiles.save_if_due(self.participant, self.rig, self.snapshot, now_s)
+
+    def save(self) -> None:
+        """Waits for the disk, so it is for moments when no frames are being tracked."""
+        if self._unsaved and self.participant and self.rig:
+            self._unsaved = not self._profiles.save(self.participant, self.rig, self.snapshot())
+
+    def close(self) -> None:
+        self._profiles.close()
+
+    def _become(self, participant: str | None) -> None:
+        self.participant, self._saliency = participant, None
+        self._frozen = participant is not None and self._state.frozen(participant)
+        self._notices.begin(participant)
+        self._load()
+
+    def _load(self) -> None:
+        self._unsaved = False
+        if (rig := self.rig) is None:
+            return
+
+        def build(snapshot: Snapshot | None) -> Tracker:
+            return Tracker(rig, self.settings, self._vision, snapshot)
+
+        if self._vision:
+            self._vision.reset()
+        saved = self._profiles.load(self.participant, rig, build) if self.participant else None
+        self._tracker = saved or build(None)
+        self._tracker.frozen = self._frozen
+        if self._saliency:
+            self._tracker.set_saliency(self._saliency)
+
+    def _ready_tracker(self) -> Tracker:
+        if self._tracker is None:
+            raise UserError(self.why_no_rig)
+        return self._tracker

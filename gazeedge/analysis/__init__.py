@@ -1,0 +1,1 @@
+"""All that runs offline, on recordings and captures."""

@@ -1,0 +1,36 @@
+"""What has been entered but not yet saved, kept on disk so that set-up can be stopped at any moment."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from gazeedge.apps.setup.lens import Lens, View
+from gazeedge.errors import UserError
+from gazeedge.files import atomic_file, read_toml
+
+VERSION = 1
+
+
+class Draft(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    version: Annotated[int, Meta(ge=VERSION, le=VERSION)]
+    entries: dict[str, str] = {}  # only those that were changed, as typed
+    views_px: tuple[int, int] = (0, 0)  # the size of the pictures that `views` came from
+    views: list[View] = []  # the board's corners; no picture is kept
+    lens: Lens | None = None
+
+
+def load_draft(path: Path) -> Draft:
+    try:
+        return read_toml(path, Draft) if path.exists() else Draft(VERSION)
+    except UserError as error:
+        raise UserError(f"{error}. It holds an unfinished set-up; delete it to start afresh") from error
+
+
+def store_draft(path: Path, draft: Draft) -> None:
+    if draft == Draft(VERSION):
+        path.unlink(missing_ok=True)
+        return
+    with atomic_file(path) as scratch:
+        scratch.write_bytes(msgspec.toml.encode(draft))

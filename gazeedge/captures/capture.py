@@ -1,0 +1,130 @@
+"""Reading a capture: a folder with a rig, frames or features, and optional clicks and pictures."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from gazeedge.captures.tables import Table
+from gazeedge.captures.video import read_video, stored_frames
+from gazeedge.errors import UserError
+from gazeedge.records import Click, EyeFeatures, Features
+from gazeedge.rig import Rig, read_rig
+
+VIDEO, FRAMES, FEATURES = "video.mp4", "frames.csv", "features.csv"
+MAX_IMAGE_BYTES = 200_000_000
+
+_SENSOR_BITS = (10, 12, 14, 16)
+
+_EYE_POINTS = [[f"{eye}_{part}" for part in ("pupil", "glint0", "glint1")] for eye in ("right", "left")]
+_FEATURE_COLUMNS = [f"{point}_{axis}" for eye in _EYE_POINTS for point in eye for axis in "xy"]
+
+
+def read_image(path: Path, colour: bool = False) -> np.ndarray:
+    """A picture as 8-bit grey, or as OpenCV's blue, green and red."""
+    try:
+        if path.stat().st_size > MAX_IMAGE_BYTES:
+            raise UserError(f"{path}: larger than {MAX_IMAGE_BYTES // 1_000_000} MB, the limit for a picture")
+        encoded = np.frombuffer(path.read_bytes(), np.uint8)
+        image = cv2.imdecode(encoded, cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE))
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from error
+    except cv2.error:
+        image = None
+    if image is None:
+        raise UserError(f"{path}: not a picture, or a damaged one")
+    if image.dtype == np.uint16:  # a sensor's 10 or 12 bits are often saved as the low bits of 16
+        brightest = int(image.max())
+        return np.right_shift(image, min(bits for bits in _SENSOR_BITS if brightest < 2**bits) - 8).astype(np.uint8)
+    if image.dtype != np.uint8:
+        raise UserError(f"{path}: its pixels are {image.dtype}; save it with 8 or 16 bits")
+    return image
+
+
+@dataclass(frozen=True)
+class Capture:
+    """Each method streams its part from the start, and raises `UserError` where the part is bad."""
+
+    folder: Path
+    rig: Rig
+    source: Path  # the video, or the table of frames or features
+    frame_count: int  # a trimmed video may show fewer
+
+    @property
+    def has_frames(self) -> bool:
+        return self.source.name.lower() != FEATURES
+
+    def frames(self) -> Iterator[tuple[float, np.ndarray]]:
+        if self.source.name.lower() == VIDEO:
+            for t_s, frame in read_video(self.source):
+                yield t_s, self._checked(frame, self.source)
+        else:
+            for t_s, path in _listed_files(self.source):
+                yield t_s, self._checked(read_image(path), path)
+
+    def features(self) -> Iterator[Features]:
+        table = Table(self.source, _FEATURE_COLUMNS)
+        for t_s in table:
+            right, left = (EyeFeatures(table.point(p), table.point(g0), table.point(g1)) for p, g0, g1 in _EYE_POINTS)
+            yield Features(t_s, right, left, faces=int(right != EyeFeatures() or left != EyeFeatures()))
+
+    def clicks(self) -> Iterator[Click]:
+        if path := _find(self.folder, "clicks.csv"):
+            table = Table(path, ("x_px", "y_px"))
+            for t_s in table:
+                yield Click(t_s, table.number("x_px"), table.number("y_px"))
+
+    def stimuli(self) -> Iterator[tuple[float, Path]]:
+        if path := _find(self.folder, "stimuli.csv"):
+            yield from _listed_files(path)
+
+    def _checked(self, frame: np.ndarray, path: Path) -> np.ndarray:
+        height, width = frame.shape
+        if (width, height) != self.rig.camera.size_px:
+            raise UserError(
+                f"{path}: its size is {width}×{height}, but rig.toml has camera.size_px {list(self.rig.camera.size_px)}"
+            )
+        return frame
+
+
+def open_capture(folder: Path) -> Capture:
+    """Check all that can be checked without decoding, so that a long run does not fail at its end."""
+    if not folder.is_dir():
+        raise UserError(f"{folder}: not a folder; a capture is a folder with rig.toml in it")
+    rig = read_rig(_find(folder, "rig.toml") or folder / "rig.toml")
+    source = _find(folder, VIDEO) or _find(folder, FRAMES) or _find(folder, FEATURES)
+    if source is None:
+        raise UserError(f"{folder}: has none of {VIDEO}, {FRAMES} and {FEATURES}")
+    capture = Capture(folder, rig, source, _count_frames(source))
+    if capture.frame_count <= 0:
+        raise UserError(f"{source}: has no frames")
+    if not capture.has_frames and not rig.lights:
+        raise UserError(
+            f"{folder / 'rig.toml'}: has no [[light]], and {FEATURES} cannot be used without the two lights"
+        )
+    for part in (capture.clicks(), capture.stimuli()):
+        for _ in part:
+            pass
+    return capture
+
+
+def _find(folder: Path, name: str) -> Path | None:
+    """The file of that name in any letter case."""
+    return min(folder.glob("".join(f"[{letter}{letter.upper()}]" for letter in name)), default=None)
+
+
+def _listed_files(listing: Path) -> Iterator[tuple[float, Path]]:
+    table = Table(listing, ("file",))
+    for t_s in table:
+        path = listing.parent / table.text("file").replace("\\", "/")
+        if not path.is_file():
+            raise table.error(f"the picture {path} is missing")
+        yield t_s, path
+
+
+def _count_frames(source: Path) -> int:
+    if source.name.lower() == VIDEO:
+        return stored_frames(source)
+    return sum(1 for _ in (_listed_files(source) if source.name.lower() == FRAMES else Table(source, _FEATURE_COLUMNS)))

@@ -1,0 +1,15 @@
+"""How long a blink lasts, and how long a click trails the look at its place."""
+
+import math
+
+LONGEST_BLINK_S = 0.5  # a guess; eyes that are lost for longer have looked away or left
+# A guess, within the 0.2–0.5 s before the press at which gaze is nearest to a click.
+CLICK_LAG_S, CLICK_LAG_SD_S = 0.28, 0.17
+
+
+def click_look_probability(click_s: float, start_s: float, end_s: float) -> float:
+    """The probability that the look at a click's place fell between `start_s` and `end_s`."""
+    early, late = (
+        math.erf((t_s - click_s + CLICK_LAG_S) / (CLICK_LAG_SD_S * math.sqrt(2))) for t_s in (start_s, end_s)
+    )
+    return (late - early) / 2

@@ -1,0 +1,61 @@
+"""Marking in the recording why there are no samples, while it lasts, so that even a killed companion explains it."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+
+from gazeedge.host.recording.entries import Gap, GapReason
+from gazeedge.link import events, messages
+
+MAX_SPANS = 16
+REFRESH_S = 1.0
+ASLEEP_S = 30.0  # a running companion never goes this long between ticks
+
+_LINK_REASONS = {
+    messages.LinkGapReason.OVERFLOW: GapReason.LINK_LOST,
+    messages.LinkGapReason.DEVICE_RESTARTED: GapReason.DEVICE_RESTARTED,
+    messages.LinkGapReason.NOT_WANTED: GapReason.LINK_LOST,  # if the companion was stopped, its own gap comes first
+    # The device's gap runs on to its next sample. What was really forgotten has an exact gap of its own.
+    messages.LinkGapReason.FORGOTTEN: GapReason.LINK_LOST,
+    messages.LinkGapReason.ERASED: GapReason.LINK_LOST,
+    messages.LinkGapReason.PAUSED: GapReason.PAUSED,
+    messages.LinkGapReason.CAMERA: GapReason.CAMERA_FAILED,
+}
+
+
+class Spans:
+    """The recent spans of time in which something held."""
+
+    def __init__(self) -> None:
+        self._spans: deque[tuple[float, float]] = deque(maxlen=MAX_SPANS)
+
+    def update(self, holds: bool, now_s: float) -> None:
+        held = bool(self._spans) and self._spans[-1][1] == math.inf
+        if holds != held:
+            self._spans.append((now_s, math.inf) if holds else (self._spans.pop()[0], now_s))
+
+    def __contains__(self, t_s: float) -> bool:
+        return any(start_s <= t_s < end_s for start_s, end_s in self._spans)
+
+
+class Outages:
+    def __init__(self, add_gap: Callable[[Gap], None], now_s: float) -> None:
+        self._add_gap = add_gap
+        self._updated_s = self._since_s = self._written_s = now_s
+        self._reason: GapReason | None = None
+
+    def update(self, reason: GapReason | None, now_s: float) -> None:
+        """Say what keeps samples away now, if anything. Call it about once a second, and on every change."""
+        if now_s - self._updated_s > ASLEEP_S:
+            self._add_gap(Gap(self._updated_s, now_s, GapReason.HOST_ASLEEP))
+            if self._reason is not GapReason.PAUSED:  # nothing else is known to have lasted
+                self._since_s = now_s
+        if self._reason and (reason != self._reason or now_s - self._written_s >= REFRESH_S):
+            self._add_gap(Gap(self._since_s, now_s, self._reason))
+            self._written_s = now_s
+        if reason != self._reason:
+            self._reason, self._since_s = reason, now_s
+        self._updated_s = now_s
+
+    def add_reported(self, gap: events.Gap) -> None:
+        self._add_gap(Gap(gap.start_host_s, gap.end_host_s, _LINK_REASONS.get(gap.reason, GapReason.NO_FRAMES)))

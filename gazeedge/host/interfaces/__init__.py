@@ -1,0 +1,1 @@
+"""Other people's protocols: Gazepoint's Open Gaze API and Lab Streaming Layer."""

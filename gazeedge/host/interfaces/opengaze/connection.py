@@ -1,0 +1,140 @@
+"""One Open Gaze client. Nothing here waits for it to read."""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from functools import partial
+
+from gazeedge import __version__
+from gazeedge.host.companion.core import Companion
+from gazeedge.host.interfaces.opengaze import wire
+from gazeedge.host.interfaces.opengaze.calibration import Calibration
+from gazeedge.host.interfaces.opengaze.records import GROUPS, TICKS_PER_S, Records
+from gazeedge.host.interfaces.opengaze.wire import Fields, Request
+from gazeedge.host.web.calls import MAX_MARKER_CHARACTERS
+from gazeedge.records import Features, Sample, Status
+
+MAX_REQUEST_BYTES = 64 * 1024
+MAX_REQUEST_LINES = 256
+MAX_UNREAD_SAMPLE_BYTES = 64 * 1024  # beyond this, samples are skipped
+MAX_UNREAD_BYTES = 1024 * 1024  # beyond this, so are replies
+MAX_WAITING_MARKERS = 256
+SILENCE_S = 0.25
+NUDGE_S = 0.05
+
+_SWITCHES = {f"ENABLE_SEND_{group}" for group in (*GROUPS, "USER_DATA", "DATA")}
+_PYGAZE_OPENING = ["ENABLE_SEND_COUNTER", "ENABLE_SEND_CURSOR", "ENABLE_SEND_EYE_LEFT"]
+_IDENTITY = {"PRODUCT_ID": "gazeedge", "COMPANY_ID": "gazeedge", "SERIAL_ID": __version__, "API_ID": "2.0"}
+_NOBODY = Sample(Features(0.0, faces=0), Status.NO_FACE)
+
+
+class Connection:
+    def __init__(
+        self, companion: Companion, zero_s: float, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        self._companion, self._reader, self._writer = companion, reader, writer
+        self._records = Records(companion.clock, zero_s)
+        self._enabled: set[str] = set()
+        self._count = 0
+        self._last_s = zero_s
+        self._markers: deque[str] = deque(maxlen=MAX_WAITING_MARKERS)  # each goes out on a sample of its own
+        self._standing_marker = "0"
+
+    async def run(self) -> None:
+        """Until the client leaves, or sends something that is not a request.
+
+        Any web page can POST to this port, with requests in the body. Its first line is HTTP's, and ends it.
+        """
+        async with asyncio.TaskGroup() as tasks:
+            calibration = Calibration(self._companion, partial(self._send, "CAL"), tasks)
+            chores = [tasks.create_task(self._stream())]
+            opening: list[str] = []
+            while request := await self._read():
+                if len(opening) < len(_PYGAZE_OPENING) and request.name not in opening:
+                    opening.append(request.name)
+                    if opening == _PYGAZE_OPENING:
+                        chores.append(tasks.create_task(self._nudge()))
+                answer = calibration.answer if request.name.startswith("CALIBRATE_") else self._answer
+                self._send("ACK", {"ID": request.name, **answer(request)})
+                await asyncio.sleep(0)  # a flood of requests must leave the link its turn
+            calibration.stop()
+            for chore in chores:
+                chore.cancel()
+
+    async def _read(self) -> Request | None:
+        text = ""
+        with suppress(OSError, ValueError):  # the latter is a line over the limit
+            for _ in range(MAX_REQUEST_LINES):
+                line = await self._reader.readline()
+                text = (text + line.decode(errors="replace")).lstrip()
+                if not line or len(text) > MAX_REQUEST_BYTES:
+                    break
+                if text and not wire.is_unfinished(text):
+                    return wire.parse(text)
+        return None
+
+    def _answer(self, request: Request) -> Fields:
+        name, hello = request.name, self._companion.hello
+        if name in _SWITCHES and request.verb == "SET":
+            (self._enabled.add if request.fields.get("STATE") == "1" else self._enabled.discard)(name)
+        if name.startswith("ENABLE_SEND_") or name == "TRACKER_DISPLAY":
+            return {"STATE": name in self._enabled}
+        if name == "USER_DATA":
+            return self._mark(request.fields) if request.verb == "SET" else {"VALUE": self._standing_marker}
+        if name == "TIME_TICK_FREQUENCY":
+            return {"FREQ": TICKS_PER_S}
+        if name in ("SCREEN_SIZE", "CAMERA_SIZE"):
+            part = hello and hello.rig and (hello.rig.screen if name == "SCREEN_SIZE" else hello.rig.camera)
+            width_px, height_px = part.size_px if part else (0, 0)
+            return {**({"X": 0, "Y": 0} if name == "SCREEN_SIZE" else {}), "WIDTH": width_px, "HEIGHT": height_px}
+        return {"VALUE": _IDENTITY[name]} if name in _IDENTITY else {}
+
+    def _mark(self, fields: dict[str, str]) -> Fields:
+        if "VALUE" not in fields:
+            return {}
+        text = self._companion.mark(fields["VALUE"][:MAX_MARKER_CHARACTERS]).text
+        if {"ENABLE_SEND_DATA", "ENABLE_SEND_USER_DATA"} <= self._enabled:
+            self._markers.append(text)
+        self._standing_marker = "0" if fields.get("DUR") == "1" else text
+        return {"VALUE": text}
+
+    async def _nudge(self) -> None:
+        """PyGaze's reader locks the socket until something comes, so in silence its requests go late, and twice."""
+        while True:
+            await asyncio.sleep(NUDGE_S)
+            if "ENABLE_SEND_DATA" not in self._enabled:
+                self._send("ACK", {"ID": "KEEP_ALIVE"})
+
+    async def _stream(self) -> None:
+        """Clients keep their last record for ever, so with no samples they get records that say there is no gaze."""
+        with self._companion.samples.subscribe() as subscription:
+            while True:
+                try:
+                    async with asyncio.timeout(SILENCE_S):
+                        lives = await subscription.take()
+                except TimeoutError:
+                    if not (lives := subscription.drain()):  # they may have come while this process was held up
+                        self._send_record(self._companion.clock() - SILENCE_S / 2, _NOBODY)
+                for live in lives:
+                    self._send_record(live.host_s, live.sample)
+
+    def _send_record(self, host_s: float, sample: Sample) -> None:
+        hello = self._companion.hello
+        if "ENABLE_SEND_DATA" not in self._enabled or not (hello and hello.rig) or host_s <= self._last_s:
+            return
+        self._count, self._last_s = self._count + 1, host_s
+        if self._writer.transport.get_write_buffer_size() > MAX_UNREAD_SAMPLE_BYTES:
+            return
+        fields: dict[str, str | int | float] = {}
+        for group, values in self._records.groups(self._count, host_s, sample, hello.rig).items():
+            if f"ENABLE_SEND_{group}" in self._enabled:
+                fields |= values
+        if "ENABLE_SEND_USER_DATA" in self._enabled:
+            fields["USER"] = self._markers.popleft() if self._markers else self._standing_marker
+        self._send(
+            "REC", fields | {"VISITOR": sample.visitor, "SECOND_FACE": sample.second_face, "FROZEN": sample.frozen}
+        )
+
+    def _send(self, tag: str, fields: Fields) -> None:
+        if not self._writer.is_closing() and self._writer.transport.get_write_buffer_size() <= MAX_UNREAD_BYTES:
+            self._writer.write(wire.line(tag, fields))

@@ -1,0 +1,68 @@
+"""The changes that a participant or an ethics board can ask of a recording. All work while it is being written."""
+
+import sqlite3
+from contextlib import closing
+from datetime import date
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from gazeedge.errors import UserError
+from gazeedge.host.recording.database import connect, plain_errors, read_about, scalar, write_about
+from gazeedge.host.recording.entries import Debriefing, Gap, GapReason, Header
+from gazeedge.host.recording.sample_rows import TABLE
+from gazeedge.host.recording.schema import FORGETTABLE, GAPS
+
+
+def record_debriefing(path: Path, outcome: Debriefing) -> None:
+    with closing(connect(path, writable=True)) as connection, plain_errors(path):
+        write_about(connection, "debriefing", outcome)
+
+
+def record_retention(path: Path, until: date) -> None:
+    with closing(connect(path, writable=True)) as connection, plain_errors(path):
+        header = read_about(connection, "header", Header)
+        write_about(connection, "header", replace(header, study=replace(header.study, retain_until=until)))
+
+
+def forget(path: Path, start_utc_s: float, end_utc_s: float) -> int:
+    """Remove all that was observed between two Unix times, and return how many samples that was."""
+    with closing(connect(path, writable=True)) as connection, plain_errors(path):
+        spans = _recording_spans(connection, start_utc_s, end_utc_s)
+        return sum(forget_span(connection, path, start_s, end_s) for start_s, end_s in spans)
+
+
+def forget_span(connection: sqlite3.Connection, path: Path, start_s: float, end_s: float) -> int:
+    """Remove a span of the recording's clock, leaving no byte of it in the file, its free pages or its journal."""
+    with connection:
+        removed = {
+            name: connection.execute(f"DELETE FROM {name} WHERE {end} >= ? AND {start} <= ?", (start_s, end_s)).rowcount
+            for name, (start, end) in FORGETTABLE.items()
+        }
+        earlier_end_s = scalar(
+            connection, "SELECT end_s FROM gaps WHERE reason = ? AND start_s = ?", GapReason.FORGOTTEN.value, start_s
+        )
+        connection.execute(
+            GAPS.insert, GAPS.to_row(Gap(start_s, max(end_s, earlier_end_s or end_s), GapReason.FORGOTTEN))
+        )
+    connection.execute("VACUUM")  # deleting zeroes a row, but not the copies left behind when its page was split
+    if scalar(connection, "PRAGMA wal_checkpoint(TRUNCATE)"):
+        raise UserError(
+            f"{path}: another program is reading it, so its journal still holds that time; close it and retry"
+        )
+    return removed[TABLE]
+
+
+def _recording_spans(connection: sqlite3.Connection, start_utc_s: float, end_utc_s: float) -> list[tuple[float, float]]:
+    """The stretches of the recording's clock between two Unix times. Each anchor holds until the next one."""
+    anchors = connection.execute("SELECT t_s, utc_s FROM anchors ORDER BY t_s").fetchall()
+    edges_s = [float("-inf"), *(t_s for t_s, _ in anchors[1:]), float("inf")]
+    spans = [
+        (max(from_s, start_utc_s - utc_s + t_s), min(until_s, end_utc_s - utc_s + t_s))
+        for (t_s, utc_s), from_s, until_s in zip(anchors, edges_s, edges_s[1:], strict=False)
+    ]
+    joined: list[tuple[float, float]] = []
+    for start_s, end_s in spans:
+        if start_s <= end_s:
+            joined.append((joined.pop()[0] if joined and joined[-1][1] == start_s else start_s, end_s))
+    return joined

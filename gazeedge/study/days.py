@@ -1,0 +1,71 @@
+"""A study's files join up, one for each calendar day: time in which no companion ran is written in afterwards."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, timedelta
+from itertools import groupby, pairwise
+
+from msgspec.structs import replace
+
+from gazeedge.host.companion.recording_file import last_and_following, last_place
+from gazeedge.host.recording.database import Unreadable
+from gazeedge.host.recording.entries import Anchor, Gap, GapReason, Header
+from gazeedge.host.recording.reader import Recording
+from gazeedge.host.recording.writer import MIN_ABSENCE_S, RecordingWriter
+from gazeedge.link.events import StreamPosition
+from gazeedge.study.file import Study, day_span_utc_s
+
+
+def last_place_today(study: Study, now_utc_s: float) -> StreamPosition | None:
+    with suppress(Unreadable):  # the day goes on in another file
+        return last_place(study.day_file(date.fromtimestamp(now_utc_s)), study.terms)
+    return None
+
+
+def explain_absence(study: Study, now_utc_s: float, awake_since_utc_s: float, reason: GapReason) -> None:
+    """Fill the time from the end of the last file until now, making the files of the days between.
+
+    Outside the recording hours it is `off_hours`. Inside, it is `host_off` until the computer was switched on, and then
+    `reason`. Before a study's first file there is nothing to join on to.
+    """
+    until_s = min(now_utc_s, study.end_utc_s)
+    if not (last := _last_file(study, date.fromtimestamp(until_s))):
+        return
+    day, header, from_s = last
+    while day <= study.agreed_until and (span_s := day_span_utc_s(day))[0] <= until_s:
+        start_s, end_s = max(from_s, span_s[0]), min(until_s, span_s[1])
+        path, following = last_and_following(study.day_file(day))
+        if path is None or end_s - start_s > MIN_ABSENCE_S:
+            # With Unix time for the steady clock, as nothing steadier spans a shutdown.
+            anchor = Anchor(start_s, start_s)
+            if path and day == last[0]:
+                writer = RecordingWriter.resume(path, header, anchor)
+            else:
+                writer = RecordingWriter.create(following, replace(header, study=study.terms), anchor)
+            with writer:
+                for gap in _gaps(study, start_s, end_s, awake_since_utc_s, reason):
+                    writer.add_gap(gap)
+        day += timedelta(days=1)
+
+
+def _last_file(study: Study, today: date) -> tuple[date, Header, float] | None:
+    """The day, header and end of the last one that can be read."""
+    for day in sorted({day for day in study.day_files().values() if day <= today}, reverse=True):
+        if path := last_and_following(study.day_file(day))[0]:
+            with suppress(Unreadable), Recording(path) as recording:
+                same = recording.header.study and recording.header.study.protocol == study.protocol
+                return (day, recording.header, recording.end_utc_s()) if same else None
+    return None
+
+
+def _gaps(study: Study, start_s: float, end_s: float, awake_since_s: float, reason: GapReason) -> Iterator[Gap]:
+    def why(part: tuple[float, float]) -> GapReason:
+        if not study.records_at(part[0]):
+            return GapReason.OFF_HOURS
+        return GapReason.HOST_OFF if part[0] < awake_since_s else reason
+
+    edges_s = (*range(int(start_s // 60) * 60, int(end_s) + 1, 60), awake_since_s, study.start_utc_s)
+    inner_s = sorted({edge_s for edge_s in edges_s if start_s < edge_s < end_s})
+    for explanation, run in groupby(pairwise([start_s, *inner_s, end_s]) if start_s < end_s else (), why):
+        parts = list(run)
+        yield Gap(parts[0][0], parts[-1][1], explanation)

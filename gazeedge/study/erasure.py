@@ -1,0 +1,125 @@
+"""Erasing a participant from this computer and the device, with a receipt."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from gazeedge.errors import UserError
+from gazeedge.files import abandoned_scratch
+from gazeedge.host.companion.pending_commands import PendingCommand
+from gazeedge.host.recording.database import journals
+from gazeedge.link.commands import Erase
+from gazeedge.study import autostart
+from gazeedge.study.controls import ConnectionOptions, deliver, own_debts, running_duty, stop_companion
+from gazeedge.study.inventory import DataInventory
+
+NEVER_REACHED = (
+    "Copies, backups and exports made by other means or on other computers, and what other programs took from the live "
+    "interfaces. Blocks that the disk or the device's card has freed but not yet reused. The system's own logs."
+)
+
+
+@dataclass
+class Receipt:
+    participant: str
+    protocol: str
+    erased: list[str] = field(default_factory=list)
+    not_reached: list[str] = field(default_factory=list)
+    finished: bool = True  # false if running it again could reach more
+
+    def fail(self, why: str) -> None:
+        self.not_reached.append(why)
+        self.finished = False
+
+    def __str__(self) -> str:
+        under = f" under protocol {self.protocol}" if self.protocol else ""
+        return "\n".join(
+            [
+                f"Erasure of participant {self.participant}{under}, {datetime.now().astimezone():%Y-%m-%d %H:%M %z}",
+                "Erased:",
+                *(f"  {line}" for line in self.erased or ["Nothing."]),
+                "Not reached:",
+                *(f"  {line}" for line in (*self.not_reached, NEVER_REACHED)),
+            ]
+        )
+
+
+def erase(find: Callable[[], DataInventory], reach: ConnectionOptions) -> Receipt:
+    """The study file goes too: it is what allows recording, and it names the participant."""
+    found = find()
+    receipt = Receipt(found.participant, found.protocol)
+    succeeded = found.dossier.enrolled_protocol() in found.other_protocols  # by a namesake, whose profile it now is
+    duty = running_duty()
+    if duty and duty.participant == found.participant:
+        if not found.other_protocols or Path(duty.study or "") in found.studies:
+            stop_companion()
+            found = find()  # it may have begun another file
+        elif not succeeded:
+            raise UserError(f"the running companion records a {found.participant} of another protocol; stop it first")
+    debt = None if succeeded else own_debts().add(Erase(found.participant))
+    _erase_here(found, receipt)
+
+    devices = found.dossier.noted("device")
+    if debt:
+        device = _erase_on_device(debt, reach, receipt)
+    else:
+        device = devices[-1] if devices else None
+        receipt.erased.append("Their profile on the device, earlier, when another protocol enrolled under this code.")
+    receipt.not_reached += [
+        *(f"Another device that was used: {name}" for name in devices if name != device),
+        *(f"An export or report: {path}" for path in found.dossier.noted("export")),
+        *found.out_of_reach,
+    ]
+    if found.other_protocols or any(path.exists() for path in (*found.studies, *found.recordings)):
+        receipt.not_reached.append(f"The log and list of files, kept for the files that remain: {found.dossier.folder}")
+    elif found.dossier.folder.exists():
+        _try(receipt, f"The log and list of files: {found.dossier.folder}", found.dossier.remove)
+    return receipt
+
+
+def _erase_on_device(debt: PendingCommand, reach: ConnectionOptions, receipt: Receipt) -> str | None:
+    """Returns the address of the paired device."""
+    delivery = deliver(debt, reach)
+    if delivery.problem:
+        receipt.fail(
+            f"The device's profile and backlog: {delivery.problem}. The order, with the code, waits on this computer "
+            f"for the next companion; or run `gazeedge erase {receipt.participant}` again when the device is on."
+        )
+    else:
+        receipt.erased.append(f"Any profile and backlog on the device {delivery.device}, which confirmed.")
+    return delivery.device
+
+
+def _erase_here(found: DataInventory, receipt: Receipt) -> None:
+    if autostart.installed_study() in found.studies:
+        _try(receipt, "The start at login.", autostart.remove)
+    for path in found.studies:
+        _try(receipt, f"The study file {path}", path.unlink)
+    for path in (*found.recordings, *found.remains):
+        _try(receipt, f"The recording {path}", partial(_remove_recording, path))
+    for output in found.dossier.noted("begun"):
+        for scratch in abandoned_scratch(Path(output)):
+            _try(receipt, f"The unfinished output {scratch}", partial(shutil.rmtree, scratch))
+    for study in found.studies.values():
+        with suppress(OSError):  # it may hold other things
+            Path(study.folder).rmdir()
+
+
+def _remove_recording(path: Path) -> None:
+    for scratch in abandoned_scratch(path):
+        shutil.rmtree(scratch)
+    for file in (*journals(path), path):
+        file.unlink(missing_ok=True)
+
+
+def _try(receipt: Receipt, what: str, remove: Callable[[], object]) -> None:
+    try:
+        remove()
+    except OSError as error:
+        receipt.fail(f"{what}: {error.strerror}")
+    else:
+        receipt.erased.append(what)

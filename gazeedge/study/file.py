@@ -1,0 +1,228 @@
+"""The study file: who agreed to what, and when to record."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from msgspec import Meta, Struct
+
+from gazeedge.errors import UserError
+from gazeedge.files import atomic_file, read_toml
+from gazeedge.host.recording.database import SUFFIX
+from gazeedge.host.recording.entries import Storable, StudyTerms
+from gazeedge.link.commands import check_participant_code
+from gazeedge.study.hours import Hours
+
+VERSION = 1
+MAX_FILE_BYTES = 64 * 1024
+YEARS = range(2000, 2200)
+
+_NEVER_STORED = re.compile("frame|screenshot|video|image|picture|keystroke|title")
+_STARTS_LINE = re.compile(r"^[ \t]*starts[ \t]*=[^#\r\n]*", re.IGNORECASE | re.MULTILINE)
+
+
+class StudyEnded(UserError):
+    """The day until which recording was agreed has passed."""
+
+
+class Study(Struct, frozen=True, dict=True, kw_only=True):
+    """Dates are inclusive, and by this computer's clock."""
+
+    version: int
+    protocol: str
+    participant: str
+    contact: str = ""
+    agreed_by: Literal["participant", "guardian"]
+    assent: Literal["given", "waived"] | None = None
+    starts: datetime
+    agreed_until: date
+    retain_until: date
+    purpose_withheld: bool
+    hours: Annotated[tuple[str, ...], Meta(min_length=1, max_length=64)]
+    folder: str
+    store_clicks: bool
+    store_screen_maps: bool
+    store_pupil_size: bool
+    store_eye_features: bool
+    share_on_network: bool = False
+
+    def __post_init__(self) -> None:
+        check_participant_code(self.participant)
+        if not self.protocol.strip():
+            raise ValueError("`protocol` is empty; give the ethics board's reference")
+        if self.agreed_by == "guardian" and self.assent is None:
+            raise ValueError(
+                'a guardian agreed, so `assent` must say whether the participant\'s own was "given" or "waived"'
+            )
+        for name in ("starts", "agreed_until", "retain_until"):
+            if getattr(self, name).year not in YEARS:
+                raise ValueError(f"`{name}` is in the year {getattr(self, name).year}")
+        if self.end_utc_s <= self.start_utc_s:
+            raise ValueError(f"`agreed_until` ({self.agreed_until}) is before `starts` ({self.starts:%Y-%m-%d})")
+        if self.retain_until < self.agreed_until:
+            raise ValueError(f"`retain_until` ({self.retain_until}) is before `agreed_until` ({self.agreed_until})")
+        if not self.folder or not self.folder.isprintable():
+            raise ValueError(f"`folder` is {self.folder!r}; put a path that has backslashes in single quotes")
+        Hours(self.hours)
+
+    @cached_property
+    def weekly_hours(self) -> Hours:
+        return Hours(self.hours)
+
+    @cached_property
+    def start_utc_s(self) -> float:
+        return self.starts.timestamp()
+
+    @cached_property
+    def end_utc_s(self) -> float:
+        return day_span_utc_s(self.agreed_until)[1]
+
+    @property
+    def terms(self) -> StudyTerms:
+        not_stored = tuple(kind for kind in get_args(Storable) if not getattr(self, f"store_{kind}"))
+        agreed_by = f"guardian, assent {self.assent}" if self.agreed_by == "guardian" else self.agreed_by
+        return StudyTerms(
+            self.participant,
+            self.protocol,
+            self.purpose_withheld,
+            agreed_by,
+            self.agreed_until,
+            self.retain_until,
+            not_stored,
+        )
+
+    def records_at(self, utc_s: float) -> bool:
+        return self.start_utc_s <= utc_s < self.end_utc_s and utc_s in self.weekly_hours
+
+    def day_file(self, day: date) -> Path:
+        return Path(self.folder, f"{self.participant}-{day}{SUFFIX}")
+
+    def day_files(self) -> dict[Path, date]:
+        """Those that are in the folder."""
+        name, found = re.compile(rf"{re.escape(self.participant)}-(\d{{4}}-\d\d-\d\d)(-\d+)?"), {}
+        for path in sorted(Path(self.folder).glob(f"*{SUFFIX}")):
+            if match := name.fullmatch(path.stem):
+                with suppress(ValueError):
+                    found[path] = date.fromisoformat(match[1])
+        return found
+
+
+def day_span_utc_s(day: date) -> tuple[float, float]:
+    """From midnight to midnight, which may be 23 or 25 hours."""
+    midnight = datetime.combine(day, time.min)
+    return midnight.timestamp(), (midnight + timedelta(days=1)).timestamp()
+
+
+def read_study(path: Path) -> Study:
+    """`folder` comes back absolute."""
+    if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
+        raise UserError(f"{path}: is over {MAX_FILE_BYTES // 1024} KiB, so it is no study file")
+    table = read_toml(path, dict[str, Any])
+    try:
+        study = msgspec.convert(_tidied(table), Study, strict=False)
+        folder = path.resolve().parent / Path(study.folder).expanduser()
+    except (msgspec.ValidationError, UserError) as error:
+        raise UserError(f"{path}: {error}".replace("`$.", "`")) from error
+    except RuntimeError as error:
+        raise UserError(f'{path}: `folder` starts with a user who is unknown; for your home write "~/"') from error
+    return msgspec.structs.replace(study, folder=str(folder))
+
+
+def check_not_ended(path: Path, study: Study, utc_s: float) -> None:
+    if utc_s >= study.end_utc_s:
+        raise StudyEnded(f"{path}: the study has ended; recording was agreed until {study.agreed_until}")
+
+
+def check_sharing(path: Path, study: Study, options: Mapping[str, Any]) -> None:
+    """Refuse options of `gazeedge host` that the study, and so its notice, does not allow for."""
+    if (options["lsl"] or options["lsl_config"]) and not study.share_on_network:
+        raise UserError(
+            f"{path}: other computers can read an LSL outlet; if that was agreed to, set `share_on_network = true` "
+            "and print the notice again"
+        )
+
+
+def write_template(path: Path, **given: object) -> None:
+    """A commented study file. What is given as None is left to be filled in, so the file is not yet valid."""
+    if path.exists():
+        raise UserError(f"{path}: already exists; edit it, or give another name")
+    environment = Environment(loader=PackageLoader(__package__), undefined=StrictUndefined, keep_trailing_newline=True)
+    environment.globals["line"] = _line
+    with atomic_file(path) as scratch:
+        scratch.write_text(environment.get_template("study.toml.j2").render(version=VERSION, **given), encoding="utf-8")
+
+
+def set_start(path: Path, moment: datetime) -> None:
+    """Change `starts`, and leave every other byte."""
+    text, count = _STARTS_LINE.subn(_line("starts", moment) + " ", path.read_bytes().decode())
+    if count != 1:
+        raise UserError(f"{path}: cannot find the line that sets `starts`; edit it by hand")
+    with atomic_file(path) as scratch:
+        scratch.write_bytes(text.encode())
+
+
+def _line(key: str, value: object, example: str = "") -> str:
+    if value is None:
+        return f"# {key} = {example}"
+    if isinstance(value, date):
+        return f"{key} = {value}"
+    return f"{key} = {msgspec.json.encode(value).decode()}"
+
+
+def _tidied(table: dict[str, Any]) -> dict[str, Any]:
+    """Allow for letter case, and for the obvious other ways to write a value."""
+    fields = {field.name: field for field in msgspec.structs.fields(Study)}
+    tidy: dict[str, Any] = {}
+    for key, value in table.items():
+        name = re.sub(r"[ -]", "_", key.strip().lower())
+        if name in tidy:
+            raise UserError(f"`{name}` is given twice")
+        tidy[name] = _tidied_value(name, value)
+    if tidy.get("version", VERSION) not in (VERSION, str(VERSION)):
+        raise UserError(f"is in format {tidy['version']!r}, and this gazeedge reads format {VERSION}; upgrade it")
+    for name in tidy:
+        if name not in fields:
+            raise UserError(f"unknown key `{name}`; {_hint(name, list(fields))}")
+    if missing := [name for name, field in fields.items() if field.required and name not in tidy]:
+        raise UserError(f"fill in {', '.join(f'`{name}`' for name in missing)}, with no # before the line")
+    return tidy
+
+
+def _tidied_value(name: str, value: Any) -> Any:
+    if isinstance(value, str):
+        value = value.strip()
+    match name, value:
+        case "agreed_by" | "assent", str():
+            allowed = ("participant", "guardian") if name == "agreed_by" else ("given", "waived")
+            if value.lower() not in allowed:
+                raise UserError(f'`{name}` is {value!r}; write "{allowed[0]}" or "{allowed[1]}"')
+            return value.lower()
+        case "hours", str():
+            return [value]
+        case "participant" | "protocol", int() if not isinstance(value, bool):
+            return str(value)
+        case "starts", str() | date():
+            try:
+                return datetime.fromisoformat(str(value))
+            except ValueError as error:
+                raise UserError(f"`starts` is {value!r}; write YYYY-MM-DD, or YYYY-MM-DD HH:MM:SS") from error
+        case "agreed_until" | "retain_until", _:
+            try:
+                return date.fromisoformat(str(value))
+            except ValueError as error:
+                raise UserError(f"`{name}` is {str(value)!r}; write a day as YYYY-MM-DD") from error
+    return value
+
+
+def _hint(name: str, known: list[str]) -> str:
+    if _NEVER_STORED.search(name):
+        return "gazeedge cannot store camera frames, screenshots, keystrokes or window titles"
+    near = difflib.get_close_matches(name, known, n=1)
+    return f"did you mean `{near[0]}`?" if near else "`gazeedge study init` writes a file with every key"

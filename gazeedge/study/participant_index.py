@@ -1,0 +1,115 @@
+"""What this computer keeps of a participant besides their recordings: a log, and where their data has gone.
+
+It is all in one folder, so that erasing them can find everything, and then remove the list too.
+"""
+
+import hashlib
+import logging
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from gazeedge.errors import UserError
+from gazeedge.files import atomic_file
+from gazeedge.host.presence import state_folder
+from gazeedge.host.recording.reader import Recording
+from gazeedge.link.commands import check_participant_code
+from gazeedge.study.file import Study
+
+LOG_BYTES = 500_000  # of each of two files
+LOG_FORMAT = logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S")
+
+Kind = Literal["study", "recording", "begun", "export", "device", "enrolment"]
+
+log = logging.getLogger(__name__)
+
+
+class _Entry(Struct, frozen=True):
+    value: str
+    version: int = 1
+
+
+class ParticipantIndex:
+    def __init__(self, participant: str) -> None:
+        self.participant = participant
+        self.folder = _root() / check_participant_code(participant)
+        self.log_path = self.folder / "companion.log"
+
+    @classmethod
+    def all(cls) -> list["ParticipantIndex"]:
+        return [cls(path.name) for path in sorted(_root().glob("[A-Za-z0-9]*/"))]
+
+    def note(self, kind: Kind, value: str | Path) -> None:
+        """Each entry is a file of its own, so several programs may add them at once."""
+        text = str(value.resolve() if isinstance(value, Path) else value)
+        self._make()
+        with atomic_file(self.folder / f"{kind}-{hashlib.sha256(text.encode()).hexdigest()[:16]}.json") as scratch:
+            scratch.write_bytes(msgspec.json.encode(_Entry(text)))
+
+    def noted(self, kind: Kind) -> list[str]:
+        """The latest last."""
+        values = []
+        for path in sorted(self.folder.glob(f"{kind}-*.json"), key=lambda path: path.stat().st_mtime):
+            with suppress(msgspec.DecodeError):
+                values.append(msgspec.json.decode(path.read_bytes(), type=_Entry).value)
+        return values
+
+    def enrolled_protocol(self) -> str | None:
+        """Of the last enrolment under this code, which dropped whatever the device had learnt before."""
+        return next((entry.rsplit(" ", 2)[0] for entry in reversed(self.noted("enrolment"))), None)
+
+    @contextmanager
+    def logging(self) -> Iterator[None]:
+        self._make()
+        handler = RotatingFileHandler(self.log_path, maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8")
+        handler.setFormatter(LOG_FORMAT)
+        logger = logging.getLogger("gazeedge")
+        logger.addHandler(handler)
+        try:
+            yield
+        finally:
+            logger.removeHandler(handler)
+            handler.close()
+
+    def remove(self) -> None:
+        shutil.rmtree(self.folder)
+
+    def _make(self) -> None:
+        state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        _root().mkdir(mode=0o700, exist_ok=True)
+        self.folder.mkdir(exist_ok=True)
+
+
+def enrolment(study: Study) -> str:
+    """The entry that says that the device's profile was started afresh for this study."""
+    return f"{study.protocol} {study.starts}"
+
+
+class Outputs:
+    """Remembers what is made from some recordings, for an erasure to remove or name."""
+
+    def __init__(self, sources: Iterable[Path]) -> None:
+        self._participants = {code for source in sources if (code := _participant(source))}
+
+    def note(self, kind: Kind, output: Path) -> None:
+        """An output is noted as "begun" before it is written, since a kill leaves its scratch folder behind."""
+        for participant in self._participants:
+            try:
+                ParticipantIndex(participant).note(kind, output)
+            except (OSError, UserError) as error:
+                log.warning("`gazeedge erase` will not know of %s: %s", output, error)
+
+
+def _participant(source: Path) -> str | None:
+    with Recording(source) as recording:
+        return recording.header.study.participant if recording.header.study else None
+
+
+def _root() -> Path:
+    return state_folder() / "participants"

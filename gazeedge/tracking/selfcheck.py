@@ -1,0 +1,51 @@
+"""Scoring each click before it teaches: a study's accuracy figure with no validation screen."""
+
+import statistics
+from collections import deque
+
+from gazeedge.eye.timing import CLICK_LAG_S
+from gazeedge.records import Click, ClickCheck, Sample
+from gazeedge.rig import Screen
+
+HISTORY = 1200  # samples: ten seconds at 120 Hz
+RUNNING_CLICKS = 50
+UNCOLLECTED_CHECKS = 256
+
+
+class SelfCheck:
+    """Compares a click with the gaze a fixed time before it. Choosing the nearest gaze would flatter the tracker."""
+
+    def __init__(self, screen: Screen) -> None:
+        self._screen = screen
+        self._samples: deque[Sample] = deque(maxlen=HISTORY)
+        self._errors_deg: deque[float] = deque(maxlen=RUNNING_CLICKS)
+        self._checks: deque[ClickCheck] = deque(maxlen=UNCOLLECTED_CHECKS)
+
+    @property
+    def error_deg(self) -> float | None:
+        """The median, because some clicks are not looked at. Visitors' clicks are left out."""
+        return statistics.median(self._errors_deg) if self._errors_deg else None
+
+    def remember(self, sample: Sample) -> None:
+        if sample.gaze:
+            self._samples.append(sample)
+
+    def score(self, click: Click, visitor: bool) -> None:
+        looked_s, sample, apart_s = click.t_s - CLICK_LAG_S, None, CLICK_LAG_S
+        for earlier in reversed(self._samples):
+            if earlier.t_s < looked_s - apart_s:
+                break
+            if abs(earlier.t_s - looked_s) <= apart_s:
+                sample, apart_s = earlier, abs(earlier.t_s - looked_s)
+        error_deg = None
+        if sample and sample.gaze and sample.eye_mm:
+            gaze_px, visitor = (sample.gaze.x_px, sample.gaze.y_px), sample.visitor
+            error_deg = self._screen.angle_deg(sample.eye_mm, gaze_px, (click.x_px, click.y_px))
+            if not visitor:
+                self._errors_deg.append(error_deg)
+        self._checks.append(ClickCheck(click, error_deg, visitor))
+
+    def take(self) -> list[ClickCheck]:
+        checks = list(self._checks)
+        self._checks.clear()
+        return checks

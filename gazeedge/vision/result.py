@@ -1,0 +1,23 @@
+"""What vision hands to the tracker."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazeedge.records import Features
+
+
+@dataclass(frozen=True, slots=True)
+class FaceView:
+    """The followed face, in image pixels."""
+
+    corners_px: np.ndarray  # (2, 2, 2) in this frame: right then left eye; image-left then image-right corner; x, y
+    landmarks_px: np.ndarray  # (N, 3), MediaPipe's numbering, as the mesh last saw them; irises when N is 478
+    landmarks_t_s: float  # when that was
+    eyes_open: tuple[bool, bool]  # right, left
+
+
+@dataclass(frozen=True, slots=True)
+class VisionResult:
+    features: Features
+    face: FaceView | None
