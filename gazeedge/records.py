@@ -45,9 +45,28 @@ class Features(Struct, frozen=True, array_like=True):
     left: EyeFeatures = EyeFeatures()
     head: HeadPose | None = None
     faces: int = 1  # how many are in view
+    other_person: bool = False  # the measured face is not the one that has the seat
+
+
+class FaceBox(Struct, frozen=True, array_like=True):
+    """A face in the camera's image, from its top left corner."""
+
+    x_px: float
+    y_px: float
+    width_px: float
+    height_px: float
+    followed: bool = False  # this face has the seat
 
 
 class Click(Struct, frozen=True, array_like=True):
+    t_s: float
+    x_px: float
+    y_px: float
+
+
+class Pointer(Struct, frozen=True, array_like=True):
+    """The pointer moved to here."""
+
     t_s: float
     x_px: float
     y_px: float
@@ -100,6 +119,22 @@ class Status(StrEnum):
     NO_GLINTS = "no_glints"
     UNTAUGHT = "untaught"  # only appearance could answer, and it has too little to go on
     OFF_SCREEN = "off_screen"
+    BAD_GEOMETRY = "bad_geometry"  # a pupil and glints were found, but fit no eye; see `Rejection`
+    RIG_FAULT = "rig_fault"  # the measurements contradict rig.toml; see `Diagnostics.rig_fault`
+
+
+class Rejection(StrEnum):
+    """Why an eye whose pupil was found gave no optical axis in a frame."""
+
+    NO_GLINTS = "no_glints"
+    ONE_GLINT = "one_glint"  # and the eye's distance is not known well enough
+    GLINTS_REVERSED = "glints_reversed"  # they lie in the opposite order to the lights
+    GLINTS_SKEWED = "glints_skewed"  # the line between them is not parallel to the lights'
+    DISTANCE_RANGE = "distance_range"  # their gap puts the eye nearer or further than anyone sits
+    DISTANCE_JUMP = "distance_jump"  # their gap changed faster than a head moves
+    PUPIL_OUTSIDE = "pupil_outside"  # the pupil is too far from the glints to be in the same eye
+    ANGLE_RANGE = "angle_range"  # the eye would be turned further than its glints could be seen
+    EYE_SPACING = "eye_spacing"  # the two eyes are too close together or too far apart for one head
 
 
 class GazeSource(StrEnum):
@@ -129,8 +164,11 @@ class Sample(Struct, frozen=True, array_like=True):
     left: EyeGaze | None = None
     eye_mm: Vector | None = None  # the best known point midway between the eyes
     fixation: int | None = None  # counts up; None during saccades and loss
-    visitor: bool = False  # these eyes do not fit the enrolled profile
+    visitor: bool = False  # not the participant: the eyes do not fit the profile, or the face is another's
     frozen: bool = False
+    # Smoothed gaze from `eye_mm`, also when it is off the screen: to the viewer's right, and up. (0, 0) is square on
+    # to the screen's plane.
+    direction_deg: Point | None = None
 
     @property
     def t_s(self) -> float:
@@ -176,3 +214,8 @@ class Diagnostics(Struct, frozen=True):
     camera_moves: int  # how often the same eyes have needed a new κ
     visitor: bool
     frozen: bool
+    rejections: dict[str, int] = {}  # by `Rejection`, since the start or a reset; each eye in each frame counts once
+    pupils_seen: int = 0  # the number that `rejections` is out of
+    rig_fault: str | None = None  # a sentence on the likely cause, while the rig cannot be right
+    faces: tuple[FaceBox, ...] = ()
+    eye: Literal["both", "right", "left", "undecided"] = "both"  # which gaze follows; not both, in a squint

@@ -10,7 +10,7 @@ from gazeedge.errors import UserError
 from gazeedge.eye.axes import AxisSolver
 from gazeedge.eye.cyclopean import GainBasis
 from gazeedge.eye.fixations import FixationDetector
-from gazeedge.eye.screen import mm_per_deg
+from gazeedge.eye.screen import angles_to_deg, mm_per_deg
 from gazeedge.eye.timing import LONGEST_BLINK_S
 from gazeedge.records import (
     Click,
@@ -19,6 +19,7 @@ from gazeedge.records import (
     Estimate,
     Features,
     GazeSource,
+    Pointer,
     Saliency,
     Sample,
     Snapshot,
@@ -39,6 +40,7 @@ APPEARANCE_LEARNT_DEG = 6.0
 class VisionStage(Protocol):
     def process(self, t_s: float, frame: np.ndarray) -> VisionResult: ...
     def warm_up(self) -> None: ...
+    def follow_face(self, x_px: float, y_px: float) -> None: ...
 
 
 class Tracker:
@@ -91,6 +93,15 @@ class Tracker:
             if self._glints:
                 self._glints.matcher.add(click)
 
+    def add_pointer(self, pointer: Pointer) -> None:
+        if self._glints and self._learning and "pointer" in self._settings.evidence:
+            self._pointer = pointer
+
+    def follow_face(self, x_px: float, y_px: float) -> None:
+        """Give the seat to the face nearest this point of the camera's image."""
+        if self._vision:
+            self._vision.follow_face(x_px, y_px)
+
     def add_target(self, target: Target) -> None:
         if not (self._learning and "targets" in self._settings.evidence):
             return
@@ -136,7 +147,7 @@ class Tracker:
         return self._alone and not self.frozen
 
     def _read_glints(self, features: Features) -> EstimatorOutput | None:
-        self._alone = features.faces <= 1
+        self._alone = features.faces <= 1 and not features.other_person
         reading = self._glints.read(features, self._profiles, self._learning) if self._glints else None
         if reading:
             self._glints_s = features.t_s
@@ -178,15 +189,20 @@ class Tracker:
         appearance: EstimatorOutput | None,
         sight: VisionResult | None,
     ) -> Sample:
-        visitor = self._profiles.visiting
+        visitor = self._profiles.visiting or features.other_person
         if features.faces:
             self._face_s = features.t_s
         fused = fuse(glint.gaze if glint else None, appearance.gaze if appearance else None)
         reading = appearance if fused and fused[1] is GazeSource.APPEARANCE else glint
+        direction_deg = None
+        if fused and reading:
+            direction_deg = angles_to_deg(reading.eye_mm, self._rig.screen.to_mm(fused[0].x_px, fused[0].y_px))
         if fused is None or reading is None or reading.off_screen:
             status = Status.OFF_SCREEN if reading else self._why_not(features, sight)
             eye_mm = reading.eye_mm if reading else features.head.position_mm if features.head else None
-            return Sample(features, status, eye_mm=eye_mm, visitor=visitor, frozen=self.frozen)
+            return Sample(
+                features, status, eye_mm=eye_mm, visitor=visitor, frozen=self.frozen, direction_deg=direction_deg
+            )
         sample = Sample(
             features,
             Status.TRACKING if reading.learnt else Status.LEARNING,
@@ -199,6 +215,7 @@ class Tracker:
             fixation=reading.fixation,
             visitor=visitor,
             frozen=self.frozen,
+            direction_deg=direction_deg,
         )
         self._check.remember(sample)
         return sample

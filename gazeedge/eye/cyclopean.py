@@ -18,6 +18,10 @@ class CyclopeanAxis(NamedTuple):
     gain_basis_theta_deg: float  # how far a gain of one would turn the axis
     gain_basis_phi_deg: float
     roll_deg: float
+    # The rest is for the personal eye model. Learning κ needs none of it.
+    pupil_mm: float = 0.0
+    applied_theta_deg: float = 0.0  # the personal model's correction, which θ and φ already include
+    applied_phi_deg: float = 0.0
 
     @property
     def eye_mm(self) -> Vector:
