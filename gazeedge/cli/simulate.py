@@ -44,6 +44,6 @@ def command(
     if not frames and not scenario.rig.lights_mm:
         raise UserError("a rig with no lights has no glints to write; add --frames")
 
-    with atomic_folder(folder) as scratch:
+    with atomic_folder(folder, private=False) as scratch:
         write_capture(scenario, scratch, seconds, rate_hz, frames)
     click.echo(f"Wrote {seconds:g} simulated seconds to {folder}")

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from gazeedge.records import Click, Saliency
+from gazeedge.records import Click, Pointer, Saliency
 from gazeedge.rig import Screen
 
 
@@ -17,7 +17,36 @@ class EvidenceState(Struct, frozen=True):
     own_page: bool | None = None  # whether a page of ours is on the tracked screen; None if that cannot be seen
 
 
-Emit = Callable[[Click | Saliency | EvidenceState], None]
+class Window(Struct, frozen=True):
+    """A program's window in the rig's screen pixels, cut to the screen. It never has a title."""
+
+    program: str  # empty if the name is unknown or withheld; such a window still hides those behind it
+    left_px: float
+    top_px: float
+    width_px: float
+    height_px: float
+
+
+class Programs(Struct, frozen=True):
+    """The windows on the tracked screen from `t_s` until the next `Programs`, frontmost first."""
+
+    t_s: float
+    windows: tuple[Window, ...] = ()  # empty also when they cannot be known
+
+
+class Exclusion(Struct, frozen=True):
+    """From `t_s` on, nothing may be recorded (`active`), or recording may go on.
+
+    An exclusion starts at the last moment known to be clear, so its `t_s` is up to a second in the past.
+    """
+
+    t_s: float
+    active: bool
+    problem: str | None = None  # set if it is active only because the program in front cannot be known
+
+
+Sensed = Click | Pointer | Saliency | Programs | Exclusion | EvidenceState
+Emit = Callable[[Sensed], None]
 
 
 class EvidenceSource(Protocol):

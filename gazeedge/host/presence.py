@@ -1,8 +1,12 @@
 """One companion for each user, and how that user's other programs find it."""
 
+import ctypes
+import hashlib
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -15,6 +19,8 @@ from gazeedge.files import atomic_file, read_toml
 
 LOOPBACK = "127.0.0.1"
 CLAIM_TIMEOUT_S = 0.5  # `find_companion` may hold the lock for an instant
+
+_MACHINE_ID = Path("/etc/machine-id")
 
 
 class AlreadyRunning(UserError):
@@ -40,7 +46,25 @@ def state_folder() -> Path:
 
 def state_file(suffix: str) -> Path:
     """Named for this computer, as a home folder may be shared by several."""
-    return state_folder() / f"companion-{platform.node()}.{suffix}"
+    return state_folder() / f"companion-{computer_id()}.{suffix}"
+
+
+@cache
+def computer_id() -> str:
+    """Twelve hex digits that stay the same when the computer's name changes, as a Mac's does with the network."""
+    if sys.platform == "win32":
+        import winreg
+
+        access = winreg.KEY_READ | winreg.KEY_WOW64_64KEY
+        with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, r"SOFTWARE\Microsoft\Cryptography", access=access) as key:
+            identity = winreg.QueryValueEx(key, "MachineGuid")[0].encode()
+    elif sys.platform == "darwin":
+        uuid, no_timeout = ctypes.create_string_buffer(16), (ctypes.c_long * 2)()
+        ctypes.CDLL(None).gethostuuid(uuid, no_timeout)
+        identity = uuid.raw
+    else:  # a container may have no machine ID, but its name does not change
+        identity = (_MACHINE_ID.exists() and _MACHINE_ID.read_bytes().strip()) or platform.node().encode()
+    return hashlib.sha256(b"gazeedge " + identity).hexdigest()[:12]
 
 
 @contextmanager
@@ -67,7 +91,6 @@ def sole_companion() -> Iterator[None]:
 def announce(address: Address) -> None:
     """Call it inside `sole_companion`."""
     with atomic_file(state_file("toml")) as scratch:
-        scratch.touch(mode=0o600)
         scratch.write_bytes(msgspec.toml.encode(address))
 
 

@@ -155,7 +155,7 @@ def write_template(path: Path, **given: object) -> None:
         raise UserError(f"{path}: already exists; edit it, or give another name")
     environment = Environment(loader=PackageLoader(__package__), undefined=StrictUndefined, keep_trailing_newline=True)
     environment.globals["line"] = _line
-    with atomic_file(path) as scratch:
+    with atomic_file(path, private=False) as scratch:
         scratch.write_text(environment.get_template("study.toml.j2").render(version=VERSION, **given), encoding="utf-8")
 
 
@@ -164,7 +164,7 @@ def set_start(path: Path, moment: datetime) -> None:
     text, count = _STARTS_LINE.subn(_line("starts", moment) + " ", path.read_bytes().decode())
     if count != 1:
         raise UserError(f"{path}: cannot find the line that sets `starts`; edit it by hand")
-    with atomic_file(path) as scratch:
+    with atomic_file(path, private=False) as scratch:
         scratch.write_bytes(text.encode())
 
 

@@ -16,5 +16,5 @@ def write_notice(study: Study, output: Path) -> None:
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.filters["day"] = lambda day: f"{day.day} {day:%B %Y}"
-    with atomic_file(output) as scratch:
+    with atomic_file(output, private=False) as scratch:
         scratch.write_text(environment.get_template("notice.html").render(study=study), encoding="utf-8")

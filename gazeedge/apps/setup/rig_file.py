@@ -21,7 +21,7 @@ def stored_rig(path: Path) -> Rig | None:
 
 def write_rig(path: Path, rig: Rig) -> None:
     if stored_rig(path) != rig:  # or it would lose its comments
-        with atomic_file(path) as scratch:
+        with atomic_file(path, private=False) as scratch:
             scratch.write_bytes(_HEADING + f"version = {rig.version}\n\n".encode() + msgspec.toml.encode(rig))
 
 

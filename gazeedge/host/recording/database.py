@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from gazeedge.errors import UserError
+from gazeedge.files import connect_sqlite
 from gazeedge.host.recording.schema import APPLICATION_ID, VERSION
 
 SUFFIX = ".sqlite"
@@ -77,9 +78,8 @@ def connect(path: Path, *, writable: bool) -> sqlite3.Connection:
     """Open an existing recording of a known version. Any other file is refused, untouched."""
     if not path.is_file():
         raise UserError(f"{path}: {'is not a file' if path.exists() else 'no such recording'}")
-    uri = f"{path.resolve().as_uri()}?mode={'rw' if writable else 'ro'}"
     with plain_errors(path), ExitStack() as on_failure:
-        connection = sqlite3.connect(uri, BUSY_TIMEOUT_S, uri=True, check_same_thread=False)
+        connection = connect_sqlite(path, "rw" if writable else "ro", timeout=BUSY_TIMEOUT_S, check_same_thread=False)
         on_failure.callback(connection.close)
         if scalar(connection, "PRAGMA application_id") != APPLICATION_ID:
             raise Unreadable(f"{path}: not a gazeedge recording")
