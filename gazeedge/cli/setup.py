@@ -29,7 +29,7 @@ def command(
     from gazeedge.host.presence import AlreadyRunning, sole_companion
     from gazeedge.host.signals import stopping_on_signals
     from gazeedge.host.web.browser import opening_from_command
-    from gazeedge.host.web.server import LoopbackServer
+    from gazeedge.host.web.server import STATIC, LoopbackServer
     from gazeedge.link.pairing import default_pairing_path
     from gazeedge.rig import read_rig
     from gazeedge.startup.threads import use_one_thread
@@ -43,7 +43,7 @@ def command(
     async def guide_through() -> None:
         async with (
             aclosing(Guide(pairing, rig, start, reported_screens(), click.echo)) as guide,
-            LoopbackServer(guide.calls, index="setup.html").serving(page_port) as address,
+            LoopbackServer(guide.calls, STATIC / "setup.html").serving(page_port) as address,
         ):
             with opening_from_command(address.url(), not no_browser), stopping_on_signals(guide.finished.set):
                 click.echo(f"Set-up page: {address.url()}\nCtrl-C stops, and keeps what you have entered.")

@@ -26,17 +26,20 @@ Stream = Callable[[], AsyncGenerator[Sequence[object]]]
 
 
 class LoopbackServer:
-    """Services may add to `calls` and `streams`."""
+    """Serves `index` at `/`, and the files of its folder and of `STATIC` at `/static/NAME`.
 
-    def __init__(self, calls: CallTable, index: str) -> None:
+    Services may add to `calls` and `streams`, which need the token of the address that `serving` gives.
+    """
+
+    def __init__(self, calls: CallTable, index: Path, max_request_bytes: int = MAX_REQUEST_BYTES) -> None:
         self.calls = calls
         self.streams: dict[str, Stream] = {}
-        self._index_path = STATIC / index
+        self._index_path, self._max_request_bytes = index, max_request_bytes
 
     @asynccontextmanager
     async def serving(self, port: int = 0) -> AsyncIterator[Address]:
         token = secrets.token_urlsafe(24)
-        app = web.Application(middlewares=[guard(token)], client_max_size=MAX_REQUEST_BYTES)
+        app = web.Application(middlewares=[guard(token)], client_max_size=self._max_request_bytes)
         app.on_response_prepare.append(add_security_headers)
         app.router.add_get("/", self._index, name="index")
         app.router.add_get(r"/static/{name:[\w-]+\.(html|css|js|svg)}", self._static, name="static")
@@ -59,7 +62,8 @@ class LoopbackServer:
         return web.FileResponse(self._index_path)
 
     async def _static(self, request: web.Request) -> web.FileResponse:
-        path = STATIC / request.match_info["name"]
+        own = self._index_path.with_name(request.match_info["name"])
+        path = own if own.is_file() else STATIC / own.name
         # Windows' registry often calls scripts plain text, which browsers refuse to run as modules.
         return web.FileResponse(path, headers={"Content-Type": "text/javascript"} if path.suffix == ".js" else None)
 
@@ -89,6 +93,6 @@ class PageServer(LoopbackServer):
     """A companion's."""
 
     def __init__(self, companion: Companion) -> None:
-        super().__init__(Calls(companion), "index.html")
+        super().__init__(Calls(companion), STATIC / "index.html")
         self.streams["samples"] = partial(streams.samples, companion)
         self.streams["updates"] = partial(streams.updates, companion)
