@@ -94,6 +94,9 @@ class Saliency(Struct, frozen=True, array_like=True):
     columns: Annotated[int, Meta(ge=0, le=MAX_SALIENCY_SIDE)] = 0
     cells: bytes = b""
     changed: bool = True  # False if this is a refreshed map of much the same picture
+    # Which model made a picture's map: a photograph's or drawing's, the ink of text and interfaces, or what moved in a
+    # film at `t_s`. Maps from version 1 are unclassified, and are trusted less.
+    content: Literal["unclassified", "scene", "page", "motion"] = "unclassified"
 
     def __post_init__(self) -> None:
         if len(self.cells) != self.rows * self.columns or (self.kind == "picture") != bool(self.cells):
