@@ -1,4 +1,4 @@
-"""Reading a capture: a folder with a rig, frames or features, and optional clicks and pictures."""
+"""Reading a capture: a folder with a rig, frames or features, and optional clicks, pointer, targets and pictures."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,16 +10,19 @@ import numpy as np
 from gazeedge.captures.tables import Table
 from gazeedge.captures.video import read_video, stored_frames
 from gazeedge.errors import UserError
-from gazeedge.records import Click, EyeFeatures, Features
+from gazeedge.records import Click, EyeFeatures, Features, Pointer, Target
 from gazeedge.rig import Rig, read_rig
 
 VIDEO, FRAMES, FEATURES = "video.mp4", "frames.csv", "features.csv"
+CLICKS, POINTER, TARGETS, STIMULI = "clicks.csv", "pointer.csv", "targets.csv", "stimuli.csv"
 MAX_IMAGE_BYTES = 200_000_000
+MAX_FACES = 100
 
 _SENSOR_BITS = (10, 12, 14, 16)
 
 _EYE_POINTS = [[f"{eye}_{part}" for part in ("pupil", "glint0", "glint1")] for eye in ("right", "left")]
 _FEATURE_COLUMNS = [f"{point}_{axis}" for eye in _EYE_POINTS for point in eye for axis in "xy"]
+_PUPIL_COLUMNS = ("right_pupil_px", "left_pupil_px")
 
 
 def read_image(path: Path, colour: bool = False) -> np.ndarray:
@@ -65,19 +68,38 @@ class Capture:
                 yield t_s, self._checked(read_image(path), path)
 
     def features(self) -> Iterator[Features]:
-        table = Table(self.source, _FEATURE_COLUMNS)
+        table = Table(self.source, _FEATURE_COLUMNS, optional=(*_PUPIL_COLUMNS, "faces"))
         for t_s in table:
-            right, left = (EyeFeatures(table.point(p), table.point(g0), table.point(g1)) for p, g0, g1 in _EYE_POINTS)
-            yield Features(t_s, right, left, faces=int(right != EyeFeatures() or left != EyeFeatures()))
+            right, left = (
+                EyeFeatures(table.point(pupil), table.point(glint0), table.point(glint1), _pupil_px(table, size))
+                for (pupil, glint0, glint1), size in zip(_EYE_POINTS, _PUPIL_COLUMNS, strict=True)
+            )
+            seen = right != EyeFeatures() or left != EyeFeatures()
+            yield Features(t_s, right, left, faces=max(int(seen), _faces(table)))
 
     def clicks(self) -> Iterator[Click]:
-        if path := _find(self.folder, "clicks.csv"):
+        if path := _find(self.folder, CLICKS):
             table = Table(path, ("x_px", "y_px"))
             for t_s in table:
                 yield Click(t_s, table.number("x_px"), table.number("y_px"))
 
+    def pointer(self) -> Iterator[Pointer]:
+        if path := _find(self.folder, POINTER):
+            table = Table(path, ("x_px", "y_px"))
+            for t_s in table:
+                yield Pointer(t_s, table.number("x_px"), table.number("y_px"))
+
+    def targets(self) -> Iterator[Target]:
+        """In the order of their starts."""
+        if path := _find(self.folder, TARGETS):
+            table = Table(path, ("end_s", "x_px", "y_px"), time="start_s")
+            for start_s in table:
+                if (end_s := table.number("end_s")) <= start_s:
+                    raise table.error(f"end_s {end_s} is not after start_s {start_s}")
+                yield Target(start_s, end_s, table.number("x_px"), table.number("y_px"))
+
     def stimuli(self) -> Iterator[tuple[float, Path]]:
-        if path := _find(self.folder, "stimuli.csv"):
+        if path := _find(self.folder, STIMULI):
             yield from _listed_files(path)
 
     def _checked(self, frame: np.ndarray, path: Path) -> np.ndarray:
@@ -104,10 +126,25 @@ def open_capture(folder: Path) -> Capture:
         raise UserError(
             f"{folder / 'rig.toml'}: has no [[light]], and {FEATURES} cannot be used without the two lights"
         )
-    for part in (capture.clicks(), capture.stimuli()):
+    for part in (capture.clicks(), capture.pointer(), capture.targets(), capture.stimuli()):
         for _ in part:
             pass
     return capture
+
+
+def _pupil_px(table: Table, column: str) -> float | None:
+    """Many trackers write zero for a pupil that was not found."""
+    size_px = table.optional_number(column)
+    if size_px is not None and size_px < 0:
+        raise table.error(f"{column} is {size_px:g}; leave it empty where no pupil was found")
+    return size_px or None
+
+
+def _faces(table: Table) -> int:
+    faces = table.optional_number("faces") or 0
+    if faces not in range(MAX_FACES + 1):
+        raise table.error(f"faces is {faces:g}, not a whole number from 0 to {MAX_FACES}")
+    return int(faces)
 
 
 def _find(folder: Path, name: str) -> Path | None:

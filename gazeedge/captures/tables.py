@@ -15,11 +15,11 @@ MAX_MAGNITUDE = 1e11  # above any Unix time in seconds
 
 
 class Table:
-    """The named columns of a CSV file whose `t_s` never goes back. Iterating moves to each row and gives its time."""
+    """The named columns of a CSV file whose time never goes back. Iterating moves to each row and gives its time."""
 
-    def __init__(self, path: Path, columns: Sequence[str]) -> None:
-        self._path = path
-        self._columns = ("t_s", *columns)
+    def __init__(self, path: Path, columns: Sequence[str], optional: Sequence[str] = (), time: str = "t_s") -> None:
+        self._path, self._time = path, time
+        self._columns, self._optional = (time, *columns), optional
         self._places: dict[str, int] = {}
         self._cells: list[str] = []
         self._line = 0
@@ -58,6 +58,10 @@ class Table:
         self._decimal_mark = mark
         return value
 
+    def optional_number(self, column: str) -> float | None:
+        """None if the file has no such column, or the cell is empty."""
+        return self.number(column) if column in self._places and self._cells[self._places[column]].strip() else None
+
     def point(self, name: str) -> tuple[float, float] | None:
         """The columns `name_x` and `name_y`, or None if both are empty."""
         x, y = f"{name}_x", f"{name}_y"
@@ -80,9 +84,9 @@ class Table:
         for self._cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
             if len(self._cells) <= max(self._places.values()) or any(map(str.strip, self._cells[width:])):
                 raise self.error(f"{len(self._cells)} cells under a header of {width}")
-            t_s = self.number("t_s")
+            t_s = self.number(self._time)
             if t_s < last_s:
-                raise self.error(f"times are out of order: t_s {t_s} follows {last_s}")
+                raise self.error(f"times are out of order: {self._time} {t_s} follows {last_s}")
             yield t_s
             last_s = t_s
 
@@ -98,8 +102,9 @@ class Table:
             ]
             missing = min(missing, [column for column in self._columns if column not in names], key=len)
             if not missing:
-                if twice := [column for column in self._columns if names.count(column) > 1]:
+                present = [column for column in (*self._columns, *self._optional) if column in names]
+                if twice := [column for column in present if names.count(column) > 1]:
                     raise self.error(f"two columns are named {twice[0]}")
-                self._places = {column: names.index(column) for column in self._columns}
+                self._places = {column: names.index(column) for column in present}
                 return delimiter, len(names)
         raise UserError(f"{self._path}: the header lacks {', '.join(missing)}")
