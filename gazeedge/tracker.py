@@ -95,7 +95,7 @@ class Tracker:
 
     def add_pointer(self, pointer: Pointer) -> None:
         if self._glints and self._learning and "pointer" in self._settings.evidence:
-            self._pointer = pointer
+            self._glints.matcher.add(pointer)
 
     def follow_face(self, x_px: float, y_px: float) -> None:
         """Give the seat to the face nearest this point of the camera's image."""
@@ -130,12 +130,11 @@ class Tracker:
 
     def diagnostics(self) -> Diagnostics:
         profile = self._profiles.active
-        channels = profile.kappa.channels
         return Diagnostics(
             kappa=profile.kappa.view() if self._glints else None,
             clusters=profile.appearance.clusters(),
-            fixations_learnt=channels["saliency"].count + channels["centre"].count,
-            clicks_learnt=max(channels["clicks"].count, profile.appearance.clicks_learnt),
+            fixations_learnt=profile.kappa.fixations_learnt,
+            clicks_learnt=max(profile.kappa.clicks_learnt, profile.appearance.clicks_learnt),
             click_error_deg=self._check.error_deg,
             camera_moves=self._profiles.camera_moves,
             visitor=self._profiles.visiting,

@@ -11,6 +11,7 @@ COLUMNS = (
     *("raw_x_px", "raw_y_px", "fixation", "eye_x_mm", "eye_y_mm", "eye_z_mm"),
     *(f"{eye}_{column}" for eye in ("right", "left") for column in _PER_EYE),
     *("visitor", "second_face", "frozen"),
+    *("direction_right_deg", "direction_up_deg"),
 )
 
 
@@ -29,6 +30,7 @@ def cells(sample: Sample, t_s: float) -> list[str]:
         *_eye(sample.right, features.right.pupil_diameter_px),
         *_eye(sample.left, features.left.pupil_diameter_px),
         *(str(int(flag)) for flag in (sample.visitor, sample.second_face, sample.frozen)),
+        *_numbers(sample.direction_deg, 2),
     ]
 
 

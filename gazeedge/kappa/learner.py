@@ -59,6 +59,14 @@ class KappaLearner:
         self._prior = grid.prior(self._gains, settings.anatomical_prior, one_eyed=False)
         self._settle(self._prior_odds)
 
+    @property
+    def fixations_learnt(self) -> int:
+        return self.channels["saliency"].count + self.channels["centre"].count
+
+    @property
+    def clicks_learnt(self) -> int:
+        return self.channels["clicks"].count
+
     def assume_one_eye(self) -> None:
         self._prior = grid.prior(self._gains, self._settings.anatomical_prior, one_eyed=True)
         self._settle(self._prior_odds)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-EvidenceKind = Literal["clicks", "saliency", "centre", "targets"]
+EvidenceKind = Literal["clicks", "saliency", "centre", "targets", "pointer"]
 Degrees = Annotated[float, Meta(ge=0, le=5)]
 
 

@@ -12,6 +12,6 @@ Method = Literal["fused", "kappa", "appearance"]
 
 class TrackerSettings(Struct, frozen=True, forbid_unknown_fields=True):
     method: Method = "fused"
-    evidence: tuple[EvidenceKind, ...] = ("clicks", "saliency", "centre", "targets")
+    evidence: tuple[EvidenceKind, ...] = ("clicks", "saliency", "centre", "targets", "pointer")
     kappa: KappaSettings = KappaSettings()
     appearance: AppearanceSettings = AppearanceSettings()

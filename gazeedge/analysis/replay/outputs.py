@@ -17,7 +17,7 @@ from gazeedge.errors import UserError
 from gazeedge.files import atomic_file
 from gazeedge.host.recording.entries import Header
 from gazeedge.host.recording.writer import whole_recording
-from gazeedge.records import Click
+from gazeedge.records import Click, Saliency
 from gazeedge.tracker import Tracker
 from gazeedge.tracking.settings import TrackerSettings
 
@@ -59,7 +59,10 @@ def recording(path: Path, capture: Capture, settings: TrackerSettings, tracker: 
 
     def write(step: Step) -> None:
         for item in step.evidence:
-            writer.add_click(item) if isinstance(item, Click) else writer.add_saliency(item)
+            if isinstance(item, Click):
+                writer.add_click(item)
+            elif isinstance(item, Saliency):
+                writer.add_saliency(item)
         for check in tracker.take_click_checks():
             writer.add_click_check(check)
         writer.add_sample(step.sample.t_s, "replay", next(sequence), step.sample)
