@@ -18,20 +18,21 @@ from gazeedge.host.presence import LOOPBACK, Address
 from gazeedge.host.signals import stopping_on_signals
 from gazeedge.host.web.browser import LAUNCH_S, can_open, opening
 from gazeedge.host.web.display.gaze_view import add_gaze_view
-from gazeedge.host.web.display.nine_points import NinePoints
+from gazeedge.host.web.display.validation_page import ValidationPage
 from gazeedge.host.web.server import PageServer
 
 log = logging.getLogger(__name__)
 
 
 class Options(Struct, frozen=True):
-    """What both commands take. Each field is an option in `gazeedge.cli._companion`."""
+    """What both commands take. Each field but `any_screen` is an option in `gazeedge.cli._companion`."""
 
     page_port: int = 0
     opengaze: bool = False
     opengaze_port: int | None = None
     lsl: bool = False
     lsl_config: Path | None = None
+    any_screen: bool = False  # the rig's screen is assumed, so the full-screen pages accept any monitor
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,8 @@ class Running:
 async def start_services(running: Running, options: Options) -> None:
     """Start the optional services that `options` asks for, before the link is made."""
     companion = running.companion
-    add_gaze_view(companion, running.server)
-    NinePoints(companion, running.server)
+    add_gaze_view(companion, running.server, options.any_screen)
+    ValidationPage(companion, running.server, options.any_screen)
     if options.opengaze or options.opengaze_port:
         server = serving_opengaze(companion, options.opengaze_port or DEFAULT_PORT)
         log.info("Serving Open Gaze at %s:%d.", LOOPBACK, await running.stack.enter_async_context(server))

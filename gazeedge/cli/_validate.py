@@ -10,7 +10,7 @@ from gazeedge.host.companion.recording_file import check_folder
 from gazeedge.host.presence import find_companion
 from gazeedge.host.validation.tables import figure_lines, sample_lines
 from gazeedge.host.web.browser import opening_from_command
-from gazeedge.host.web.display.nine_points import PAGE, START_TIMEOUT_S, Outcome, Request
+from gazeedge.host.web.display.validation_page import PAGE, START_TIMEOUT_S, Outcome, Request
 
 
 def run_validation(request: Request, out: Path | None, browser: bool, say: Callable[[str], None]) -> None:
@@ -28,7 +28,8 @@ def run_validation(request: Request, out: Path | None, browser: bool, say: Calla
             outcome: Outcome = client.call("validate", request, Outcome)
 
     if outcome.taught is not None:
-        say(f"Calibrated on {outcome.taught} of 9 targets. These figures come from nine further looks.")
+        shown = len(request.sequence.teaching)
+        say(f"Calibrated on {outcome.taught} of {shown} targets. These figures come from further ones.")
     for line in figure_lines(outcome.result):
         say(line)
     if outcome.recording:
@@ -38,4 +39,5 @@ def run_validation(request: Request, out: Path | None, browser: bool, say: Calla
             scratch.write_text("".join(f"{line}\n" for line in sample_lines(outcome.result)), encoding="utf-8")
         say(f"The samples are in {out}")
     if outcome.result.means["both"].accuracy_deg is None:
-        raise UserError("no target had the participant's gaze; check the camera's aim in the live page's eye view")
+        few = "too few targets" if request.animated else "no target"
+        raise UserError(f"{few} had the participant's gaze; check the camera's aim in the live page's eye view")

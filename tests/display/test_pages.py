@@ -8,19 +8,21 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from ETDQualitizer import ScreenConfiguration, compute_data_quality_from_validation
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from gazeedge.cli import main
+from gazeedge.host.client import Client
 from gazeedge.host.desktop.ribbon import shows_ribbon
 from gazeedge.host.presence import announce, sole_companion
 from gazeedge.host.recording import schema
-from gazeedge.host.web.display import gaze_view, nine_points
+from gazeedge.host.web.display import gaze_view, validation_page
 from gazeedge.host.web.server import PageServer
 from gazeedge.link import commands, events
 from gazeedge.records import Estimate, EyeGaze, Features, Sample, Status
 from tests.host.browsers import picture_of, strict_page
 from tools.harness import doubles
-from tools.harness.doubles import PATIENCE_S, Bench, served, stored, wait_for
+from tools.harness.doubles import HELLO, PATIENCE_S, Bench, served, stored, wait_for
 
 SCALE = 1.5
 EYE_MM = (35.0, 90.0, 640.0)
@@ -31,7 +33,7 @@ def bench(tmp_path, monkeypatch):
     def with_displays(companion, *rest):
         server = PageServer(companion, *rest)
         gaze_view.add_gaze_view(companion, server)
-        nine_points.NinePoints(companion, server)
+        validation_page.ValidationPage(companion, server)
         return server
 
     monkeypatch.setattr(doubles, "PageServer", with_displays)
@@ -59,9 +61,9 @@ def centre_px(mask):
     return columns.mean() + 0.5, rows.mean() + 0.5
 
 
-def look_at(bench, point_px, rng):
-    """Two seconds' frames: on the way, and then 20 px to the right. Some are blinks, and some never come."""
-    for frame in range(121):
+def look_at(bench, point_px, rng, frames=121):
+    """A target's frames: on the way, and then 20 px to the right. Some are blinks, and some never come."""
+    for frame in range(frames):
         bench.now_s += 1 / 60
         right, left = (
             EyeGaze(*(np.add(point_px, (20 if frame > 40 else 300, dy_px)) + rng.normal(0, 6, 2)).tolist(), EYE_MM)
@@ -75,22 +77,27 @@ def look_at(bench, point_px, rng):
             bench.companion.on_event(events.Live(bench.now_s, sample))
 
 
-def follow_dots(page, bench, count, each=lambda _: None):
-    """Start, and look where the browser really puts each dot. Gives those places in the panel's pixels."""
+def follow_dots(page, bench, count, each=lambda _: None, target="#dot", ignored=()):
+    """Start, and look where the browser really puts each target. Gives those places in the panel's pixels."""
     rng, places_px = np.random.default_rng(1), []
+
+    def look():
+        point_px = (20.0, 20.0) if len(places_px) in ignored else places_px[-1]
+        bench.do(lambda: look_at(bench, point_px, rng, 121 if target == "#dot" else 151))
+
     with page.expect_response("**/validation-drawn"):
         expect(page.locator("#start")).to_be_focused()
         page.keyboard.press("Space")
     while True:
-        box = page.locator("#dot").bounding_box()
+        box = page.locator(target).bounding_box()
         places_px.append((SCALE * (box["x"] + box["width"] / 2), SCALE * (box["y"] + box["height"] / 2)))
         assert bench.evidence.emit is None
         each(places_px)
         if len(places_px) == count:
-            bench.do(lambda: look_at(bench, places_px[-1], rng))
+            look()
             return places_px
         with page.expect_response("**/validation-drawn"):
-            bench.do(lambda: look_at(bench, places_px[-1], rng))
+            look()
 
 
 def test_a_validation_teaches_nothing_and_etdqualitizer_agrees(opened, bench, tmp_path):
@@ -99,7 +106,7 @@ def test_a_validation_teaches_nothing_and_etdqualitizer_agrees(opened, bench, tm
             assert centre_px((picture_of(page) != 128).any(axis=2)) == pytest.approx(places_px[-1], abs=1)
 
     command = bench.command("validate", "--out", tmp_path / "v.tsv")
-    page = opened(nine_points.PAGE)
+    page = opened(validation_page.PAGE)
     follow_dots(page, bench, 9, check_the_second_picture)
     ended = command.result(PATIENCE_S)
     assert ended.exit_code == 0, ended.output
@@ -122,17 +129,50 @@ def test_a_validation_teaches_nothing_and_etdqualitizer_agrees(opened, bench, tm
     expect(page.locator("#accuracy")).to_have_text(f"{peer.accuracy.mean():.2f}°")
     assert shows_ribbon(picture_of(page))
     assert not bench.link.of(commands.AddTarget)
+    # No screenshot shows the companion this page, so only the page can keep its word that nothing teaches.
+    expect(page.locator("#teaches")).to_contain_text("Nothing teaches")
+    assert bench.evidence.emit is None and validation_page.RESULT_SHOWN in bench.companion.state().notices
+    page.keyboard.press("Escape")
+    expect(page.locator("#teaches")).to_contain_text("no longer holds off learning")
     wait_for(lambda: bench.evidence.emit)
 
 
 def test_a_calibration_teaches_its_own_targets_and_is_scored_on_others(opened, bench, tmp_path):
     command = bench.command("validate", "--calibrate")
-    places_px = follow_dots(opened(nine_points.PAGE), bench, 18)
+    places_px = follow_dots(opened(validation_page.PAGE), bench, 18)
     assert "Calibrated on 9 of 9 targets" in command.result(PATIENCE_S).output
     taught = [each.target for each in bench.link.of(commands.AddTarget)]
     assert np.array([(each.x_px, each.y_px) for each in taught]) == pytest.approx(np.array(places_px[:9]), abs=1)
     points = wait_for(lambda: stored(tmp_path / "r.sqlite", schema.VALIDATIONS))
     assert min(point.start_s for point in points) > stored(tmp_path / "r.sqlite", schema.TARGETS)[-1].end_s
+
+
+def test_attention_getters_teach_and_an_ignored_one_is_shown_again_and_never_scored(opened, bench, tmp_path):
+    page = opened(f"{validation_page.PAGE}?getters")
+    places_px = follow_dots(page, bench, 11, target="#getter", ignored=(6, 7, 10))
+    assert np.array(places_px[9:]) == pytest.approx(np.array(places_px[5:7]), abs=1)
+    expect(page.locator("#counted")).to_have_text("From 3 of 4 targets, none of which taught. 5 others were taught.")
+    taught = [(each.target.x_px, each.target.y_px) for each in bench.link.of(commands.AddTarget)]
+    assert np.array(taught) == pytest.approx(np.array(places_px[:5]), abs=1)
+    points = [p for p in wait_for(lambda: stored(tmp_path / "r.sqlite", schema.VALIDATIONS)) if p.eye == "both"]
+    assert [point.accuracy_deg for point in points] == pytest.approx([0.45] * 3, abs=0.08)
+    assert not {(point.x_px, point.y_px) for point in points} & set(taught)
+
+
+@pytest.mark.parametrize("how", ["in a window", "by leaving the full screen"])
+def test_esc_stops_a_validation_at_its_first_card(browser, bench, how):
+    command = bench.command("validate")
+    with strict_page(browser, viewport={"width": 1920, "height": 1080}) as page:
+        page.goto(bench.address.url(validation_page.PAGE))
+        page.click("#enter")
+        expect(page.locator("#start")).to_be_visible()
+        if how == "in a window":
+            page.reload()
+            page.keyboard.press("Escape")
+        else:
+            page.evaluate("document.exitFullscreen()")
+        assert "stopped before its end" in command.result(PATIENCE_S).output
+        expect(page.locator("#problem")).to_contain_text("was stopped")
 
 
 @pytest.mark.parametrize("event", ["escape", "resize", "pause"])
@@ -144,7 +184,7 @@ def test_an_interrupted_validation_keeps_nothing(opened, bench, tmp_path, event)
         return command.result(PATIENCE_S)
 
     command = bench.command("validate", "--out", tmp_path / "v.tsv")
-    page = opened(nine_points.PAGE)
+    page = opened(validation_page.PAGE)
     follow_dots(page, bench, 1, interrupt)
     ended = command.result(PATIENCE_S)
     assert (ended.exit_code, "figures were not kept" in ended.output) == (1, True)
@@ -187,5 +227,45 @@ def test_the_gaze_view_is_in_place_and_teaches_nothing(opened, bench):
     [picture] = wait_for(white_dot)
     assert centre_px(picture.min(axis=2) > 250) == pytest.approx((480, 540), abs=1)
     assert shows_ribbon(picture)
-    page.keyboard.press("Escape")
+
+    with Client() as client:
+        second_view = client.stream("gaze-view", dict)
+        bench.do(bench.frame)
+        next(second_view)
+        with page.expect_event("requestfailed"):
+            page.keyboard.press("Escape")
+        assert gaze_view.SHOWING in client.state().notices
+        second_view.close()
     wait_for(lambda: bench.evidence.emit and not bench.companion.state().notices)
+
+
+def test_a_simulated_person_is_shown_and_validated_on_any_monitor(opened, bench):
+    bench.do(lambda: bench.connect(replace(HELLO, source="simulator")))
+    expect(opened(gaze_view.PAGE, 800, 600).locator("#gaze")).to_be_visible()
+    command = bench.command("validate")
+    page = opened(validation_page.PAGE, 911, 512)
+    expect(page.locator("#start")).to_be_visible()
+    page.keyboard.press("Escape")
+    command.result(PATIENCE_S)
+
+
+def test_the_practice_teaches_its_clicks_and_leads_into_the_gaze_view(opened, bench):
+    page, places_px = opened(gaze_view.PRACTICE_PAGE), []
+    wait_for(lambda: gaze_view.PRACTISING in bench.companion.state().notices)
+    bench.do(lambda: bench.frame(None))
+    expect(page.locator("#hint")).to_contain_text("sees no face")
+    page.mouse.click(2, 2)
+    for _ in range(12):
+        box = page.locator("#bubble").bounding_box()
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        page.mouse.click(x, y)
+        places_px.append((SCALE * x, SCALE * y))
+        wait_for(lambda: len(bench.link.of(commands.AddClick)) == len(places_px))
+    clicks_px = [(each.click.x_px, each.click.y_px) for each in bench.link.of(commands.AddClick)]
+    assert np.array(clicks_px) == pytest.approx(np.array(places_px), abs=2)
+    assert (np.ptp(clicks_px, axis=0) > (800, 300)).all() and bench.evidence.emit is None
+    page.evaluate("document.getElementById('time-left').getAnimations()[0].finish()")
+    expect(page.locator("#gaze")).to_be_visible()
+    wait_for(lambda: bench.companion.state().notices == (gaze_view.SHOWING,))
+    page.keyboard.press("p")
+    expect(page.locator("#bubble")).to_be_visible()

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from gazeedge.host.recording.entries import ValidationPoint
 from gazeedge.host.recording.quality import Quality, measure
@@ -18,6 +18,8 @@ from gazeedge.rig import Point, Rig, Screen, Vector
 
 Eye = Literal["both", "right", "left"]
 EYES: tuple[Eye, ...] = get_args(Eye)
+
+IGNORED_DEG = 5.0  # a guess: well above the tracker's error, and below the distance between targets
 
 _LOST = (math.nan, math.nan)
 
@@ -36,6 +38,16 @@ class TargetSamples(Struct, frozen=True):
     eyes: dict[Eye, Trace]
     visitor: bool  # in any of its samples
     second_face: bool
+    left_out: str | None = None  # why it is in no mean and no recording
+
+    @property
+    def mostly_lost(self) -> bool:
+        return self.eyes["both"].quality.loss_percent > 50
+
+    @property
+    def ignored(self) -> bool:
+        """Whether the person seems not to have looked at it. Only an attention getter is left out for this."""
+        return self.mostly_lost or (self.eyes["both"].quality.accuracy_deg or 0.0) > IGNORED_DEG
 
     def points(self) -> list[ValidationPoint]:
         """Its rows in the recording."""
@@ -50,7 +62,7 @@ class Result(Struct, frozen=True):
     screen: Screen
     eye_mm: Vector  # the median over all the looks; every angle is taken from here
     looks: list[TargetSamples]
-    means: dict[Eye, Quality]  # over the targets, leaving out a visitor's
+    means: dict[Eye, Quality]  # over the targets, but for those left out
 
 
 def evaluate(rig: Rig, targets: Sequence[Target], lives: Sequence[Live]) -> Result:
@@ -68,9 +80,29 @@ def evaluate(rig: Rig, targets: Sequence[Target], lives: Sequence[Live]) -> Resu
         frames = _with_missing(target, share, period_s)
         traces = {eye: _trace(rig.screen, eye_mm, target, [_gaze_px(s, eye) for _, s in frames]) for eye in eyes}
         visitor, second_face = any(live.sample.visitor for live in share), any(x.sample.second_face for x in share)
-        looks.append(TargetSamples(target, [t_s for t_s, _ in frames], traces, visitor, second_face))
-    means = {eye: _mean([look.eyes[eye].quality for look in looks if not look.visitor]) for eye in eyes}
-    return Result(rig.screen, eye_mm, looks, means)
+        times_s, left_out = [t_s for t_s, _ in frames], "another person" if visitor else None
+        looks.append(TargetSamples(target, times_s, traces, visitor, second_face, left_out))
+    return Result(rig.screen, eye_mm, looks, _means(looks, eyes))
+
+
+def last_showings(results: Sequence[Result], leave_out_ignored: bool) -> Result:
+    """One result from rounds that repeat some targets, with each target's last showing.
+
+    If fewer than half were looked at, the tracker may be at fault and not the child, so there is no figure.
+    """
+    by_place = {(look.target.x_px, look.target.y_px): look for result in results for look in result.looks}
+    looks = sorted(by_place.values(), key=lambda look: look.target.start_s)
+    if leave_out_ignored:
+        looks = [replace(x, left_out=x.left_out or ("not looked at" if x.ignored else None)) for x in looks]
+        if 2 * sum(not look.left_out for look in looks) < len(looks):
+            looks = [replace(look, left_out=look.left_out or "too few were looked at") for look in looks]
+    eyes = [eye for eye in EYES if all(eye in result.means for result in results)]
+    looks = [replace(look, eyes={eye: look.eyes[eye] for eye in eyes}) for look in looks]
+    return replace(results[0], looks=looks, means=_means(looks, eyes))
+
+
+def _means(looks: Sequence[TargetSamples], eyes: Sequence[Eye]) -> dict[Eye, Quality]:
+    return {eye: _mean([look.eyes[eye].quality for look in looks if not look.left_out]) for eye in eyes}
 
 
 def _with_missing(target: Target, lives: Sequence[Live], period_s: float) -> list[tuple[float, Sample | None]]:

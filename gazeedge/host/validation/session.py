@@ -34,6 +34,7 @@ class Session:
     def __init__(self, companion: Companion, rig: Rig, subscription: Subscription[Live]) -> None:
         self.rig, self.obstacle = rig, obstacle(companion)
         self._companion, self._subscription = companion, subscription
+        self._participant = companion.participant
         self._targets: list[Target] = []
         self._lives: list[Live] = []
 
@@ -53,19 +54,21 @@ class Session:
         return await asyncio.to_thread(evaluate, self.rig, targets, lives)
 
     def record(self, result: Result) -> None:
-        """A visitor's looks are left out, as the recording would count them as the participant's accuracy."""
+        """Looks that are left out of the means are not stored: they would count as the participant's accuracy."""
 
         def write(writer: RecordingWriter) -> None:
             for point in points:
                 writer.add_validation(point)
 
-        points = [point for look in result.looks if not look.visitor for point in look.points()]
+        points = [point for look in result.looks if not look.left_out for point in look.points()]
         self._companion.recorder.write(write)
 
     async def _collect(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
         self._lives += self._subscription.drain()
         self.obstacle = self.obstacle or obstacle(self._companion)
+        if self._companion.participant != self._participant:
+            self.obstacle = "The participant was switched."
 
 
 @contextmanager

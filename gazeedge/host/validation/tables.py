@@ -10,7 +10,7 @@ from gazeedge.rig import Point
 def figure_lines(result: Result) -> Iterator[str]:
     yield f"{'Target (px)':<18}{'Accuracy':>10}{'RMS-S2S':>10}{'STD':>10}{'Loss':>8}"
     for look in sorted(result.looks, key=lambda look: (look.target.y_px, look.target.x_px)):
-        flags = "  another person: left out" * look.visitor + "  second face" * look.second_face
+        flags = (f"  {look.left_out}: left out" if look.left_out else "") + "  second face" * look.second_face
         yield _line(f"{look.target.x_px:.0f}, {look.target.y_px:.0f}", look.eyes["both"].quality) + flags
     for eye, quality in result.means.items():
         yield _line("Mean, both eyes" if eye == "both" else f"Mean, {eye} eye", quality)
@@ -28,7 +28,7 @@ def sample_lines(result: Result) -> Iterator[str]:
     eyes = "\t".join(f"{eye}_x\t{eye}_y" for eye in result.means)
     yield f"timestamp\t{eyes}\ttarget_id\ttar_x\ttar_y\tvisitor\tsecond_face"
     for number, look in enumerate(result.looks, 1):
-        target = f"{-1 if look.visitor else number}\t{cells((look.target.x_px, look.target.y_px))}"
+        target = f"{-1 if look.left_out else number}\t{cells((look.target.x_px, look.target.y_px))}"
         for frame, t_s in enumerate(look.times_s):
             t_ms = 1000 * (t_s - result.looks[0].target.start_s)
             gaze = "\t".join(cells(trace.gaze_px[frame]) for trace in look.eyes.values())

@@ -1,31 +1,52 @@
-"""The companion's side of the full-screen gaze view."""
+"""The companion's side of the full-screen gaze view, and of the practice: dots to click, which teach."""
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from functools import partial
+from typing import Annotated
 
+from msgspec import Meta, Struct
+
+from gazeedge.errors import UserError
 from gazeedge.host.companion.core import Companion
 from gazeedge.host.state import Gaze
 from gazeedge.host.web import streams
+from gazeedge.host.web.display.covering import Covering
 from gazeedge.host.web.display.window import Window, tracked_screen
 from gazeedge.host.web.server import PageServer
+from gazeedge.records import Click
 
 PAGE = "static/show.html"
+PRACTICE_PAGE = f"{PAGE}?practice"
 SHOWING = "The full-screen gaze view is open, so no click or picture teaches. Press Esc there to end it."
+PRACTISING = "The practice page is open, so only clicks on its dots teach. Press Esc there to end it."
+
+Fraction = Annotated[float, Meta(ge=0, le=1)]
 
 
-def add_gaze_view(companion: Companion, server: PageServer) -> None:
-    server.calls.add("gaze-view-ready", Window, partial(tracked_screen, companion))
-    server.streams["gaze-view"] = partial(_samples, companion)
+class PracticeClick(Struct, frozen=True, forbid_unknown_fields=True):
+    """Fractions of the screen. It is stamped on arrival."""
+
+    across: Fraction
+    down: Fraction
 
 
-async def _samples(companion: Companion) -> AsyncGenerator[Sequence[Gaze]]:
-    """The ribbon alone would not do: where the screen cannot be seen, the centre prior would go on teaching."""
-    companion.notices["gaze view"] = SHOWING
-    try:
-        with companion.teaching.own_display():
+def add_gaze_view(companion: Companion, server: PageServer, any_screen: bool = False) -> None:
+    covering = Covering(companion)
+
+    async def samples(notice: str) -> AsyncGenerator[Sequence[Gaze]]:
+        with covering(notice):
             async with aclosing(streams.samples(companion)) as batches:
                 async for batch in batches:
                     yield batch
-    finally:
-        companion.notices.pop("gaze view", None)
+
+    def click(place: PracticeClick) -> None:
+        if not (covering.pages[PRACTISING] and companion.hello and companion.hello.rig):
+            raise UserError("No practice is under way.")
+        width_px, height_px = companion.hello.rig.screen.size_px
+        companion.teaching.add_click(Click(companion.clock(), place.across * width_px, place.down * height_px))
+
+    server.calls.add("gaze-view-ready", Window, partial(tracked_screen, companion, any_screen=any_screen))
+    server.calls.add("practice-click", PracticeClick, click)
+    server.streams["gaze-view"] = partial(samples, SHOWING)
+    server.streams["practice"] = partial(samples, PRACTISING)

@@ -8,6 +8,8 @@ export function write(id, text) {
   if ($(id).textContent !== text) $(id).textContent = text;
 }
 
+export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (/[.!?…]$/.test(text) ? "" : ".");
+
 export function element(tag, ...children) {
   const made = document.createElement(tag);
   made.append(...children);

@@ -7,7 +7,7 @@ const CHECK_MS = 750; // the companion needs two screenshots to see where the pa
 const REPAINT_MS = 200;
 const NO_KEY = "This page has no key. Open the address that the command printed.";
 
-const isFull = () => Boolean(document.fullscreenElement) || matchMedia("(display-mode: fullscreen)").matches;
+export const isFull = () => Boolean(document.fullscreenElement) || matchMedia("(display-mode: fullscreen)").matches;
 const measured = () => ({
   full_screen: isFull() && !document.hidden && visualViewport.scale === 1,
   page: [innerWidth, innerHeight],
@@ -18,8 +18,10 @@ const measured = () => ({
 const placement = () => JSON.stringify([measured(), screenX, screenY]);
 
 export function tell(error) {
-  $("problem").textContent = error instanceof TypeError ? "The companion has stopped." : error.message;
+  $("problem").textContent = error.message;
 }
+
+export const leaveFullScreen = () => document.fullscreenElement && document.exitFullscreen();
 
 $("enter").addEventListener("click", () => document.documentElement.requestFullscreen().catch(tell));
 

@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import math
-import random
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
@@ -14,29 +13,41 @@ from msgspec import Meta, Struct
 
 from gazeedge.errors import UserError
 from gazeedge.host.companion.core import Companion
-from gazeedge.host.validation.results import Result
+from gazeedge.host.validation.results import Result, last_showings
 from gazeedge.host.validation.session import Session, obstacle, validating
 from gazeedge.host.web.calls import Nothing
+from gazeedge.host.web.display.covering import Covering
+from gazeedge.host.web.display.sequences import ATTENTION_GETTERS, DOTS, TargetSequence, shuffled
 from gazeedge.host.web.display.window import Window, tracked_screen
 from gazeedge.host.web.server import PageServer
 from gazeedge.records import Target
 from gazeedge.rig import Point, Rig
 
 PAGE = "static/validate.html"
-VALIDATION_GRID = (0.1, 0.5, 0.9)
-CALIBRATION_GRID = (0.15, 0.5, 0.85)
-TARGET_DEG = 0.6
-SETTLE_S = 1.0  # for the eyes to get there, and correct their landing
+ANIMATED_ROUNDS = 2  # an attention getter that is missed is shown once more
 DRAW_TIMEOUT_S = 10.0
 LINGER_S = 1.0  # for the page to put its ribbon back
 START_TIMEOUT_S = 900.0
 
 STOPPED = "The validation was stopped before its end, and its figures were not kept."
+RESULT_SHOWN = "A validation's result fills the screen, so no click or picture teaches. Press Esc there to end it."
 
 
 class Request(Struct, frozen=True, forbid_unknown_fields=True):
     calibrate: bool = False
     look_s: Annotated[float, Meta(ge=0.2, le=10)] = 1.0
+    animated: bool = False
+
+    @property
+    def sequence(self) -> TargetSequence:
+        return ATTENTION_GETTERS if self.animated else DOTS
+
+
+class Briefing(Struct, frozen=True):
+    """What the first card says."""
+
+    seconds: float
+    animated: bool
 
 
 class Outcome(Struct, frozen=True):
@@ -52,6 +63,7 @@ class Dot(Struct, frozen=True):
     down: float
     diameter: float
     settle_s: float
+    animated: bool
 
 
 class Step(Struct, frozen=True, omit_defaults=True):
@@ -69,14 +81,17 @@ class _Job:
     ended: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-class NinePoints:
-    def __init__(self, companion: Companion, server: PageServer) -> None:
-        self._companion = companion
+class ValidationPage:
+    """Adds the validation's calls and its stream of `Step`s to a server. One validation runs at a time."""
+
+    def __init__(self, companion: Companion, server: PageServer, any_screen: bool = False) -> None:
+        self._companion, self._any_screen, self._covering = companion, any_screen, Covering(companion)
         self._job: _Job | None = None
         server.calls.add("validation-possible", Request, self._check_possible)
         server.calls.add("validate", Request, self._validate)
         server.calls.add("validation-ready", Window, self._ready)
         server.calls.add("validation-drawn", Nothing, self._drawn)
+        server.calls.add("validation-stop", Nothing, self._stop)
         server.streams["validation"] = self._steps
 
     def _check_possible(self, request: Request) -> None:
@@ -99,12 +114,19 @@ class NinePoints:
             raise UserError(job.ending.problem)
         return job.ending.outcome
 
-    def _ready(self, window: Window) -> float:
-        """How many seconds it will take."""
+    def _ready(self, window: Window) -> Briefing:
         request = self._waiting_job().request
         self._rig(request)
-        tracked_screen(self._companion, window)
-        return len(VALIDATION_GRID) ** 2 * (1 + request.calibrate) * (SETTLE_S + request.look_s)
+        tracked_screen(self._companion, window, self._any_screen)
+        sequence = request.sequence
+        count = len(sequence.measuring) + request.calibrate * len(sequence.teaching)
+        return Briefing(count * (sequence.settle_s + request.look_s), request.animated)
+
+    def _stop(self, _: Nothing) -> None:
+        """Before it has started. After that, the page stops it by closing its stream."""
+        if self._job and not self._job.started.is_set():
+            self._job.started.set()
+            self._job.ended.set()
 
     def _drawn(self, _: Nothing) -> None:
         if self._job:
@@ -127,7 +149,7 @@ class NinePoints:
         return hello.rig
 
     async def _steps(self) -> AsyncGenerator[Sequence[Step]]:
-        """It is closed if the page goes away or leaves the full screen."""
+        """The page closes it when it goes away or leaves the full screen."""
         try:
             job = self._waiting_job()
             rig = self._rig(job.request)
@@ -144,23 +166,31 @@ class NinePoints:
                 job.ending = Step(problem=f"{error} {STOPPED}")
             finally:
                 job.ended.set()
+        with self._covering(RESULT_SHOWN):
             yield [job.ending]
-            await asyncio.sleep(LINGER_S)
+            await asyncio.sleep(math.inf if job.ending.outcome else LINGER_S)
 
     async def _run(self, job: _Job, session: Session) -> AsyncGenerator[Dot]:
         """A calibration is followed by a validation, so that no figure comes from a look that taught."""
-        rig, taught = session.rig, None
-        diameter = math.radians(TARGET_DEG) * rig.camera.looks_at_mm[2] / rig.screen.size_mm[0]
-        if job.request.calibrate:
-            for place in _places(CALIBRATION_GRID):
-                yield Dot(*place, diameter, SETTLE_S)
-                self._companion.teaching.add_target(await self._look(job, session, place))
-            looks = (await session.result()).looks
-            taught = sum(bool(look.eyes["both"].mean_px) and not (look.visitor or look.second_face) for look in looks)
-        for place in _places(VALIDATION_GRID):
-            yield Dot(*place, diameter, SETTLE_S)
-            await self._look(job, session, place)
-        result = await session.result()
+        request, sequence, rig = job.request, job.request.sequence, session.rig
+        diameter = math.radians(sequence.target_deg) * rig.camera.looks_at_mm[2] / rig.screen.size_mm[0]
+        taught = None
+        for teaching in (True, False) if request.calibrate else (False,):
+            places, results = shuffled(sequence.teaching if teaching else sequence.measuring), []
+            for _ in range(ANIMATED_ROUNDS if request.animated else 1):
+                for place in places:
+                    yield Dot(*place, diameter, sequence.settle_s, request.animated)
+                    target = await self._look(job, session, place)
+                    if teaching:
+                        self._companion.teaching.add_target(target)
+                results.append(await session.result())
+                # Before it is taught, the tracker may be far off, so only missing gaze shows that a child looked away.
+                missed = [look.mostly_lost if teaching else look.ignored for look in results[-1].looks]
+                if not (places := list(itertools.compress(places, missed))):
+                    break
+            result = last_showings(results, leave_out_ignored=request.animated)
+            if teaching:
+                taught = sum(not (look.mostly_lost or look.visitor) for look in result.looks)
         session.record(result)
         job.ending = Step(outcome=Outcome(result, taught, self._companion.state().recording))
 
@@ -170,17 +200,11 @@ class NinePoints:
             await asyncio.wait_for(job.drawn.wait(), DRAW_TIMEOUT_S)
         except TimeoutError as error:
             raise UserError("The page did not draw its target.") from error
-        start_s, (width_px, height_px) = self._companion.clock() + SETTLE_S, session.rig.screen.size_px
+        start_s = self._companion.clock() + job.request.sequence.settle_s
+        width_px, height_px = session.rig.screen.size_px
         target = Target(start_s, start_s + job.request.look_s, place[0] * width_px, place[1] * height_px)
         await session.watch(target)
         job.drawn.clear()
         if session.obstacle or self._job is not job:
             raise UserError(session.obstacle or "`gazeedge validate` has ended.")
         return target
-
-
-def _places(grid: Sequence[float]) -> list[Point]:
-    """The centre first, where the instructions were, and then an order that cannot be foreseen."""
-    centre = grid[1], grid[1]
-    others = [place for place in itertools.product(grid, grid) if place != centre]
-    return [centre, *random.sample(others, len(others))]
