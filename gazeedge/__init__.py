@@ -1,3 +1,3 @@
 """An eye tracker that learns each person's eyes while they use the computer."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -16,7 +16,9 @@ MAX_FRAMES = 10_000_000
 @click.option("--rate", "rate_hz", type=click.FloatRange(1, 1000), default=30.0, show_default=True, help="In hertz.")
 @click.option("--frames/--features", help="Render camera frames, or write pupil and glint pixels (the default).")
 @click.option("--seed", type=int, help="Chooses the person, the pictures and what happens.  [default: 0]")
-@click.option("--content", type=click.Choice(["pictures", "desktop", "film"]), help="[default: pictures]")
+@click.option(
+    "--content", type=click.Choice(["mixed", "pictures", "reading", "desktop", "film"]), help="[default: mixed]"
+)
 @click.option("--rig", help="reference (the default), small, ov9281, imx296, imx708 or webcam.")
 @click.option(
     "--scenario",

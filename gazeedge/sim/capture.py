@@ -22,6 +22,7 @@ FEATURE_COLUMNS = [
 ]
 TRUTH_COLUMNS = ["x_px", "y_px", "eye_x_mm", "eye_y_mm", "eye_z_mm", "yaw_deg", "pitch_deg", "roll_deg"]
 JPEG_QUALITY = 92
+POINTER_SPAN_S = 600.0
 
 
 def write_capture(
@@ -32,6 +33,7 @@ def write_capture(
     (folder / "rig.toml").write_text(scenario.rig.toml(), encoding="utf-8")
     (folder / "scenario.toml").write_text(_settings_toml(scenario), encoding="utf-8")
     _write_clicks(scenario, folder, seconds)
+    _write_pointer(scenario, folder, seconds)
     _write_stimuli(scenario, folder, seconds)
     if frames:
         _write_frames(scenario, folder, _batches("frames", seconds, rate_hz, size=10))
@@ -58,6 +60,13 @@ def _write_clicks(scenario: Scenario, folder: Path, seconds: float) -> None:
             table.writerows((click.t_s, click.x_px, click.y_px) for click in clicks)
 
 
+def _write_pointer(scenario: Scenario, folder: Path, seconds: float) -> None:
+    if scenario.settings.click_rate_per_min():
+        with _table(folder / "pointer.csv", ["t_s", "x_px", "y_px"]) as table:
+            for from_s in np.arange(0, seconds, POINTER_SPAN_S).tolist():
+                table.writerows(scenario.pointer(from_s, min(from_s + POINTER_SPAN_S, seconds)).tolist())
+
+
 def _write_stimuli(scenario: Scenario, folder: Path, seconds: float) -> None:
     if changes := scenario.picture_changes(0, seconds):
         with _table(folder / "stimuli.csv", ["t_s", "file"]) as table:
@@ -73,19 +82,24 @@ def _write_frames(scenario: Scenario, folder: Path, batches: Iterator[np.ndarray
 
 
 def _write_features(scenario: Scenario, folder: Path, batches: Iterator[np.ndarray]) -> None:
-    with _table(folder / "features.csv", ["t_s", *FEATURE_COLUMNS]) as table:
+    with _table(
+        folder / "features.csv", ["t_s", *FEATURE_COLUMNS, "right_pupil_px", "left_pupil_px", "faces"]
+    ) as table:
         for times_s in batches:
-            for t_s, values in zip(times_s, _feature_rows(scenario.features(times_s)).tolist(), strict=True):
-                table.writerow([f"{t_s:.6f}", *_cells(values)])
+            seen = scenario.features(times_s)
+            rows = np.hstack([_feature_rows(seen), seen.pupil_diameter_px])
+            for t_s, values, faces in zip(times_s, rows.tolist(), seen.faces, strict=True):
+                table.writerow([f"{t_s:.6f}", *_cells(values), faces])
 
 
 def _write_truth(scenario: Scenario, folder: Path, batches: Iterator[np.ndarray]) -> None:
-    with _table(folder / "truth.csv", ["t_s", "state", "person", *TRUTH_COLUMNS, *FEATURE_COLUMNS]) as table:
+    with _table(
+        folder / "truth.csv", ["t_s", "state", "person", *TRUTH_COLUMNS, *FEATURE_COLUMNS, "pupil_mm"]
+    ) as table:
         for times_s in batches:
             truth = scenario.truth(times_s)
-            rows = np.hstack(
-                [truth.gaze_px, truth.eye_mm, truth.head_deg, _feature_rows(scenario.exact_features(truth))]
-            )
+            exact = _feature_rows(scenario.exact_features(truth))
+            rows = np.column_stack([truth.gaze_px, truth.eye_mm, truth.head_deg, exact, truth.pupil_mm])
             for t_s, state, person, values in zip(times_s, truth.state, truth.person, rows.tolist(), strict=True):
                 table.writerow([f"{t_s:.6f}", State(state).name.lower(), person, *_cells(values)])
 

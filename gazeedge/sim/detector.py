@@ -8,11 +8,13 @@ import math
 import numpy as np
 from scipy.special import ndtri
 
-from gazeedge.sim.rng import uniform_at
-from gazeedge.sim.settings import Settings, since
+from gazeedge.sim.rng import Wander, generator, uniform_at
+from gazeedge.sim.settings import USUAL_SKIN_ELECTRONS, Settings, since
 from gazeedge.sim.truth import Observed
 
 FEATURE_SD_PX = 0.07
+SLOW_SD_PX = 0.025  # of an error that lasts, as when a glint creeps over a pixel or a lash
+SLOW_PERIODS_S = (0.4, 1.7)
 SPIKE_SD_PX = 2.0
 CORNER_SD_PX = 0.5
 HEAD_SD = (0.5, 0.5, 3.0, 0.4, 0.4, 0.2)  # millimetres, then degrees
@@ -32,6 +34,8 @@ def with_faults(exact: Observed, settings: Settings) -> Observed:
     sd_px = np.where(luck > 1 - SPIKE_CHANCE * faults, SPIKE_SD_PX, FEATURE_SD_PX * severity)
     points_px = exact.points_px()
     points_px += np.where(luck < DROPOUT_CHANCE * faults, np.nan, sd_px * point_errors.reshape(count, 2, 3, 2))
+    slow_errors = Wander(generator(settings.seed, "slow errors"), 12, SLOW_PERIODS_S).at(exact.t_s)
+    points_px += SLOW_SD_PX * severity * slow_errors.reshape(count, 2, 3, 2)
     no_pupil = np.isnan(points_px[:, :, 0, 0])
     points_px[no_pupil] = np.nan
     return Observed(
@@ -49,4 +53,5 @@ def with_faults(exact: Observed, settings: Settings) -> Observed:
 
 def _severity(settings: Settings) -> float:
     """How many times worse than usual features are found."""
-    return settings.noise * math.hypot(1, settings.defocus_px) * (1 + settings.sunlight) / min(settings.brightness, 1)
+    dimness = math.sqrt(max(USUAL_SKIN_ELECTRONS / settings.skin_electrons, 1)) / min(settings.brightness, 1)
+    return settings.noise * math.hypot(1, settings.defocus_px) * (1 + settings.sunlight) * dimness

@@ -9,7 +9,19 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from gazeedge.sim.optics import CORNEA_INDEX, CORNEA_OFFSET_MM, LIMBUS_RADIUS_MM
+from gazeedge.sim.optics import (
+    CORNEA_INDEX,
+    LIMBUS_RADIUS_MM,
+    MISSED_MM,
+    Cornea,
+    Frame,
+    Lens,
+    into,
+    normal_at,
+    refract,
+    through_lens,
+    to_ellipsoid,
+)
 from gazeedge.sim.vectors import Vec, along, dot, minus, unit, vec
 
 LID_RADIUS_MM = 19.0
@@ -27,10 +39,12 @@ PUPIL_ALBEDO = 0.025
 
 
 class EyeShape(NamedTuple):
-    axis: Vec  # optical
+    frame: Frame
+    ellipsoid_centre: Vec
+    cornea: Cornea
+    lens: Lens
     side: float  # 1 for the right eye, −1 for the left
-    cornea_radius_mm: float
-    pupil_depth_mm: float
+    pupil_centre: Vec  # in the eye's frame, from the ellipsoid's centre
     pupil_mm: float
     iris_albedo: float
     half_width_mm: float
@@ -53,15 +67,15 @@ def trace_eye(eye: EyeShape, camera: Vec, rays: np.ndarray, edge_mm: float, laye
     first, per_column, per_row = vec(rays[0]), vec(rays[1]), vec(rays[2])
     for row in range(layers.shape[1]):
         for column in range(layers.shape[2]):
-            ray = unit(along(along(first, per_column, column), per_row, row))
+            start, ray = through_lens(eye.lens, camera, unit(along(along(first, per_column, column), per_row, row)))
             skin, ball, opening = 1.0, 0.0, 0.0
-            distance = _to_sphere(camera, ray, LID_CENTRE_MM, LID_RADIUS_MM)
-            if distance > 0:
-                x, y, _ = along(camera, ray, distance)
+            distance = to_ellipsoid((LID_RADIUS_MM, LID_RADIUS_MM, LID_RADIUS_MM), minus(start, LID_CENTRE_MM), ray)
+            if distance < MISSED_MM:
+                x, y, _ = along(start, ray, distance)
                 skin, inside_mm = _lids(eye, x * eye.side / eye.half_width_mm, y)
                 opening = _fade(inside_mm, edge_mm)
                 if opening > 0:
-                    ball = _eyeball(eye, camera, ray, edge_mm) * (0.72 + 0.28 * _fade(inside_mm - 0.5, 1.6))
+                    ball = _eyeball(eye, start, ray, edge_mm) * (0.72 + 0.28 * _fade(inside_mm - 0.5, 1.6))
             layers[0, row, column] = skin * (1 - opening)
             layers[1, row, column] = ball * opening
             layers[2, row, column] = opening
@@ -85,21 +99,15 @@ def _lids(eye: EyeShape, outward: float, y_mm: float) -> tuple[float, float]:
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
-def _eyeball(eye: EyeShape, camera: Vec, ray: Vec, edge_mm: float) -> float:
-    cornea = along((0.0, 0.0, 0.0), eye.axis, CORNEA_OFFSET_MM)
-    distance = _to_sphere(camera, ray, cornea, eye.cornea_radius_mm)
-    if distance < 0:
+def _eyeball(eye: EyeShape, start: Vec, ray: Vec, edge_mm: float) -> float:
+    start, ray = into(eye.frame, minus(start, eye.ellipsoid_centre)), into(eye.frame, ray)
+    entry = along(start, ray, to_ellipsoid(eye.cornea, start, ray))
+    clear = _fade(1.5 * (LIMBUS_RADIUS_MM - math.hypot(entry[0], entry[1])), edge_mm + 0.7)
+    if clear == 0 or entry[2] < 0:
         return SCLERA_ALBEDO
-    entry = along(camera, ray, distance)
-    limbus_height_mm = math.sqrt(eye.cornea_radius_mm**2 - LIMBUS_RADIUS_MM**2)
-    above_limbus_mm = dot(minus(entry, cornea), eye.axis) - limbus_height_mm
-    clear = _fade(above_limbus_mm * eye.cornea_radius_mm / LIMBUS_RADIUS_MM, edge_mm + 0.7)
-    if clear == 0:
-        return SCLERA_ALBEDO
-    bent = refract(ray, unit(minus(entry, cornea)), CORNEA_INDEX)
-    to_pupil = minus(along(cornea, eye.axis, eye.pupil_depth_mm), entry)
-    offset = minus(along((0.0, 0.0, 0.0), bent, dot(to_pupil, eye.axis) / dot(bent, eye.axis)), to_pupil)
-    return SCLERA_ALBEDO + clear * (_iris(eye, offset, edge_mm) - SCLERA_ALBEDO)
+    bent = refract(ray, normal_at(eye.cornea, entry), CORNEA_INDEX)
+    on_iris = along(entry, bent, (eye.pupil_centre[2] - entry[2]) / bent[2])
+    return SCLERA_ALBEDO + clear * (_iris(eye, minus(on_iris, eye.pupil_centre), edge_mm) - SCLERA_ALBEDO)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -109,22 +117,6 @@ def _iris(eye: EyeShape, offset_mm: Vec, edge_mm: float) -> float:
     fibres = 0.05 * _ripple(5 * bearing + 0.4 * _ripple(1.7 * bearing)) * min(abs(radius_mm - eye.pupil_mm / 2), 1.0)
     iris = eye.iris_albedo * (1 + fibres - 0.2 * _fade(radius_mm - 5.0, 2.0))
     return PUPIL_ALBEDO + (iris - PUPIL_ALBEDO) * _fade(radius_mm - eye.pupil_mm / 2, edge_mm)
-
-
-@njit(cache=True, fastmath=True)
-def refract(ray: Vec, normal: Vec, index: float) -> Vec:
-    """A unit ray's direction after passing from air into a medium, by Snell's law."""
-    cosine = -dot(ray, normal)
-    return unit(along(ray, normal, cosine - math.sqrt(index**2 - 1 + cosine**2)))
-
-
-@njit(cache=True, fastmath=True)
-def _to_sphere(start: Vec, ray: Vec, centre: Vec, radius_mm: float) -> float:
-    """The distance along a unit ray to a sphere, or −1 if it misses."""
-    to_centre = minus(centre, start)
-    nearest = dot(to_centre, ray)
-    half_chord2 = radius_mm**2 - dot(to_centre, to_centre) + nearest**2
-    return nearest - math.sqrt(half_chord2) if half_chord2 > 0 else -1.0
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")

@@ -2,7 +2,6 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from gazeedge.sim import spectacles
@@ -12,16 +11,13 @@ from gazeedge.sim.face import body_mesh, head_meshes
 from gazeedge.sim.lighting import light_scene
 from gazeedge.sim.posed_people import in_view
 from gazeedge.sim.raster import add_spot
-from gazeedge.sim.rng import generator
 from gazeedge.sim.scenario import Scenario
+from gazeedge.sim.sensor import Sensor
 from gazeedge.sim.settings import Lights
 from gazeedge.sim.skin import SkinLayer
 
 SKIN_PX_PER_MM = 1.25
 LENS_SD_PX = 0.8  # the blur of a point in best focus
-NOISE_SD = 1.6  # grey levels
-BLACK_LEVEL = 6.0
-NOISE_SHIFTS_PX = 128
 
 
 class Renderer:
@@ -36,7 +32,7 @@ class Renderer:
         self._step_px = max(round(scenario.rig.focal_px / settings.distance_mm / SKIN_PX_PER_MM), 1)
         people = (*scenario.people, scenario.onlooker)
         self._meshes = {person: (head_meshes(person), body_mesh(person)) for person in people}
-        self._noise = _noise_sheet(settings.seed, scenario.rig.image_px, NOISE_SD * settings.noise)
+        self._sensor = Sensor(settings)
 
     def frame(self, t_s: float, lights_on: Lights | None = None) -> np.ndarray:
         """A new 8-bit grey image. `lights_on` overrides the setting for this frame."""
@@ -54,17 +50,10 @@ class Renderer:
                     spots += draw_eye(frame, camera, lighting, sitter, eye, defocus_px)
             if sitter.spectacles:
                 spots += spectacles.reflections(sitter, camera, lighting)
-        left, top = generator(self._settings.seed, "noise", round(t_s * 1e6)).integers(NOISE_SHIFTS_PX, size=2)
-        cv2.add(frame, self._noise[top : top + frame.shape[0], left : left + frame.shape[1]], frame)
         for spot in spots:
             _draw_spot(frame, camera, spot, defocus_px)
+        self._sensor.read_out(frame, t_s)
         return frame
-
-
-def _noise_sheet(seed: int, size_px: tuple[int, int], sd: float) -> np.ndarray:
-    """The sensor's black level and noise, larger than a frame so that each frame can take another part."""
-    noise = generator(seed, "sensor").standard_normal([side + NOISE_SHIFTS_PX for side in size_px[::-1]], np.float32)
-    return np.clip(np.rint(max(BLACK_LEVEL, 2.5 * sd) + sd * noise), 0, 255).astype(np.uint8)
 
 
 def _draw_spot(frame: np.ndarray, camera: Camera, spot: Spot, defocus_px: float) -> None:

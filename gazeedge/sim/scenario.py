@@ -9,19 +9,20 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gazeedge.sim import pictures
 from gazeedge.sim.behaviour import CLICK_LAG_S, Behaviour, SimClick
 from gazeedge.sim.camera import Camera
 from gazeedge.sim.detector import with_faults
 from gazeedge.sim.head import HeadMotion
+from gazeedge.sim.lenses import lens_rows
+from gazeedge.sim.oculomotor import Oculomotor
 from gazeedge.sim.optics import CORNEA_OFFSET_MM, RIM_POINTS, aim_eyes, centroids, seen_points
 from gazeedge.sim.people import Person, draw_person
-from gazeedge.sim.rng import Wander, generator
+from gazeedge.sim.rng import generator
 from gazeedge.sim.settings import Settings, during, since
+from gazeedge.sim.slides import ROUNDS, Slides
 from gazeedge.sim.truth import Observed, State, Truth
 from gazeedge.sim.vectors import rotations
 
-PUPIL_SWING = 0.07  # the diameter's standard deviation, as a share of it
 PUPIL_HIDDEN_SHUT = 0.35  # lids shut by more than this hide the pupil
 CORNERS_AHEAD_MM = 7.0  # from an eye's centre of rotation
 MAX_FACE_TURN_DEG = 60.0  # away from the camera, beyond which no face is found
@@ -41,21 +42,26 @@ class Scenario:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings = _checked(settings)
         self.rig = settings.chosen_rig()
-        self.people = _first_person(settings), draw_person(generator(settings.seed, "visitor"))
+        visitor = draw_person(generator(settings.seed, "visitor"), schematic=settings.eyes == "schematic")
+        self.people = _first_person(settings), visitor
         self.onlooker = draw_person(generator(settings.seed, "onlooker"))
         self.cameras = Camera(self.rig), Camera(self.rig, settings.bump_deg)  # before and after the bump
         self._behaviour = Behaviour(settings, self.rig)
         self._heads = [HeadMotion(settings, self.rig, who) for who in ("first", "visitor")]
-        self._pupil = Wander(generator(settings.seed, "pupil"), 1, (2.7, 9.0, 41.0))
+        self._oculomotor = Oculomotor(settings)
+        self._slides = Slides(settings) if settings.content in ROUNDS else None
         self._eye_centres_mm = np.array([person.eye_centres_mm() for person in self.people])
-        self._rest_axes = np.array([person.optical_axes() for person in self.people])
-        self._sizes_mm = np.array([(p.cornea_radius_mm, p.pupil_depth_mm, p.pupil_mm) for p in self.people])
+        self._rest_frames = np.array([person.rest_frames() for person in self.people])
+        self._corneas_mm = np.array([person.corneas_mm() for person in self.people])
+        self._lenses = np.array([lens_rows(person, settings.spectacles_dioptres) for person in self.people])
+        self._pupils_mm = np.array([person.pupil_mm for person in self.people])
 
     def truth(self, times_s: ArrayLike) -> Truth:
         t_s = np.atleast_1d(np.asarray(times_s, float))
         visiting = during(self.settings.visitor, t_s)
         person = visiting.astype(int)
         gaze_px, state, lids_shut = self._behaviour.gaze(t_s)
+        gaze_px += self._oculomotor.gaze_offset_deg(t_s) * (1, -1) * self._behaviour.px_per_deg
         state[during(self.settings.empty_chair, t_s)] = State.ABSENT
         pose = self._heads[0].at(t_s)
         if visiting.any():
@@ -63,8 +69,17 @@ class Scenario:
         head_deg = pose[:, 3:].copy()
         to_screen = rotations(head_deg).transpose(0, 2, 1)
         centres_mm = pose[:, None, :3] + self._eye_centres_mm[person] @ to_screen
-        targets_mm = np.column_stack([self.rig.screen_to_mm(gaze_px), np.zeros(len(t_s))])
-        axes = aim_eyes(centres_mm, -to_screen[:, 2].copy(), self._rest_axes[person] @ to_screen, targets_mm)
+        lenses = self._lenses[person]
+        lenses[..., :3], lenses[..., 3:6] = (
+            pose[:, None, :3] + lenses[..., :3] @ to_screen,
+            lenses[..., 3:6] @ to_screen,
+        )
+        lenses[..., 6] *= since(self.settings.spectacles_from_s, t_s)[:, None]
+        offsets_mm = pose[:, 2, None, None] * np.tan(np.radians(self._oculomotor.eye_offsets_deg(t_s, ~visiting)))
+        targets_mm = np.zeros_like(centres_mm)
+        targets_mm[..., :2] = self.rig.screen_to_mm(gaze_px)[:, None] + offsets_mm
+        rest_frames = self._rest_frames[person] @ to_screen[:, None]
+        frames = aim_eyes(centres_mm, -to_screen[:, 2].copy(), rest_frames, lenses, targets_mm)
         return Truth(
             t_s=t_s,
             state=state,
@@ -72,10 +87,11 @@ class Scenario:
             gaze_px=gaze_px,
             eye_mm=pose[:, :3],
             head_deg=head_deg,
-            cornea_mm=centres_mm + CORNEA_OFFSET_MM * axes,
-            optical_axis=axes,
-            pupil_mm=self._sizes_mm[person, 2] * (1 + PUPIL_SWING * self._pupil.at(t_s)[:, 0]),
+            cornea_mm=centres_mm + CORNEA_OFFSET_MM * frames[:, :, 2],
+            eye_frames=frames,
+            pupil_mm=self._oculomotor.pupil_mm(t_s, self._pupils_mm[person]),
             lids_shut=lids_shut,
+            lenses=lenses,
         )
 
     def features(self, times_s: ArrayLike) -> Observed:
@@ -107,9 +123,14 @@ class Scenario:
 
     def _eye_points_px(self, truth: Truth) -> np.ndarray:
         """Each pupil's rim and then its glints, as if there were no lids."""
-        sizes_mm = np.column_stack([self._sizes_mm[truth.person, :2], truth.pupil_mm])
+        pupils_mm = np.empty((len(truth.t_s), 2, 4))
+        pupils_mm[..., 3] = truth.pupil_mm[:, None]
+        for index in np.unique(truth.person).tolist():
+            rows = truth.person == index
+            pupils_mm[rows, :, :3] = self.people[index].pupil_centres_mm(truth.pupil_mm[rows])
         lights_mm = np.array(self.rig.lights_mm, float).reshape(-1, 3)
-        points_mm = seen_points(truth.cornea_mm, truth.optical_axis, sizes_mm, self.cameras[0].position_mm, lights_mm)
+        eyes = truth.cornea_mm, truth.eye_frames, self._corneas_mm[truth.person], pupils_mm, truth.lenses
+        points_mm = seen_points(*eyes, self.cameras[0].position_mm, lights_mm)
         shining = ~since(self.settings.glints_gone_from_s, truth.t_s)[:, None] & self.settings.lights_on
         points_mm[:, :, RIM_POINTS:] += np.where(shining, 0, np.nan)[:, None, :, None]
         return self._project(truth.t_s, points_mm)
@@ -120,26 +141,30 @@ class Scenario:
     def clicks(self, from_s: float, to_s: float) -> list[SimClick]:
         """The clicks from `from_s` up to but not including `to_s`, in order. Scripted fixations have none."""
         clicks = self._behaviour.clicks(from_s, to_s)
-        idle = (
-            *self.settings.empty_chair,
-            *((look.start_s, look.end_s + CLICK_LAG_S[1]) for look in self.settings.looks),
-        )
-        return list(compress(clicks, ~during(idle, np.array([click.t_s for click in clicks]))))
+        return list(compress(clicks, self._has_the_mouse(np.array([click.t_s for click in clicks]))))
+
+    def pointer(self, from_s: float, to_s: float) -> np.ndarray:
+        """Rows of time, x and y: the pointer's moves in the same span."""
+        moves = self._behaviour.pointer(from_s, to_s)
+        return moves[self._has_the_mouse(moves[:, 0])]
 
     def picture_index(self, t_s: float) -> int | None:
-        """Which picture is shown, or None for content that has no pictures."""
-        return math.floor(t_s / self.settings.picture_s) if self.settings.content == "pictures" else None
+        """Which picture or page is shown, or None for content that has neither."""
+        return int(self._slides.shown(np.asarray(t_s))) if self._slides else None
 
     def picture_changes(self, from_s: float, to_s: float) -> list[tuple[float, int]]:
         """The time and index of each picture shown in the span; the first one's time is `from_s`."""
-        first, each_s = self.picture_index(from_s), self.settings.picture_s
-        if first is None:
-            return []
-        return [(max(from_s, index * each_s), index) for index in range(first, math.ceil(to_s / each_s))]
+        return self._slides.changes(from_s, to_s) if self._slides else []
 
     def picture(self, index: int, size_px: tuple[int, int] | None = None) -> np.ndarray:
         """Blue, green and red, at the screen's size unless told."""
-        return pictures.paint(self.settings.seed, index, size_px or self.rig.screen_px)
+        if self._slides is None:
+            raise ValueError(f"the content {self.settings.content!r} has no pictures")
+        return self._slides.paint(index, size_px or self.rig.screen_px)
+
+    def _has_the_mouse(self, times_s: np.ndarray) -> np.ndarray:
+        scripted = ((look.start_s, look.end_s + CLICK_LAG_S[1]) for look in self.settings.looks)
+        return ~during((*self.settings.empty_chair, *scripted), times_s)
 
     def _project(self, t_s: np.ndarray, points_mm: np.ndarray) -> np.ndarray:
         points_px = self.cameras[0].project(points_mm)
@@ -155,5 +180,8 @@ def _checked(settings: Settings) -> Settings:
 
 
 def _first_person(settings: Settings) -> Person:
-    drawn = draw_person(generator(settings.seed, "first"), settings.face_scale)
-    return replace(drawn, kappa_deg=settings.kappa_deg or drawn.kappa_deg, pupil_mm=settings.pupil_mm or drawn.pupil_mm)
+    drawn = draw_person(generator(settings.seed, "first"), settings.face_scale, settings.eyes == "schematic")
+    right, left = drawn.eyes
+    right = replace(right, kappa_deg=settings.kappa_deg or right.kappa_deg)
+    left = replace(left, kappa_deg=settings.left_kappa_deg or settings.kappa_deg or left.kappa_deg)
+    return replace(drawn, eyes=(right, left), pupil_mm=settings.pupil_mm or drawn.pupil_mm)

@@ -15,6 +15,7 @@ class State(IntEnum):
     BLINK = 2
     AWAY = 3  # a fixation off the screen
     ABSENT = 4
+    PURSUIT = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,9 +27,14 @@ class Truth:
     eye_mm: np.ndarray  # (N, 3), midway between the eyes' centres of rotation
     head_deg: np.ndarray  # (N, 3): yaw, pitch, roll
     cornea_mm: np.ndarray  # (N, 2, 3), centres of curvature
-    optical_axis: np.ndarray  # (N, 2, 3)
+    eye_frames: np.ndarray  # (N, 2, 3, 3): rows of the flat meridian, the steep one and the optical axis
     pupil_mm: np.ndarray  # the diameter
     lids_shut: np.ndarray  # 0 to 1
+    lenses: np.ndarray  # (N, 2, 7): each spectacle lens's centre, normal and power per millimetre
+
+    @property
+    def optical_axis(self) -> np.ndarray:
+        return self.eye_frames[:, :, 2]
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,6 +34,11 @@ def minus(a: Vec, b: Vec) -> Vec:
 
 
 @njit(cache=True)
+def times(a: Vec, b: Vec) -> Vec:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+@njit(cache=True)
 def unit(a: Vec) -> Vec:
     scale = 1 / math.sqrt(dot(a, a) + 1e-30)
     return a[0] * scale, a[1] * scale, a[2] * scale

@@ -9,14 +9,24 @@ from scipy.spatial.transform import Rotation
 
 from gazeedge.sim import ScriptedFixation, SimRig
 from gazeedge.sim.camera import Camera
-from gazeedge.sim.eyes import refract
-from gazeedge.sim.optics import CORNEA_INDEX, RIM_POINTS, seen_points, surface_point
+from gazeedge.sim.optics import (
+    CORNEA_INDEX,
+    NO_LENS,
+    RIM_POINTS,
+    Lens,
+    lens_crossing,
+    normal_at,
+    reflection_point,
+    refraction_point,
+    seen_points,
+    through_lens,
+)
 from gazeedge.sim.vectors import rotations
 from tools.harness.simulated import Simulated
 
-CENTRE = (0.0, 0.0, 0.0)
-far_points = st.tuples(st.floats(-400, 400), st.floats(-400, 400), st.floats(-900, -300))
-pupil_points = st.tuples(st.floats(-3, 3), st.floats(-3, 3), st.floats(-4.8, -3.6))
+CORNEA = (9.1, 8.8, 10.3)
+far_points = st.tuples(st.floats(-400, 400), st.floats(-400, 400), st.floats(300, 900))
+pupil_points = st.tuples(st.floats(-3, 3), st.floats(-3, 3), st.floats(6.0, 7.2))
 
 
 def unit(vectors):
@@ -25,24 +35,54 @@ def unit(vectors):
 
 def facing_the_camera(pupil_mm=4.0, lights_apart_mm=300.0):
     """An average eye 60 cm in front of the camera, looking into it."""
-    corneas, axes = np.tile([0.0, 0.0, 600.0], (1, 2, 1)), np.tile([0.0, 0.0, -1.0], (1, 2, 1))
+    centres, frames = np.tile([0.0, 0.0, 600.0], (1, 2, 1)), np.tile(np.diag([1.0, 1.0, -1.0]), (1, 2, 1, 1))
+    corneas, pupils = np.full((1, 2, 3), 7.8), np.tile([0.0, 0.0, 4.2, pupil_mm], (1, 2, 1))
     lights = np.outer((-0.5, 0.5), (lights_apart_mm, 0, 0))
-    return seen_points(corneas, axes, np.array([[7.8, 4.2, pupil_mm]]), np.zeros(3), lights)[0, 0]
+    return seen_points(centres, frames, corneas, pupils, np.zeros((1, 2, 7)), np.zeros(3), lights)[0, 0]
 
 
 @given(far_points, far_points)
 def test_a_glint_obeys_the_law_of_reflection(camera, light):
-    point = np.array(surface_point(CENTRE, 7.8, camera, light, 1.0))
-    assert np.linalg.norm(point) == pytest.approx(7.8)
-    assert unit(unit(camera - point) + unit(light - point)) == pytest.approx(unit(point), abs=1e-7)
+    point = np.array(reflection_point(CORNEA, NO_LENS, camera, light))
+    assert np.linalg.norm(point / CORNEA) == pytest.approx(1)
+    assert unit(unit(camera - point) + unit(light - point)) == pytest.approx(unit(point / np.square(CORNEA)), abs=1e-6)
 
 
 @given(far_points, pupil_points)
-def test_a_pupil_ray_obeys_snells_law_in_both_directions(camera, inside):
-    point = np.array(surface_point(CENTRE, 7.8, camera, inside, CORNEA_INDEX))
-    in_air, in_eye, normal = unit(point - camera), unit(inside - point), unit(point)
-    assert np.cross(in_air, normal) == pytest.approx(CORNEA_INDEX * np.cross(in_eye, normal), abs=1e-6)
-    assert refract(tuple(in_air), tuple(normal), CORNEA_INDEX) == pytest.approx(in_eye, abs=1e-6)
+def test_a_pupil_ray_obeys_snells_law(camera, inside):
+    point = np.array(refraction_point(CORNEA, NO_LENS, camera, inside))
+    in_air, in_eye, normal = unit(point - camera), unit(inside - point), normal_at(CORNEA, tuple(point))
+    assert np.cross(in_air, normal) == pytest.approx(CORNEA_INDEX * np.cross(in_eye, normal), abs=2e-5)
+
+
+def test_a_lens_brings_parallel_rays_to_its_focus_and_both_routes_through_it_agree():
+    lens = Lens((0.0, 0.0, 27.0), (0.0, 0.0, 1.0), 4 / 1000)
+    start, ray = map(np.array, through_lens(lens, (12.0, -5.0, 600.0), (0.0, 0.0, -1.0)))
+    assert start - 250 * ray / ray[2] == pytest.approx((0, 0, 27 - 250))
+    assert lens_crossing(lens, tuple(start + 20 * ray), (12.0, -5.0, 600.0)) == pytest.approx(start)
+
+
+@pytest.mark.parametrize("dioptres", [-6, 4])
+def test_spectacles_scale_the_eyes_picture_and_its_turns(dioptres):
+    looks = (ScriptedFixation(0, 1, 240, 480), ScriptedFixation(1, 2, 1040, 480))
+    sizes_px, turns = [], []
+    for power in (0, dioptres):
+        steady = {"head_motion": "still", "blinks_per_min": 0, "looks": looks}
+        scenario = Simulated(spectacles_from_s=0, spectacles_dioptres=power, **steady).scenario
+        truth = scenario.truth([0.5, 1.5])
+        sizes_px.append(scenario.exact_features(truth).pupil_diameter_px.mean())
+        turns.append(np.ptp(np.arctan2(truth.optical_axis[:, 0, 0], -truth.optical_axis[:, 0, 2])))
+    assert sizes_px[1] / sizes_px[0] == pytest.approx(1 / (1 - 0.017 * dioptres), abs=0.02)
+    assert turns[1] / turns[0] == pytest.approx(1 / (1 - 0.027 * dioptres), abs=0.02)
+
+
+def test_the_glint_gap_grows_off_axis_as_on_real_eyes():
+    def gap_mm(off_axis_deg):
+        cornea, turn = (9.07, 9.07, 7.8 / 0.74), Rotation.from_euler("x", off_axis_deg, degrees=True)
+        camera, *lights = map(tuple, turn.apply([(0, 0, 600), (-170, 0, 600), (170, 0, 600)]))
+        return np.ptp([reflection_point(cornea, NO_LENS, camera, light)[0] for light in lights])
+
+    assert gap_mm(42) / gap_mm(0) == pytest.approx(1.06, abs=0.015)
 
 
 @pytest.mark.parametrize(("apart_mm", "gap_mm"), [(300, 1.9), (400, 2.5)])

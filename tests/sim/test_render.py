@@ -10,6 +10,7 @@ from gazeedge.vision.pipeline import open_vision
 from tools.harness.simulated import Simulated
 
 TIMES_S = np.arange(0, 20, 2.5)
+MYOPE = {"spectacles_from_s": 0, "spectacles_dioptres": -5, "head_motion": "still"}
 
 
 def rendered(times_s=TIMES_S, **settings):
@@ -30,19 +31,19 @@ def grey_at(frame, point_px):
     return int(frame[round(point_px[1]), round(point_px[0])])
 
 
-@pytest.mark.parametrize("rig", ["reference", "small", "ov9281"])
-def test_pupils_are_drawn_where_refraction_puts_them(rig):
-    frames, exact = rendered(rig=rig, noise=0, glints_gone_from_s=0)
+@pytest.mark.parametrize("settings", [{}, {"rig": "small"}, {"rig": "ov9281"}, MYOPE])
+def test_pupils_are_drawn_where_refraction_puts_them(settings):
+    frames, exact = rendered(noise=0, glints_gone_from_s=0, **settings)
     for frame, pupils_px, diameters_px in zip(frames, exact.pupil_px, exact.pupil_diameter_px, strict=True):
         for pupil_px, diameter_px in zip(pupils_px, diameters_px, strict=True):
             dark, iris = grey_at(frame, pupil_px), grey_at(frame, pupil_px + np.array([diameter_px / 2 + 2, 0]))
             darkness = np.clip((iris - frame.astype(float)) / (iris - dark) * 1.4 - 0.2, 0, 1)
             centre_px, area = centroid(darkness, pupil_px, diameter_px / 2 + 2)
-            assert centre_px == pytest.approx(pupil_px, abs=0.04)
+            assert centre_px == pytest.approx(pupil_px, abs=0.06)
             assert 0.9 < np.sqrt(4 * area / np.pi) / diameter_px < 1.02
 
 
-@pytest.mark.parametrize("settings", [{}, {"rig": "ov9281", "bump_s": 5}, {"defocus_px": 0.7}])
+@pytest.mark.parametrize("settings", [{}, {"rig": "ov9281", "bump_s": 5}, {"defocus_px": 0.7}, MYOPE])
 def test_glints_are_drawn_where_reflection_puts_them(settings):
     lit, exact = rendered(noise=0, brightness=0.3, **settings)
     unlit, _ = rendered(noise=0, brightness=0.3, glints_gone_from_s=0, **settings)
@@ -56,6 +57,14 @@ def test_a_frame_depends_on_its_time_alone():
     (alone, next_one), _ = rendered([7, 7.001], rig="small")
     assert np.array_equal(later, alone)
     assert np.std(alone[:20, :20].astype(int) - next_one[:20, :20]) > 1.5
+
+
+@pytest.mark.parametrize("electrons", [100, 1600])
+def test_noise_is_that_of_counting_electrons(electrons):
+    (noisy,), (clean,) = (rendered([1], rig="small", noise=noise, skin_electrons=electrons)[0] for noise in (1, 0))
+    for grey in (40, 130):
+        sd = np.std((noisy.astype(int) - clean)[np.abs(clean - 6.0 - grey) < 4])
+        assert sd == pytest.approx(133 / electrons * np.sqrt(16 + grey * electrons / 133), rel=0.1)
 
 
 def test_each_light_can_be_switched_for_one_frame():

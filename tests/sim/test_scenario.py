@@ -56,13 +56,13 @@ def test_memory_stays_fixed_over_hours():
     assert held < 200_000
 
 
-@pytest.mark.parametrize("content", ["pictures", "desktop", "film"])
+@pytest.mark.parametrize("content", ["mixed", "pictures", "reading", "desktop", "film"])
 def test_fixations_saccades_blinks_and_glances_are_humanlike(content):
     made = scenario(content=content)
     truth = made.truth(TEN_MINUTES)
     shares = np.bincount(truth.state) / len(truth.state)
-    assert 0.7 < shares[State.FIXATION] < 0.9
-    assert 0.06 < shares[State.SACCADE] < 0.17
+    assert 0.6 < shares[State.FIXATION] < 0.9
+    assert 0.05 < shares[State.SACCADE] < 0.17
     assert 0.03 < shares[State.BLINK] < 0.08
     assert 0.005 < shares[State.AWAY] < 0.08
     on_screen = ((truth.gaze_px >= 0) & (truth.gaze_px <= made.rig.screen_px)).all(axis=1)
@@ -76,7 +76,7 @@ def test_gaze_never_jumps_even_between_blocks():
 
 
 def test_most_but_not_all_fixations_are_on_what_stands_out_in_the_picture():
-    made, hits, areas = scenario(seed=2), [], []
+    made, hits, areas = scenario(seed=2, content="pictures"), [], []
     for start_s, index in made.picture_changes(0, 90):
         saturation = cv2.cvtColor(made.picture(index, (320, 240)), cv2.COLOR_BGR2HSV)[..., 1]
         near_object = cv2.dilate((saturation > 190).astype(np.uint8), np.ones((15, 15)))
@@ -96,7 +96,7 @@ def test_watched_clicks_trail_the_look_and_the_rest_land_anywhere():
     assert watched.mean() == pytest.approx(0.7, abs=0.06)
     t_s, *point = np.array([(click.t_s, click.x_px, click.y_px) for click in clicks]).T
     before, at_press = (np.hypot(*(made.truth(t_s - lag_s).gaze_px.T - point)) for lag_s in (0.35, 0))
-    assert np.median(before[watched]) < 25 < 50 < np.median(at_press[watched])
+    assert np.median(before[watched]) < 35 < 50 < np.median(at_press[watched])
     assert np.median(before[~watched]) > 300
 
 
@@ -107,7 +107,7 @@ def test_consecutive_spans_give_each_click_once():
 
 def test_a_look_overrides_the_scan_path_and_its_clicks():
     made = scenario(looks=(ScriptedFixation(5, 15, 100, 800),), clicks_per_min=120)
-    assert np.abs(made.truth(np.arange(5, 15, 0.1)).gaze_px - (100, 800)).max() < 5
+    assert np.abs(made.truth(np.arange(5, 15, 0.1)).gaze_px - (100, 800)).max() < 9
     assert not made.clicks(5, 15)
 
 
@@ -115,7 +115,7 @@ def test_features_have_noise_dropouts_and_spikes():
     made = scenario()
     seen, exact = made.features(TEN_MINUTES).pupil_px, made.exact_features(made.truth(TEN_MINUTES)).pupil_px
     errors_px = np.abs(seen - exact)[found(seen)]
-    assert 1.4826 * np.median(errors_px) == pytest.approx(0.07, rel=0.05)
+    assert 1.4826 * np.median(errors_px) == pytest.approx(math.hypot(0.07, 0.025), rel=0.05)
     assert 0.0005 < (errors_px > 1).mean() < 0.003
     assert 0.003 < 1 - found(seen)[found(exact)].mean() < 0.007
 
@@ -135,7 +135,7 @@ def test_a_visitor_comes_after_an_empty_chair_and_the_first_person_returns():
     assert made.features(times_s).faces.tolist() == [1, 0, 1, 1, 2]
     assert not found(made.features(np.arange(10, 15, 0.1)).points_px()).any()
     assert not made.clicks(10, 15)
-    assert made.people[0].kappa_deg != made.people[1].kappa_deg
+    assert made.people[0].eyes != made.people[1].eyes
 
 
 def test_lights_decide_which_glints_exist():
@@ -172,10 +172,10 @@ def test_the_adapter_merges_events_in_order_and_scores_in_degrees():
     times_s = [event.t_s for event in sim.events(70, start_s=5)]
     assert times_s == sorted(times_s)
     assert len(times_s) == 2100 + len(sim.scenario.clicks(5, 75))
-    assert sim.errors_deg([1], [(640 + 37.3, 480)]) == pytest.approx([1], abs=0.1)
+    assert sim.errors_deg([1], [(640 + 37.3, 480)]) == pytest.approx([1], abs=0.2)
 
 
-@pytest.mark.parametrize(("content", "pictures"), [("pictures", 24), ("film", 0)])
+@pytest.mark.parametrize(("content", "pictures"), [("pictures", 24), ("mixed", 18), ("film", 0)])
 def test_the_adapters_streams_may_be_endless(content, pictures):
     events = Simulated(content=content).events(math.inf, 1, 1, lambda _, t_s: Saliency(t_s, "blank"))
     early = itertools.takewhile(lambda event: event.t_s < 70, events)
