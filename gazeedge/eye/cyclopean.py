@@ -18,10 +18,13 @@ class CyclopeanAxis(NamedTuple):
     gain_basis_theta_deg: float  # how far a gain of one would turn the axis
     gain_basis_phi_deg: float
     roll_deg: float
-    # The rest is for the personal eye model. Learning κ needs none of it.
     pupil_mm: float = 0.0
     applied_theta_deg: float = 0.0  # the personal model's correction, which θ and φ already include
     applied_phi_deg: float = 0.0
+    side: float = 0.0  # -0.5 if it rests on the right eye, 0.5 on the left
+    deviation_theta_deg: float = 0.0  # the left eye's gaze less the right's
+    deviation_phi_deg: float = 0.0
+    trust: float = 1.0  # from 0 to 1, the weight that evidence on this look may have in learning κ
 
     @property
     def eye_mm(self) -> Vector:
