@@ -5,6 +5,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from gazeedge.host.recording.entries import Programs
 from gazeedge.records import Click, Pointer, Saliency
 from gazeedge.rig import Screen
 
@@ -15,23 +16,6 @@ class EvidenceState(Struct, frozen=True):
     source: str = ""
     problems: tuple[str, ...] = ()  # each with its remedy
     own_page: bool | None = None  # whether a page of ours is on the tracked screen; None if that cannot be seen
-
-
-class Window(Struct, frozen=True):
-    """A program's window in the rig's screen pixels, cut to the screen. It never has a title."""
-
-    program: str  # empty if the name is unknown or withheld; such a window still hides those behind it
-    left_px: float
-    top_px: float
-    width_px: float
-    height_px: float
-
-
-class Programs(Struct, frozen=True):
-    """The windows on the tracked screen from `t_s` until the next `Programs`, frontmost first."""
-
-    t_s: float
-    windows: tuple[Window, ...] = ()  # empty also when they cannot be known
 
 
 class Exclusion(Struct, frozen=True):

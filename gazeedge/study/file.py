@@ -22,6 +22,7 @@ from gazeedge.study.hours import Hours
 
 VERSION = 1
 MAX_FILE_BYTES = 64 * 1024
+MAX_EXCLUDED = 100
 YEARS = range(2000, 2200)
 
 _NEVER_STORED = re.compile("frame|screenshot|video|image|picture|keystroke|title")
@@ -51,7 +52,17 @@ class Study(Struct, frozen=True, dict=True, kw_only=True):
     store_screen_maps: bool
     store_pupil_size: bool
     store_eye_features: bool
+    # A file without the keys below collects and sends what it did before they existed.
     share_on_network: bool = False
+    store_pointer: bool = False
+    store_fine_maps: bool = False
+    store_off_screen: bool = False
+    store_programs: bool = False
+    excluded_programs: Annotated[tuple[str, ...], Meta(max_length=MAX_EXCLUDED)] = ()
+    heartbeat_url: str = ""
+    heartbeat_minutes: Annotated[float, Meta(ge=1 / 60, le=24 * 60)] = 5.0
+    collect_folder: str = ""
+    collect_public_keys: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_participant_code(self.participant)
@@ -96,6 +107,11 @@ class Study(Struct, frozen=True, dict=True, kw_only=True):
             self.agreed_until,
             self.retain_until,
             not_stored,
+            self.store_pointer,
+            self.store_fine_maps,
+            self.store_off_screen,
+            self.store_programs,
+            self.excluded_programs,
         )
 
     def records_at(self, utc_s: float) -> bool:

@@ -8,9 +8,19 @@ from pathlib import Path
 
 import msgspec
 
-from gazeedge.host.recording.entries import Gap, GapReason, LearningChange, Marker, StudyTerms, ValidationPoint
+from gazeedge.host.recording.entries import (
+    Gap,
+    GapReason,
+    LearningChange,
+    Marker,
+    Programs,
+    StudyTerms,
+    Trial,
+    ValidationPoint,
+    Window,
+)
 from gazeedge.kappa.saliency import saliency_of
-from gazeedge.records import Click, Features, Target
+from gazeedge.records import Click, Features, Pointer, Target
 from gazeedge.snapshots import encode_snapshot
 from gazeedge.tracker import Tracker
 from gazeedge.tracking.settings import TrackerSettings
@@ -41,10 +51,13 @@ def track(writer, sim, seconds, tracker=None, frozen=False, start_s=0):
 
 def write_fixture(path):
     sim = Simulated(seed=1, clicks_per_min=90)
-    with start_tracked(path, sim, study=StudyTerms("P01", "example", agreed_by="participant")) as writer:
+    with start_tracked(path, sim, study=StudyTerms("P01", "example", agreed_by="participant", programs=True)) as writer:
         writer.add_learner_state(0.0, encode_snapshot(Tracker(sim.rig).snapshot()))
         track(writer, sim, 3)
         writer.add_marker(Marker(1.0, "trial 1"))
+        writer.add_trial(Trial(1, 1.0, 2.0, "cat.png", {"block": "a"}))
+        writer.add_pointer(Pointer(1.0, 10.0, 20.0))
+        writer.add_programs(Programs(0.5, (Window("editor", 0, 0, 960, 1080),)))
         writer.add_target(Target(1.0, 1.5, 960.0, 540.0))
         writer.add_validation(ValidationPoint(1.0, 1.5, 960.0, 540.0, "both", 0.5, 0.25, 0.125, 0.0))
         writer.add_learning_change(LearningChange(3.0, "freeze"))

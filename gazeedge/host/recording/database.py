@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from gazeedge.errors import UserError
 from gazeedge.files import connect_sqlite
-from gazeedge.host.recording.schema import APPLICATION_ID, VERSION
+from gazeedge.host.recording.entries import Header
+from gazeedge.host.recording.schema import APPLICATION_ID, VERSION, overlay_statements, upgrade_statements
 
 SUFFIX = ".sqlite"
 BUSY_TIMEOUT_S = 10.0
@@ -75,7 +77,10 @@ def _damaged(path: Path, cause: Exception) -> UserError:
 
 
 def connect(path: Path, *, writable: bool) -> sqlite3.Connection:
-    """Open an existing recording of a known version. Any other file is refused, untouched."""
+    """Open an existing recording of a known version. Any other file is refused, untouched.
+
+    Every connection sees the present format: an older file is upgraded for writing, and overlaid for reading.
+    """
     if not path.is_file():
         raise UserError(f"{path}: {'is not a file' if path.exists() else 'no such recording'}")
     with plain_errors(path), ExitStack() as on_failure:
@@ -89,8 +94,31 @@ def connect(path: Path, *, writable: bool) -> sqlite3.Connection:
             connection.execute("PRAGMA synchronous = FULL")
             connection.execute("PRAGMA fullfsync = ON")  # macOS's ordinary fsync stops at the drive's cache
             connection.execute("PRAGMA secure_delete = ON")
+            if version < VERSION:
+                _upgrade(connection, path)
+        elif version < VERSION:
+            connection.executescript(";".join(overlay_statements()))
         on_failure.pop_all()
     return connection
+
+
+def _upgrade(connection: sqlite3.Connection, path: Path) -> None:
+    """In one transaction, so that a kill or a full disk leaves the older format whole."""
+    with connection, decoding(path):
+        connection.execute("BEGIN IMMEDIATE")
+        if scalar(connection, "PRAGMA user_version") < VERSION:  # another process may have come first
+            header = read_header(connection)
+            for statement in upgrade_statements():
+                connection.execute(statement)
+            write_about(connection, "header", header)
+
+
+def read_header(connection: sqlite3.Connection) -> Header:
+    """A study recorded in format 1 had not asked for what was added since. One with no protocol had no study file."""
+    header = read_about(connection, "header", Header)
+    if header.study and header.study.protocol and scalar(connection, "PRAGMA user_version") == 1:
+        return replace(header, study=replace(header.study, pointer=False, fine_maps=False, off_screen=False))
+    return header
 
 
 def scalar(connection: sqlite3.Connection, query: str, *parameters: object) -> Any:

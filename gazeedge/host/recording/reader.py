@@ -4,15 +4,17 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import ExitStack
+from datetime import datetime, timedelta, timezone
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gazeedge.host.recording import sample_rows, schema
-from gazeedge.host.recording.database import connect, decoding, plain_errors, read_about
-from gazeedge.host.recording.entries import Anchor, Debriefing, GapReason, Header, StoredSample
+from gazeedge.host.recording.database import connect, decoding, plain_errors, read_about, read_header
+from gazeedge.host.recording.entries import Anchor, Debriefing, GapReason, Header, StoredSample, TimeZone, Trial
 from gazeedge.host.recording.schema import Row, Table
 
 PAGE_ROWS = 512  # read at a time, so that memory stays flat and the writer never waits for long
@@ -36,7 +38,8 @@ class Boot(Struct, frozen=True):
 class Recording:
     """The samples that a recording held when it was opened, and its events.
 
-    Times are seconds since the recording began or, if `header.capture_time`, the capture's own.
+    Times are seconds since the recording began or, if `header.capture_time`, the capture's own. `unfinished` is true
+    of a file that is still being written, was copied meanwhile, or was left by a companion that was killed.
     """
 
     def __init__(self, path: Path) -> None:
@@ -44,14 +47,15 @@ class Recording:
         self._connection = connect(path, writable=False)
         with plain_errors(path), decoding(path), ExitStack() as on_failure:
             on_failure.callback(self.close)
-            self.header: Header = read_about(self._connection, "header", Header)
+            self.header: Header = read_header(self._connection)
+            self.unfinished = self._is_unfinished()
             self.debriefing: Debriefing | None = read_about(self._connection, "debriefing", Debriefing | None)
-            self.created_utc_s: float = self._rows("SELECT utc_s FROM anchors ORDER BY rowid LIMIT 1")[0][0]
+            self.created_utc_s: float = self.rows("SELECT utc_s FROM anchors ORDER BY rowid LIMIT 1")[0][0]
             self.boots = self._read_boots()
             on_failure.pop_all()
         first = self.boots[0] if self.boots and self.header.capture_time else None
         self._shift_s = first.start_device_s - first.start_s if first else 0.0
-        self._time_column = "device_s" if self.header.capture_time else "t_s"
+        self.time_column = "device_s" if self.header.capture_time else "t_s"
 
     def close(self) -> None:
         self._connection.close()
@@ -64,9 +68,13 @@ class Recording:
 
     def samples(self) -> Iterator[StoredSample]:
         """Every sample, in the order of its frame."""
+        numbers = sample_rows.FixationNumbers()  # in format 1 they restart
         with decoding(self.path):
             for t_s, boot, row in self._sample_rows(sample_rows.SELECTED):
-                yield StoredSample(t_s, boot.id, row[0], sample_rows.from_row(row[2:]))
+                sample = sample_rows.from_row(row[2:])
+                if sample.fixation is not None:
+                    sample = replace(sample, fixation=numbers.renumber(boot.id, row[0], sample.fixation))
+                yield StoredSample(t_s, boot.id, row[0], sample)
 
     def frame_times(self) -> Iterator[tuple[float, bool]]:
         """Each sample's time, and whether it is the very frame that the device took after the one before."""
@@ -85,29 +93,57 @@ class Recording:
     @cached_property
     def sample_count(self) -> int:
         query = f"SELECT count(*) FROM {sample_rows.TABLE} WHERE boot = ? AND sequence BETWEEN ? AND ?"
-        return sum(self._rows(query, boot.number, boot.first_sequence, boot.last_sequence)[0][0] for boot in self.boots)
+        return sum(self.rows(query, boot.number, boot.first_sequence, boot.last_sequence)[0][0] for boot in self.boots)
 
     def events(self, table: Table[T]) -> Iterator[T]:
-        """The events of one of `layout`'s tables, by time and then in the order in which they were added."""
+        """The events of one of `schema`'s tables, by time and then in the order in which they were added."""
         time = table.times[0]
-        query = f"SELECT rowid, * FROM {table.name} WHERE ({time}, rowid) > (?, ?) ORDER BY {time}, rowid LIMIT ?"
+        query = (
+            f"SELECT rowid, {table.names} FROM {table.name}"
+            f" WHERE ({time}, rowid) > (?, ?) ORDER BY {time}, rowid LIMIT ?"
+        )
         after = (-math.inf, 0)
-        while rows := self._rows(query, *after, PAGE_ROWS):
+        while rows := self.rows(query, *after, PAGE_ROWS):
             with decoding(self.path):
                 page = [table.from_row(*table.shifted(row[1:], self._shift_s)) for row in rows]
             yield from page
             after = (rows[-1][1], rows[-1][0])
+
+    def trials(self) -> list[Trial]:
+        """By start, each with an end: one that was never ended lasts until the next, or to the recording's end."""
+        trials = list(self.events(schema.TRIALS))
+        limits_s = [*(trial.start_s for trial in trials[1:]), self.stored_end()[0] + self._shift_s]
+        return [
+            replace(trial, end_s=max(trial.start_s, limit_s)) if trial.end_s is None else trial
+            for trial, limit_s in zip(trials, limits_s, strict=False)
+        ]
 
     def utc_s(self, t_s: float) -> float:
         """The Unix time of a moment, by the last anchor before it."""
         anchor = self._anchors[max(0, bisect_right(self._anchors, t_s, key=lambda anchor: anchor.t_s) - 1)]
         return anchor.utc_s + t_s - anchor.t_s
 
+    @cached_property
+    def time_zones(self) -> list[TimeZone]:
+        """Empty if the local time is not known, as in format 1 and in replays."""
+        return list(self.events(schema.TIME_ZONES))
+
+    def utc_offset_s(self, t_s: float) -> int | None:
+        index = max(0, bisect_right(self.time_zones, t_s, key=lambda zone: zone.t_s) - 1)
+        return self.time_zones[index].utc_offset_s if self.time_zones else None
+
+    def local_time(self, t_s: float) -> datetime:
+        """A moment by the recording computer's clock or, with no `time_zones`, in UTC."""
+        return datetime.fromtimestamp(self.utc_s(t_s), timezone(timedelta(seconds=self.utc_offset_s(t_s) or 0)))
+
     def stored_end(self) -> tuple[float, Anchor]:
         """The last moment accounted for, and the last anchor, both on the clock of the file's own tables."""
-        anchor = Anchor(*self._rows("SELECT t_s, utc_s FROM anchors ORDER BY t_s DESC, rowid DESC LIMIT 1")[0])
-        query = "SELECT max(end_s) FROM gaps WHERE reason != ? UNION SELECT max(t_s) FROM markers ORDER BY 1 DESC"
-        ends = self._rows(query, GapReason.FORGOTTEN.value)
+        anchor = Anchor(*self.rows("SELECT t_s, utc_s FROM anchors ORDER BY t_s DESC, rowid DESC LIMIT 1")[0])
+        query = (
+            "SELECT max(end_s) FROM gaps WHERE reason != ? UNION SELECT max(t_s) FROM markers"
+            " UNION SELECT max(coalesce(end_s, start_s)) FROM trials ORDER BY 1 DESC"
+        )
+        ends = self.rows(query, GapReason.FORGOTTEN.value)
         return max(anchor.t_s, ends[0][0] or 0.0, *(boot.end_s for boot in self.boots)), anchor
 
     def end_utc_s(self) -> float:
@@ -119,11 +155,16 @@ class Recording:
     def _anchors(self) -> list[Anchor]:
         return list(self.events(schema.ANCHORS))
 
+    def _is_unfinished(self) -> bool:
+        noted = read_about(self._connection, "unfinished", bool | None)
+        # Format 1 does not say, but it leaves SQLite's WAL mode when it is closed.
+        return self.rows("PRAGMA journal_mode")[0][0] == "wal" if noted is None else noted
+
     def _read_boots(self) -> list[Boot]:
         query = f"SELECT sequence, t_s, device_s FROM {sample_rows.TABLE} WHERE boot = ? ORDER BY sequence {{}} LIMIT 1"
         boots = []
-        for number, boot_id in self._rows("SELECT number, id FROM boots"):
-            if ends := self._rows(query.format("ASC"), number) + self._rows(query.format("DESC"), number):
+        for number, boot_id in self.rows("SELECT number, id FROM boots"):
+            if ends := self.rows(query.format("ASC"), number) + self.rows(query.format("DESC"), number):
                 first, last = ends[0], ends[-1]
                 boots.append(Boot(number, boot_id, first[0], last[0], *map(float, (first[1], last[1], first[2]))))
         return sorted(boots, key=lambda boot: boot.start_s)
@@ -135,18 +176,18 @@ class Recording:
         predecessor's. Such a time is moved up, so that times always rise.
         """
         query = (
-            f"SELECT sequence, {self._time_column}, {columns} FROM {sample_rows.TABLE}"
+            f"SELECT sequence, {self.time_column}, {columns} FROM {sample_rows.TABLE}"
             " WHERE boot = ? AND sequence BETWEEN ? AND ? ORDER BY sequence LIMIT ?"
         )
         t_s = -math.inf
         for boot in self.boots:
             sequence = boot.first_sequence
-            while rows := self._rows(query, boot.number, sequence, boot.last_sequence, PAGE_ROWS):
+            while rows := self.rows(query, boot.number, sequence, boot.last_sequence, PAGE_ROWS):
                 for row in rows:
                     t_s = row[1] if row[1] > t_s else t_s + MIN_STEP_S
                     yield t_s, boot, row
                 sequence = rows[-1][0] + 1
 
-    def _rows(self, query: str, *parameters: object) -> list[Any]:
+    def rows(self, query: str, *parameters: object) -> list[Any]:
         with plain_errors(self.path):
             return self._connection.execute(query, parameters).fetchall()

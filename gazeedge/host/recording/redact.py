@@ -1,5 +1,6 @@
 """The changes that a participant or an ethics board can ask of a recording. All work while it is being written."""
 
+import math
 import sqlite3
 from contextlib import closing
 from datetime import date
@@ -8,10 +9,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from gazeedge.errors import UserError
-from gazeedge.host.recording.database import connect, plain_errors, read_about, scalar, write_about
-from gazeedge.host.recording.entries import Debriefing, Gap, GapReason, Header
+from gazeedge.host.recording.database import connect, plain_errors, read_header, scalar, write_about
+from gazeedge.host.recording.entries import Debriefing, Gap, GapReason, Programs
 from gazeedge.host.recording.sample_rows import TABLE
-from gazeedge.host.recording.schema import FORGETTABLE, GAPS
+from gazeedge.host.recording.schema import FORGETTABLE, GAPS, LEARNER_STATES, PROGRAMS
 
 
 def record_debriefing(path: Path, outcome: Debriefing) -> None:
@@ -21,7 +22,7 @@ def record_debriefing(path: Path, outcome: Debriefing) -> None:
 
 def record_retention(path: Path, until: date) -> None:
     with closing(connect(path, writable=True)) as connection, plain_errors(path):
-        header = read_about(connection, "header", Header)
+        header = read_header(connection)
         write_about(connection, "header", replace(header, study=replace(header.study, retain_until=until)))
 
 
@@ -39,6 +40,11 @@ def forget_span(connection: sqlite3.Connection, path: Path, start_s: float, end_
             name: connection.execute(f"DELETE FROM {name} WHERE {end} >= ? AND {start} <= ?", (start_s, end_s)).rowcount
             for name, (start, end) in FORGETTABLE.items()
         }
+        # What was learnt in the span is in every later snapshot too.
+        connection.execute(f"DELETE FROM {LEARNER_STATES.name} WHERE t_s >= ?", (start_s,))
+        connection.execute("UPDATE trials SET end_s = ?1 WHERE end_s BETWEEN ?1 AND ?2", (start_s, end_s))
+        if removed[PROGRAMS.name]:  # or the windows from before the span would seem to last beyond it
+            connection.execute(PROGRAMS.insert, PROGRAMS.to_row(Programs(math.nextafter(start_s, -math.inf))))
         earlier_end_s = scalar(
             connection, "SELECT end_s FROM gaps WHERE reason = ? AND start_s = ?", GapReason.FORGOTTEN.value, start_s
         )

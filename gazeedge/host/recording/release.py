@@ -36,6 +36,16 @@ def open_released(path: Path) -> Iterator[Recording]:
         yield recording
 
 
+def unfinished_note(recording: Recording) -> str | None:
+    """What to tell whoever uses a recording that was not closed."""
+    if not recording.unfinished:
+        return None
+    return (
+        f"{recording.path}: is unfinished: it is still being recorded, was copied meanwhile, or its companion was "
+        f"killed. It ends at {recording.local_time(recording.stored_end()[0]):%Y-%m-%d %H:%M:%S %Z}."
+    )
+
+
 def find_recordings(path: Path) -> list[Path]:
     """`path` itself, or the recordings in that folder and below it."""
     if not path.is_dir():

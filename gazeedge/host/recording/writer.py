@@ -2,31 +2,46 @@
 
 import sqlite3
 import threading
+import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from gazeedge.errors import UserError
 from gazeedge.files import atomic_file
 from gazeedge.host.recording import sample_rows, schema
-from gazeedge.host.recording.data_minimisation import barred_tables, minimised
-from gazeedge.host.recording.database import DiskFull, connect, journals, plain_errors, write_about
-from gazeedge.host.recording.entries import Anchor, Gap, GapReason, Header, LearningChange, Marker, ValidationPoint
+from gazeedge.host.recording.data_minimisation import barred_tables, coarsened, minimised
+from gazeedge.host.recording.database import DiskFull, connect, journals, plain_errors, scalar, write_about
+from gazeedge.host.recording.entries import (
+    Anchor,
+    Gap,
+    GapReason,
+    Header,
+    LearningChange,
+    Marker,
+    Programs,
+    StudyTerms,
+    TimeZone,
+    Trial,
+    ValidationPoint,
+)
 from gazeedge.host.recording.reader import Recording
 from gazeedge.host.recording.redact import forget_span
 from gazeedge.host.recording.schema import Row, Table
-from gazeedge.records import Click, ClickCheck, Saliency, Sample, Target
+from gazeedge.records import Click, ClickCheck, Pointer, Saliency, Sample, Target
 
 FLUSH_INTERVAL_S = 0.5
 MAX_PENDING_ROWS = 4096
 MIN_ABSENCE_S = 0.001  # less is rounding
 
-T = TypeVar("T")
 _ADD_BOOT = "INSERT OR IGNORE INTO boots (id) VALUES (?)"
+_LAST_FIXATION = f"SELECT max(fixation) FROM {sample_rows.TABLE}"
+_BULKY = (sample_rows.INSERT, schema.SALIENCY.insert, schema.POINTER.insert)
 
 
 class CannotResume(UserError):
@@ -44,29 +59,42 @@ class RecordingWriter:
         """Use `create` or `resume`. `origin_s` is the caller's time at the recording's zero."""
         self.path = path
         self._origin_s = origin_s
-        self._not_stored = header.study.not_stored if header.study else ()
-        self._barred = barred_tables(self._not_stored)
+        self._terms, self._screen = header.study or StudyTerms("", programs=True), header.rig.screen
+        self._barred = barred_tables(self._terms)
+        self._utc_offset_s: int | None = None
         self._pending: list[tuple[str, Row]] = []
         self._lost: Gap | None = None
         self._queue_lock = threading.Lock()
         self._file_lock = threading.Lock()
         self._connection = connect(path, writable=True)
-        with plain_errors(path):
+        with plain_errors(path), ExitStack() as on_failure:
+            on_failure.callback(self._connection.close)
+            write_about(self._connection, "unfinished", True)
             self._connection.execute("PRAGMA journal_mode = WAL")
+            self._connection.execute("PRAGMA wal_autocheckpoint = 1")  # so that the file alone is a good copy
+            self.next_trial_number: int = scalar(self._connection, "SELECT coalesce(max(number), 0) + 1 FROM trials")
+            self._fixations = sample_rows.FixationNumbers(scalar(self._connection, _LAST_FIXATION))
+            on_failure.pop_all()
 
     @classmethod
-    def create(cls, path: Path, header: Header, now: Anchor) -> Self:
-        """Start a recording whose clock reads zero `now`. An existing file is refused."""
+    def create(cls, path: Path, header: Header, now: Anchor, *, live: bool = True) -> Self:
+        """Start a recording whose clock reads zero `now`. An existing file is refused.
+
+        A `live` one is of the here and now, and so is given this computer's time zone.
+        """
         _refuse_existing(path)
         with atomic_file(path) as scratch, plain_errors(path):
             scratch.touch(mode=0o600)
             with closing(sqlite3.connect(scratch)) as connection:
-                connection.executescript(f"BEGIN; {schema.schema()}; COMMIT")
+                connection.executescript(";".join(["BEGIN", *schema.create_statements(), "COMMIT"]))
                 connection.execute(schema.ANCHORS.insert, (0.0, now.utc_s))
                 write_about(connection, "header", header)
             for orphan in journals(path):  # SQLite would apply a deleted recording's journal to this one
                 orphan.unlink(missing_ok=True)
-        return cls(path, header, now.t_s)
+        writer = cls(path, header, now.t_s)
+        if live:
+            writer.note_time_zone(now)
+        return writer
 
     @classmethod
     def resume(cls, path: Path, header: Header, now: Anchor) -> Self:
@@ -78,20 +106,39 @@ class RecordingWriter:
         now_s = max(end_s, anchor.t_s + now.utc_s - anchor.utc_s)
         writer = cls(path, header, now.t_s - now_s)
         writer.add_anchor(now)
+        writer.note_time_zone(now)
+        writer._queue("UPDATE trials SET end_s = ?1 WHERE end_s IS NULL AND start_s <= ?1", (end_s,))
         if now_s - end_s > MIN_ABSENCE_S:
             writer.add_gap(Gap(end_s + writer._origin_s, now.t_s, GapReason.COMPANION_STOPPED))
         return writer
 
     def add_sample(self, t_s: float, boot: str, sequence: int, sample: Sample) -> None:
         """Samples may come in any order. Of those with one boot and sequence number, the first is kept."""
-        sample = minimised(sample, self._not_stored)
+        sample = minimised(sample, self._terms)
+        if sample.fixation is not None:
+            sample = replace(sample, fixation=self._fixations.renumber(boot, sequence, sample.fixation))
         self._queue(sample_rows.INSERT, sample_rows.to_row(t_s - self._origin_s, boot, sequence, sample))
+
+    def add_sample_rows(self, rows: Iterable[Row]) -> None:
+        """Rows as `sample_rows.to_row` gives them, on the recording's own clock. They are stored as they are."""
+        for row in rows:
+            self._queue(sample_rows.INSERT, row)
 
     def add_click(self, click: Click) -> None:
         self.add(schema.CLICKS, click)
 
     def add_click_check(self, check: ClickCheck) -> None:
         self.add(schema.CLICK_CHECKS, check)
+
+    def add_pointer(self, pointer: Pointer) -> None:
+        self.add(schema.POINTER, pointer)
+
+    def add_programs(self, programs: Programs) -> None:
+        self.add(schema.PROGRAMS, programs)
+
+    def add_trial(self, trial: Trial) -> None:
+        """Add it when it starts, and again with its end: a trial replaces the one that has its number."""
+        self.add(schema.TRIALS, trial)
 
     def add_target(self, target: Target) -> None:
         self.add(schema.TARGETS, target)
@@ -100,8 +147,7 @@ class RecordingWriter:
         self.add(schema.SALIENCY, saliency)
 
     def add_marker(self, marker: Marker) -> None:
-        # A lone surrogate, which JSON allows and SQLite does not, would fail the whole flush.
-        self.add(schema.MARKERS, Marker(marker.t_s, marker.text.encode(errors="replace").decode()))
+        self.add(schema.MARKERS, marker)
 
     def add_gap(self, gap: Gap) -> None:
         """Adding a gap again with the same start and reason moves its end."""
@@ -121,15 +167,26 @@ class RecordingWriter:
         """Tie the clock to UTC afresh, after a sleep or a change of date."""
         self.add(schema.ANCHORS, now)
 
-    def add(self, table: Table[T], event: T) -> None:
+    def note_time_zone(self, now: Anchor) -> None:
+        """Store this computer's offset from UTC, if it is not the one last stored."""
+        offset_s = time.localtime(now.utc_s).tm_gmtoff
+        if offset_s != self._utc_offset_s:
+            self._utc_offset_s = offset_s
+            self.add(schema.TIME_ZONES, TimeZone(now.t_s, offset_s))
+
+    def add(self, table: Table[Any], event: Any) -> None:
+        if isinstance(event, Saliency) and not self._terms.fine_maps:
+            event = coarsened(event, self._screen)
+        elif isinstance(event, Trial):
+            self.next_trial_number = max(self.next_trial_number, event.number + 1)
         if table.name not in self._barred:
             self._queue(table.insert, table.shifted(table.to_row(event), -self._origin_s))
 
     def flush(self) -> None:
         """Put all that was added on the disk.
 
-        A failure raises `DiskFull` or another `UserError` and leaves the writer usable. Its samples and maps are
-        dropped, and become a gap; its other rows wait for the next flush.
+        A failure raises `DiskFull` or another `UserError` and leaves the writer usable. Its samples, maps and
+        pointer moves are dropped, and become a gap; its other rows wait for the next flush.
         """
         with self._file_lock:
             with self._queue_lock:
@@ -153,6 +210,7 @@ class RecordingWriter:
         with closing(self._connection):
             self.flush()
             with self._file_lock, suppress(sqlite3.OperationalError):  # a reader or a full disk; the journal then stays
+                write_about(self._connection, "unfinished", False)
                 self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
                 self._connection.execute("PRAGMA busy_timeout = 0")
                 self._connection.execute("PRAGMA journal_mode = DELETE")
@@ -186,7 +244,7 @@ class RecordingWriter:
             times_s += [self._lost.start_s, self._lost.end_s]
         if times_s:
             self._lost = Gap(min(times_s), max(times_s), reason)
-        small = [entry for entry in rows if entry[0] not in (sample_rows.INSERT, schema.SALIENCY.insert)]
+        small = [entry for entry in rows if entry[0] not in _BULKY]
         with self._queue_lock:
             self._pending[:0] = small[: MAX_PENDING_ROWS // 2]
 
@@ -196,7 +254,7 @@ def whole_recording(path: Path, header: Header, utc_s: float) -> Iterator[Record
     """Write a recording that appears only once it is complete. Times are stored as given; zero is at `utc_s`."""
     _refuse_existing(path)
     with atomic_file(path) as scratch:
-        with RecordingWriter.create(scratch, header, Anchor(0.0, utc_s)) as writer:
+        with RecordingWriter.create(scratch, header, Anchor(0.0, utc_s), live=False) as writer:
             yield writer
         for orphan in journals(path):
             orphan.unlink(missing_ok=True)
@@ -209,4 +267,4 @@ def _refuse_existing(path: Path) -> None:
 
 def _terms(header: Header) -> object:
     """What must stay the same throughout a recording, in the form in which it is stored."""
-    return msgspec.json.decode(msgspec.json.encode(msgspec.structs.replace(header, software="")))
+    return msgspec.json.decode(msgspec.json.encode(replace(header, software="")))
