@@ -20,33 +20,28 @@ from gazeedge.records import Snapshot
 from gazeedge.rig import Rig
 
 STANDARD_DISTANCE_MM, NEAREST_MM = 600.0, 100.0
-FIRST_VARIANCES = np.square(list(GROUP_SD_MM.values()))
-FIRST_NOISE_MM2, FIRST_NOISE_COUNT = 15.0**2, 2.0
-
-
-@dataclass(frozen=True, slots=True)
-class _Fit:
-    features: FeatureMap
-    axes: tuple[Posterior, Posterior]
-    noise_mm2: float
-
-
-@dataclass(frozen=True, slots=True)
-class _Problem:
-    """The weighted least squares that both axes share."""
-
-    features: np.ndarray
-    groups: np.ndarray
-    weights: np.ndarray
-    gram: np.ndarray
-    labels: float  # how many are trusted
+FIRST_VARIANCES = np.square(list(GROUP_SD_MM.values())).T
+FIRST_NOISE_MM2, FIRST_NOISE_COUNT = 12.0**2, 2.0  # a guess at a label's scatter, and how many labels it counts as
 
 
 @dataclass(frozen=True, slots=True)
 class _AxisFit:
-    posterior: Posterior
+    features: FeatureMap
+    posterior: Posterior  # of the weights' differences from the usual ones
     misses_mm: np.ndarray  # of each label, by the fit to all the others
     variances_mm2: np.ndarray  # of those fits
+
+    def predict(self, observation: Observation) -> tuple[float, float]:
+        """The mean in millimetres, and its variance."""
+        features = self.features.of_observation(observation)
+        mean_mm = features @ (self.features.usual_weights_mm + self.posterior.weights)
+        return float(mean_mm), float(self.posterior.variance(features))
+
+
+@dataclass(frozen=True, slots=True)
+class _Fit:
+    axes: tuple[_AxisFit, _AxisFit]
+    noise_mm2: float
 
 
 class KernelRegression:
@@ -56,7 +51,7 @@ class KernelRegression:
         self._store = store
         self._screen = rig.screen
         self._camera_mm = complex(*rig.camera.position_mm[:2])
-        self._variances = np.tile(FIRST_VARIANCES, (2, 1))
+        self._variances = FIRST_VARIANCES.copy()
         self._noise_mm2 = np.full(2, FIRST_NOISE_MM2)
         self._tail_weights = np.ones(len(store.trust))
         self._fit: _Fit | None = None
@@ -69,50 +64,50 @@ class KernelRegression:
         yield
 
     def refit(self) -> Iterator[None]:
-        store, slots = self._store, self._store.held()
-        feature_map = FeatureMap(store, slots)
-        yield
-        features = feature_map.of_samples()
+        store, slots = self._store, self._store.comparable()
         targets = (store.gaze_mm[slots] @ (1, 1j) - self._camera_mm) / _view(store.poses[slots], store.tilts_rad[slots])
-        yield
         label_mm2 = self._noise_mm2.mean() + (store.teacher_radius_mm[slots] / RADIUS95) ** 2
         weights = store.trust[slots] * self._tail_weights[slots] * self._noise_mm2.mean() / label_mm2
-        rooted = features * np.sqrt(weights)[:, None]
-        problem = _Problem(features, feature_map.groups, weights, rooted.T @ rooted, store.trust[slots].sum())
-        x = yield from self._fit_axis(0, problem, targets.real)
-        y = yield from self._fit_axis(1, problem, targets.imag)
+        x = yield from self._fit_axis(0, slots, weights, targets.real)
+        y = yield from self._fit_axis(1, slots, weights, targets.imag)
 
         miss_mm2, variance_mm2 = x.misses_mm**2 + y.misses_mm**2, (x.variances_mm2 + y.variances_mm2) / 2 + label_mm2
         store.trust[slots] = inlier_probability(miss_mm2, variance_mm2, self._screen)
         self._tail_weights[slots] = tail_weight(miss_mm2, variance_mm2)
-        self._fit = _Fit(feature_map, (x.posterior, y.posterior), float(self._noise_mm2.mean()))
+        self._fit = _Fit((x, y), float(self._noise_mm2.mean()))
         yield
 
-    def guess(self, look: Observation) -> Prediction | None:
+    def predict(self, observation: Observation) -> Prediction | None:
         fit = self._fit
         if fit is None:
             return None
-        features, view = fit.features.of_look(look), complex(_view(look.pose, look.tilt_rad))
-        x, y = fit.axes
-        gaze_mm = self._camera_mm + view * complex(features @ x.weights, features @ y.weights)
-        variance_mm2 = fit.noise_mm2 + float(x.variance(features) + y.variance(features)) / 2
+        view = complex(_view(observation.pose, observation.tilt_rad))
+        (x_mm, x_mm2), (y_mm, y_mm2) = (axis.predict(observation) for axis in fit.axes)
+        gaze_mm, variance_mm2 = self._camera_mm + view * complex(x_mm, y_mm), fit.noise_mm2 + (x_mm2 + y_mm2) / 2
         return Prediction(
             (gaze_mm.real, gaze_mm.imag), abs(view) * math.sqrt(variance_mm2), fit.noise_mm2 / variance_mm2
         )
 
-    def _fit_axis(self, axis: int, problem: _Problem, targets: np.ndarray) -> Generator[None, None, _AxisFit]:
+    def _fit_axis(
+        self, axis: int, slots: np.ndarray, weights: np.ndarray, targets: np.ndarray
+    ) -> Generator[None, None, _AxisFit]:
         yield
-        noise_mm2, features, weights = self._noise_mm2[axis], problem.features, problem.weights
-        gram, moments = problem.gram / noise_mm2, (weights * targets / noise_mm2) @ features
-        posterior = solve(gram, moments, problem.groups, self._variances[axis], FIRST_VARIANCES)
+        feature_map = FeatureMap(self._store, slots, axis)
+        yield
+        noise_mm2, features = self._noise_mm2[axis], feature_map.of_samples()
+        targets = targets - features @ feature_map.usual_weights_mm
+        rooted = features * np.sqrt(weights / noise_mm2)[:, None]
+        gram, moments = rooted.T @ rooted, (weights * targets / noise_mm2) @ features
+        yield
+        posterior = solve(gram, moments, feature_map.groups, self._variances[axis], FIRST_VARIANCES[axis])
         yield
         residuals, variances = targets - features @ posterior.weights, posterior.variance(features)
-        spare = max(problem.labels - posterior.freedom, 0.0)
+        spare = max(self._store.trust[slots].sum() - posterior.freedom, 0.0)
         squares = weights @ residuals**2
         self._noise_mm2[axis] = (squares + FIRST_NOISE_COUNT * FIRST_NOISE_MM2) / (spare + FIRST_NOISE_COUNT)
         self._variances[axis] = posterior.group_variances
         left_out = 1 / np.maximum(1 - weights * variances / noise_mm2, 1e-3)
-        return _AxisFit(posterior, residuals * left_out, variances * left_out)
+        return _AxisFit(feature_map, posterior, residuals * left_out, variances * left_out)
 
 
 def _view(pose: np.ndarray, tilt_rad: np.ndarray | float) -> np.ndarray:

@@ -97,14 +97,14 @@ class ManifoldInterpolation:
                 self._triangulate(cluster)
                 yield
 
-    def guess(self, look: Observation) -> Prediction | None:
+    def predict(self, observation: Observation) -> Prediction | None:
         """The clusters' interpolations, weighted by confidence (eq. 5, 7 and 8)."""
         if not self._meshes:
             return None
         store, clusters = self._store, np.array(sorted(self._meshes))
-        query, _ = store.subspace.project(look.patch)
+        query, _ = store.subspace.project(observation.patch)
         gaze_mm, confidence = np.zeros(2), 0.0
-        for cluster, weight in zip(clusters.tolist(), store.clusters.weights(look.pose, clusters), strict=True):
+        for cluster, weight in zip(clusters.tolist(), store.clusters.weights(observation.pose, clusters), strict=True):
             if weight > NEGLIGIBLE_WEIGHT:
                 slots = self._meshes[cluster].neighbours(query, store.coefficients)
                 neighbours = store.coefficients[slots]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gazeedge.appearance.eyes import measure_eyes
 from gazeedge.appearance.patches import CELLS_BETWEEN_EYES, aligned_patch, cut_window
 from gazeedge.appearance.pose import pose_vector, rotation_matrix
 from gazeedge.appearance.subspace import Subspace
@@ -24,6 +25,7 @@ class Observation:
     pose: np.ndarray  # see pose.py
     shape: np.ndarray  # SHAPE_POINTS, in the frame of the eyes and in units of their distance
     tilt_rad: float  # of the line between the eyes, anticlockwise on the screen
+    eyes: np.ndarray | None = None  # see eyes.py
 
     def towards(self, other: "Observation", share: float) -> "Observation":
         """The look that lies this share of the way to another."""
@@ -32,19 +34,22 @@ class Observation:
             self.pose + share * (other.pose - self.pose),
             self.shape + share * (other.shape - self.shape),
             self.tilt_rad + share * (other.tilt_rad - self.tilt_rad),
+            None if self.eyes is None or other.eyes is None else self.eyes + share * (other.eyes - self.eyes),
         )
 
 
 class ObservationExtractor:
+    """Returns the `Observation` in a frame, given what vision found there."""
+
     def __init__(self, rig: Rig, subspace: Subspace) -> None:
         self._to_screen = rig.camera.rotation()
         self._camera_mm = np.array(rig.camera.position_mm)
         self._lit = bool(rig.lights)
         self._subspace = subspace
 
-    def read(self, frame: np.ndarray, sight: VisionResult) -> Observation | None:
+    def read(self, frame: np.ndarray, found: VisionResult) -> Observation | None:
         """None unless there is a face with an eye open."""
-        face, head = sight.face, sight.features.head
+        face, head = found.face, found.features.head
         if face is None or head is None or not any(face.eyes_open):
             return None
         pose = pose_vector(head)
@@ -54,7 +59,8 @@ class ObservationExtractor:
         right, left = (cut_window(frame, centre_px, cell_px, self._lit) for centre_px in (right_px, left_px))
         patch = aligned_patch(right, left, self._subspace)
         rightwards, upwards = (self._to_screen[:2, :2] @ -across_px).tolist()
-        return Observation(patch, pose, _shape(face.landmarks_px), math.atan2(upwards, rightwards))
+        eyes = None if self._lit else measure_eyes(frame, face)
+        return Observation(patch, pose, _shape(face.landmarks_px), math.atan2(upwards, rightwards), eyes)
 
     def _face_axes_px(self, pose: np.ndarray, across_px: np.ndarray) -> np.ndarray:
         """Columns: the line between the eyes, and an equally long one down the face, as the camera sees them."""

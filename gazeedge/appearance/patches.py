@@ -8,6 +8,7 @@ from numba import njit
 
 from gazeedge.appearance.subspace import Subspace
 
+# Guesses. On four real people, larger, smaller and tapered patches did no better.
 WIDTH, HEIGHT = 24, 14  # cells of one eye's patch
 EYE_SIZE = WIDTH * HEIGHT
 PATCH_SIZE = 2 * EYE_SIZE
@@ -53,6 +54,11 @@ def aligned_patch(right: np.ndarray, left: np.ndarray, subspace: Subspace) -> np
     first_step = 2 if subspace.count >= ALIGN_AFTER else 0
     _align(right, left, mean, basis, first_step, np.full((2, 2), MARGIN, np.int64), shares, patch)
     return patch.ravel()
+
+
+def mirrored(patches: np.ndarray) -> np.ndarray:
+    """Each row as a mirror would show it: the eyes change places, and each is flipped."""
+    return patches.reshape(-1, 2, HEIGHT, WIDTH)[:, ::-1, :, ::-1].reshape(patches.shape)
 
 
 @njit(cache=True, fastmath=True)

@@ -7,6 +7,7 @@ import numpy as np
 from gazeedge.records import Snapshot
 from gazeedge.rig import Screen
 
+# UNWATCHED is about what was found in people's real clicks; the rest are guesses.
 TAIL = 4.0  # a watched label misses its guess by a two-dimensional Student's t with this many degrees of freedom
 RADIUS95 = math.sqrt(TAIL * (0.05 ** (-2 / TAIL) - 1))
 UNWATCHED = 0.2  # the share of labels that land anywhere on the screen

@@ -11,20 +11,23 @@ from gazeedge.appearance.estimator import Prediction
 from gazeedge.appearance.residuals import inlier_probability
 from gazeedge.rig import Point, Screen
 
+# All of these are guesses.
 WINDOW = 12  # labels
 DOUBTED, EXPLAINED = 0.4, 0.6  # mean chances of having been watched, without and with the shift
 MIN_SPREAD_MM = 20.0  # blind clicks on one button, with the eyes at rest elsewhere, are no shift
 
 
-class ShiftWatch:
+class ShiftDetector:
+    """Returns the shift in millimetres that the last few labels share, if they do."""
+
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
         self._recent: deque[tuple[float, ...]] = deque(maxlen=WINDOW)
         self._trust: deque[float] = deque(maxlen=WINDOW)
 
-    def add(self, label_mm: Point, guess: Prediction, trust: float) -> np.ndarray | None:
+    def add(self, label_mm: Point, prediction: Prediction, trust: float) -> np.ndarray | None:
         """The shift from guesses to labels, once it explains the last `WINDOW` of them and nothing else does."""
-        self._recent.append((*label_mm, *guess.gaze_mm, guess.sd_mm))
+        self._recent.append((*label_mm, *prediction.gaze_mm, prediction.sd_mm))
         self._trust.append(trust)
         if len(self._recent) < WINDOW or sum(self._trust) > DOUBTED * WINDOW:
             return None

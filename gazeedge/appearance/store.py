@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazeedge.appearance.clusters import SEED_VARIANCE, PoseClusters
+from gazeedge.appearance.eyes import MEASURES
 from gazeedge.appearance.observation import SHAPE_SIZE, Observation
 from gazeedge.appearance.patches import PATCH_SIZE
 from gazeedge.appearance.pose import POSE_SIZE
@@ -15,6 +16,7 @@ from gazeedge.appearance.subspace import Subspace
 from gazeedge.records import Snapshot
 from gazeedge.rig import Point, Screen
 
+# All of these are guesses.
 GRID = np.array([8, 6])  # eviction keeps these cells of the screen equally filled
 PROBATION = 48  # labels; a doubted one is kept this long, in case it is the first sign of a real change
 DOUBTED = 0.2
@@ -25,7 +27,7 @@ SPOT, SPOT_SAMPLES = 0.02, 8  # at most this many samples lie within this share 
 class Label:
     """A look, and where on the screen it is said to be aimed."""
 
-    look: Observation
+    observation: Observation
     gaze_mm: Point
     teacher_radius_mm: float = 0.0  # the glints' own 95% radius; zero for a click
 
@@ -41,6 +43,7 @@ class SampleStore:
         self.coefficients = np.zeros((slots, settings.max_rank), np.float32)
         self.shapes = np.zeros((slots, SHAPE_SIZE))
         self.tilts_rad = np.zeros(slots)
+        self.eyes, self.has_eyes = np.zeros((slots, MEASURES)), np.zeros(slots, bool)
         self.poses = np.zeros((slots, POSE_SIZE))
         self.gaze_mm = np.zeros((slots, 2))
         self.teacher_radius_mm = np.zeros(slots)
@@ -50,11 +53,17 @@ class SampleStore:
 
     def arrays(self) -> Snapshot:
         own = ("coefficients", "shapes", "tilts_rad", "poses", "gaze_mm", "teacher_radius_mm", "trust", "serials")
-        return self.subspace.arrays() | self.clusters.arrays() | {name: getattr(self, name) for name in own}
+        arrays = {name: getattr(self, name) for name in (*own, "eyes", "has_eyes")}
+        return self.subspace.arrays() | self.clusters.arrays() | arrays
 
     def held(self) -> np.ndarray:
         """The slots in use. A sample lives as long as some cluster keeps it."""
         return np.flatnonzero(self.clusters.members.any(axis=0))
+
+    def comparable(self) -> np.ndarray:
+        """The slots to fit: those with measures of the eyes once they are most of the store, and until then all."""
+        slots = self.held()
+        return slots[self.has_eyes[slots]] if self.has_eyes[slots].mean() > 0.5 else slots
 
     def repeated_by(self, label: Label) -> int | None:
         """If the label's spot is full, the slot there that it should take: the nearest in pose."""
@@ -62,28 +71,30 @@ class SampleStore:
         slots = slots[np.square(self.gaze_mm[slots] - label.gaze_mm).sum(axis=1) < self._spot_mm**2]
         if len(slots) < SPOT_SAMPLES:
             return None
-        return int(slots[(np.square(self.poses[slots] - label.look.pose) / SEED_VARIANCE).sum(axis=1).argmin()])
+        return int(slots[(np.square(self.poses[slots] - label.observation.pose) / SEED_VARIANCE).sum(axis=1).argmin()])
 
     def add(self, label: Label, trust: float, slot: int | None = None) -> tuple[int, np.ndarray]:
         """Stores a label in `slot`, or else wherever it can. Returns its slot and the clusters that changed."""
         if slot is None:
             used = self.clusters.members.any(axis=0)
             slot = self._most_dispensable() if used.all() else int(used.argmin())
-        self.coefficients[slot] = self.subspace.update(label.look.patch, self.coefficients)
+        self.coefficients[slot] = self.subspace.update(label.observation.patch, self.coefficients)
         self.serials[slot] = self.subspace.count
         return slot, self._place(slot, label, trust)
 
     def renew(self, label: Label, trust: float, slot: int) -> tuple[int, np.ndarray]:
         """Like `add`, but the subspace does not turn and the sample counts as old, so it overrules no other."""
         self.serials[slot] = 0
-        self.coefficients[slot] = self.subspace.project(label.look.patch)[0]
+        self.coefficients[slot] = self.subspace.project(label.observation.patch)[0]
         return slot, self._place(slot, label, trust)
 
     def _place(self, slot: int, label: Label, trust: float) -> np.ndarray:
         left = self.clusters.remove(slot).tolist()
-        self.shapes[slot] = label.look.shape
-        self.tilts_rad[slot] = label.look.tilt_rad
-        self.poses[slot] = label.look.pose
+        self.shapes[slot] = label.observation.shape
+        self.tilts_rad[slot] = label.observation.tilt_rad
+        self.has_eyes[slot] = label.observation.eyes is not None
+        self.eyes[slot] = 0.0 if label.observation.eyes is None else label.observation.eyes
+        self.poses[slot] = label.observation.pose
         self.gaze_mm[slot] = label.gaze_mm
         self.teacher_radius_mm[slot] = label.teacher_radius_mm
         self.trust[slot] = trust

@@ -3,12 +3,13 @@
 import math
 import tracemalloc
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from gazeedge.appearance.store import GRID, SPOT_SAMPLES
-from gazeedge.records import Click
+from gazeedge.records import Click, Target
 from tests.appearance.cartoon import SCREEN, Lessons, anywhere, cartoon, cartoons
 from tools.harness.moments import click_on, score
 from tools.harness.runs import same
@@ -79,6 +80,33 @@ def test_unwatched_clicks_are_rejected():
     lessons = Lessons().click(TAUGHT, lambda moment: anywhere(rng) if rng.random() < 0.3 else moment.gaze_px)
     assert_good(lessons)
     assert lessons.model.clicks_learnt < 100
+
+
+def test_clicks_as_loose_as_real_ones_teach_and_the_radius_holds():
+    rng = RNG(2)
+    loose_px = 1.5 * 37  # 1.5° in each direction
+    lessons = Lessons().click(TAUGHT, lambda moment: tuple((moment.gaze_px + rng.normal(0, loose_px, 2)).tolist()))
+    assert_good(lessons, median_deg=0.9)
+
+
+def test_targets_teach_though_some_are_ignored_and_the_eyes_come_late_and_leave_early():
+    lessons, rng = Lessons(), RNG(3)
+    for number in range(48):
+        start_s, target_px = lessons.t_s, anywhere(rng)
+        watched_px = anywhere(rng) if number % 4 == 0 else target_px
+        for gaze_px, frames in ((anywhere(rng), 8), (watched_px, 25), (anywhere(rng), 8), (anywhere(rng), 8)):
+            for _ in range(frames):
+                lessons.process(cartoon(gaze_px, rng))
+        lessons.model.add_target(Target(start_s, lessons.t_s, *target_px))
+    assert_good(lessons.rest())
+
+
+def test_a_model_saved_in_version_1_gives_gaze_and_goes_on_learning():
+    with np.load(Path(__file__).parent / "data" / "version-1.npz") as saved:
+        lessons = Lessons(dict(saved), max_rank=12, max_samples=64)
+    assert len(lessons.labels_px()) == 60
+    assert_good(lessons)
+    assert_good(Lessons(lessons.click(TAUGHT[60:80]).model.snapshot(), max_rank=12, max_samples=64))
 
 
 def test_a_click_takes_the_look_before_it_though_the_eyes_have_left():
@@ -185,7 +213,7 @@ def test_a_burst_of_clicks_is_learnt_one_heavy_step_a_frame(estimator, monkeypat
     "damage",
     [
         lambda saved: {name: array for name, array in saved.items() if name != "basis"},
-        lambda saved: saved | {"version": np.array(2)},
+        lambda saved: saved | {"version": np.array(3)},
         lambda saved: saved | {"gaze_mm": saved["gaze_mm"] * np.nan},
         lambda saved: saved | {"noise_mm2": -saved["noise_mm2"]},
         lambda saved: saved | {"coefficients": saved["coefficients"][:, :8]},

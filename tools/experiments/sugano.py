@@ -68,7 +68,7 @@ def run(rig: Rig, moments: Sequence[Moment], settings: AppearanceSettings) -> Ru
     reader = ObservationExtractor(rig, learner.store.subspace)
     for number, moment in enumerate(moments):
         if look := reader.read(moment.frame, moment.sight):
-            if guess := learner.guess(look):
+            if guess := learner.predict(look):
                 rows.append((number, moment.error_deg(rig.screen, rig.screen.to_px(*guess.gaze_mm)), guess.reliability))
             learner.teach(Label(look, rig.screen.to_mm(*moment.gaze_px)))
             for _ in range(STEPS_A_CLICK):
