@@ -21,7 +21,8 @@ def open_factory() -> Factory:
     """lgpio on the header's own chip. gpiozero, left alone, tries other libraries and guesses the chip's number."""
     try:
         import lgpio
-        from gpiozero.pins.lgpio import LGPIOFactory
+
+        from firmware_py.header import HeaderFactory
     except ImportError as error:
         raise PinsError(f"{error}; run: sudo apt install python3-gpiozero python3-lgpio") from error
     except FileNotFoundError as error:
@@ -33,10 +34,9 @@ def open_factory() -> Factory:
             handle = lgpio.gpiochip_open(number)
         except lgpio.error:
             continue
-        label = lgpio.gpio_get_chip_info(handle)[3]
+        if lgpio.gpio_get_chip_info(handle)[3] in _HEADER_LABELS:
+            return HeaderFactory(number, handle)
         lgpio.gpiochip_close(handle)
-        if label in _HEADER_LABELS:
-            return LGPIOFactory(chip=number)
     raise PinsError("no Raspberry Pi header among /dev/gpiochip*; on a Pi, add this user to the group gpio")
 
 

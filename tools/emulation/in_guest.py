@@ -1,0 +1,96 @@
+"""Runs as root inside an emulated machine: acts as the host, mistreats the service, and reports on the console.
+
+usage: python -m tools.emulation.in_guest unit|leds
+"""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from firmware_py.pins import DEFAULT_LED_PINS
+from gazeedge.link.pairing import DEFAULT_PORT
+from tools.service_harness import Host
+
+PREFIX, PASSED = "gazeedge-check: ", "passed"
+PATIENCE_S = 2400
+STATE = Path("/var/lib/gazeedge")
+UNIT = "gazeedge-device.service"
+
+
+def say(text: str) -> None:
+    print(f"{PREFIX}{text}")
+
+
+def unit_property(name: str) -> str:
+    return subprocess.check_output(["systemctl", "show", "--value", "--property", name, UNIT], text=True).strip()
+
+
+def wait_until(what: str, condition: Callable[[], object], poll_s: float = 2.0) -> None:
+    start_s = time.monotonic()
+    while not condition():
+        if time.monotonic() - start_s > PATIENCE_S:
+            raise TimeoutError(what)
+        time.sleep(poll_s)
+    say(f"{what}, after {time.monotonic() - start_s:.0f} s")
+
+
+def ready() -> bool:
+    assert unit_property("NRestarts") == "0", "the service failed"
+    return unit_property("ActiveState") == "active"
+
+
+def check_unit() -> None:
+    with Host(STATE, DEFAULT_PORT, "trial") as host:
+        wait_until("samples arrive", lambda: len(host.samples()) >= 20)
+    wait_until("a profile is saved", lambda: any((STATE / "profiles").rglob("*.*")))
+    say(f"peak memory {int(unit_property('MemoryPeak')) / 1e6:.0f} MB")
+    os.kill(int(unit_property("MainPID")), signal.SIGSTOP)
+    wait_until("the watchdog restarts a hung service", lambda: unit_property("NRestarts") == "1")
+    wait_until("it is ready again", lambda: unit_property("ActiveState") == "active")
+    with Host(STATE, DEFAULT_PORT, "trial") as host:
+        wait_until("samples arrive again", lambda: len(host.samples()) >= 20)
+
+
+def led_levels() -> set[str]:
+    """As the kernel reads them from the GPIO registers."""
+    (pins,) = Path("/sys/kernel/debug/pinctrl").glob("*.gpio*/pins")
+    levels = dict(re.findall(r"^pin (\d+) .* in (hi|lo)", pins.read_text(), re.MULTILINE))
+    return {levels[str(pin)] for pin in DEFAULT_LED_PINS}
+
+
+def check_leds() -> None:
+    assert led_levels() == {"lo"}
+    pid = int(unit_property("MainPID"))
+
+    def killed_while_lit() -> bool:
+        os.kill(pid, signal.SIGSTOP)  # so that it cannot darken them between the look and the kill
+        lit = led_levels() == {"hi"}
+        os.kill(pid, signal.SIGKILL if lit else signal.SIGCONT)
+        return lit
+
+    with Host(STATE, DEFAULT_PORT, "trial"):
+        wait_until(
+            "the service is killed with both LEDs lit", lambda: led_levels() == {"hi"} and killed_while_lit(), 0.1
+        )
+    wait_until("its process is gone", lambda: not Path(f"/proc/{pid}").exists(), 0.1)
+    assert led_levels() == {"hi"}, "the kernel released the pins, so this would not test the switch-off command"
+    say("the pins are still high")
+    wait_until("the switch-off command has made them low", lambda: led_levels() == {"lo"}, 0.5)
+
+
+def main(check: str) -> None:
+    try:
+        wait_until("the unit has started on boot", ready, 5.0)
+        {"unit": check_unit, "leds": check_leds}[check]()
+        say(PASSED)
+    finally:
+        subprocess.run(["journalctl", "--no-pager", "--unit", UNIT], check=False)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
