@@ -5,8 +5,10 @@ import math
 import os
 import signal
 import socket
+import sys
 import threading
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 from pathlib import Path
 
 import click
@@ -15,7 +17,9 @@ from gazeedge import __version__
 from gazeedge.startup.commands import PlainErrors
 
 DEFAULT_STATE = Path("/var/lib/gazeedge")
+STDIN_POLL_S = 0.1
 
+_SCREEN = (int, int, float, float)
 _config_option = click.option(
     "--config",
     "config_path",
@@ -40,6 +44,8 @@ def main() -> None:
     """The eye tracker's service, on the Raspberry Pi."""
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # our matrices are too small to share out
         os.environ.setdefault(variable, "1")
+    # With these transforms, Windows takes up to minutes to open some webcams. OpenCV reads this when it is imported.
+    os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("firmware_py").setLevel(logging.INFO)
 
@@ -56,6 +62,10 @@ def main() -> None:
 @click.option("--rate", type=click.FloatRange(1, 240), default=30.0, show_default=True, help="The simulator's, in Hz.")
 @click.option("--seconds", type=click.FloatRange(0, min_open=True), help="Play only this long from the first frame.")
 @click.option("--set-up", is_flag=True, help="Play with the state folder's rig, or none, to rehearse set-up.")
+@click.option(
+    "--webcam", type=_SCREEN, hidden=True, help="Use a webcam above a screen of these pixels and millimetres."
+)
+@click.option("--camera", "camera_index", type=click.IntRange(0), hidden=True, help="Which webcam.")
 @click.option("--until-stdin-closes", is_flag=True, hidden=True, help="For a parent that might be killed.")
 def run(
     config_path: Path | None,
@@ -69,6 +79,8 @@ def run(
     rate: float,
     seconds: float | None,
     set_up: bool,
+    webcam: tuple[int, int, float, float] | None,
+    camera_index: int | None,
     until_stdin_closes: bool,
 ) -> None:
     """Track gaze for a paired host, until stopped."""
@@ -78,7 +90,7 @@ def run(
         raise click.UsageError("--seed and --scenario need --simulate")
     if not (capture or simulate) and (seconds or set_up):
         raise click.UsageError("--seconds and --set-up need --capture or --simulate")
-    if (capture or simulate) and not state_path:
+    if (capture or simulate or webcam) and not state_path:
         raise click.UsageError("give --state a folder of its own, so that played gaze cannot reach real profiles")
 
     if until_stdin_closes:
@@ -91,7 +103,9 @@ def run(
     from firmware_py.panel import Panel, open_panel
     from firmware_py.sources import playback
     from firmware_py.sources.cameras import open_camera
+    from firmware_py.sources.webcams import find_webcam, laptop_rig
     from firmware_py.state import StateFolder
+    from gazeedge.rig import Screen
 
     config = read_config(config_path)
     link = LinkConfig(config.link.address if address is None else address, config.link.port if port is None else port)
@@ -103,14 +117,30 @@ def run(
             else:
                 played = playback.play_simulator(scenario, seed, rate, lambda: panel.lit, seconds or math.inf)
             serve(config, state, played, panel, None if set_up else played.rig)
+    elif webcam:
+        found = find_webcam(camera_index)
+        click.echo(f"using camera {found.index}, at {found.usb_size_px[0]}×{found.usb_size_px[1]}")
+        config = replace(config, camera=found, lights=replace(config.lights, pins=()))
+        with closing(Panel()) as panel, closing(open_camera(found)) as camera:
+            serve(config, state, camera, panel, laptop_rig(Screen(webcam[:2], webcam[2:]), found.usb_size_px))
     else:
         with open_panel(config.lights) as panel, closing(open_camera(config.camera)) as camera:
             serve(config, state, camera, panel)
 
 
 def _terminate_when_stdin_closes() -> None:
-    while os.read(0, 4096):
-        pass
+    if sys.platform == "win32":
+        # A read that waits on the pipe locks it, and loading NumPy's libraries then hangs. So the pipe is polled.
+        import _winapi
+        import msvcrt
+
+        with suppress(OSError):
+            while True:
+                _winapi.PeekNamedPipe(msvcrt.get_osfhandle(0))
+                time.sleep(STDIN_POLL_S)
+    else:
+        while os.read(0, 4096):
+            pass
     signal.raise_signal(signal.SIGTERM)
 
 

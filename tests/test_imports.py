@@ -29,7 +29,7 @@ ALLOWED = {
     "analysis": ("host.recording", "captures", "tracker", "tracking", "kappa", "vision"),
     "host": ("link", "host.recording"),
     "host.companion": COMPANION,
-    "host.desktop": ("host", "kappa"),
+    "host.desktop": ("host", "host.recording", "kappa"),
     "host.validation": COMPANION,
     "host.web": (*COMPANION, "host.desktop", "host.validation"),
     "host.interfaces": (*COMPANION, "host.validation", "host.web"),

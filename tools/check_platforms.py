@@ -1,9 +1,10 @@
-"""Check, from any Linux PC, that the project suits what a Raspberry Pi has. Needs uv, from the `dev` extra.
+"""Check, from any Linux PC, that the project suits a Raspberry Pi and other PCs. Needs uv, from the `dev` extra.
 
-usage: python -m tools.check_platforms oldest|aarch64
+usage: python -m tools.check_platforms oldest|aarch64|desktops
 
   oldest    run tests of the core and the link with each of the device's dependencies at its lower bound
   aarch64   resolve the device's dependencies as aarch64 wheels, beside each Raspberry Pi OS's NumPy and SciPy
+  desktops  check that what pip would choose on Windows and on both kinds of Mac has wheels, and type-check for them
 """
 
 import os
@@ -13,7 +14,7 @@ import sys
 import tempfile
 import tomllib
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 DEVICE_REQUIREMENTS = ROOT / "systemd" / "requirements.txt"
@@ -32,6 +33,8 @@ OLDEST_TESTS = (
     "tests/tracking/test_learning.py::test_lens_distortion_and_roll_are_undone",
     "tests/systemd/test_device_alone.py",
 )
+DESKTOPS = ("x86_64-pc-windows-msvc", "aarch64-apple-darwin", "x86_64-apple-darwin")
+ON_DESKTOPS = ("gazeedge", "firmware_py/cli.py")
 
 
 class System(NamedTuple):
@@ -48,9 +51,12 @@ SYSTEMS = (
 
 
 def declared_requirements() -> dict[str, str]:
-    """The run-time requirements in `pyproject.toml`, by name."""
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    return {re.split("[<>=;]", requirement)[0]: requirement for requirement in project["dependencies"]}
+    """The run-time requirements in `pyproject.toml` that hold on every system, by name."""
+    return {re.split("[<>=]", each)[0]: each for each in project()["dependencies"] if ";" not in each}
+
+
+def project() -> dict[str, Any]:
+    return tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 
 
 def pip_requirements() -> list[str]:
@@ -58,9 +64,10 @@ def pip_requirements() -> list[str]:
     return re.findall(r"^\w\S+", DEVICE_REQUIREMENTS.read_text(encoding="utf-8"), re.MULTILINE)
 
 
-def resolve(requirements: list[str], *options: str) -> list[str]:
-    """Exact versions, all of which have wheels."""
-    command = [*UV, "pip", "compile", "-", "--only-binary=:all:", "--no-header", "--no-annotate", *options]
+def resolve(requirements: list[str], *options: str, wheels_only: bool = True) -> list[str]:
+    """Exact versions."""
+    command = [*UV, "pip", "compile", "-", "--no-header", "--no-annotate", *options]
+    command += ["--only-binary=:all:"] if wheels_only else []
     return subprocess.check_output(command, input="\n".join(requirements), text=True).split()
 
 
@@ -85,8 +92,20 @@ def check_aarch64() -> None:
         print(f"{system.name}:", *resolve([*pip_requirements(), *system.from_apt], *target), flush=True)
 
 
+def check_desktops() -> None:
+    """pip takes the newest release even if it has no wheel, so the choice must be the same with wheels alone."""
+    wanted = [*project()["dependencies"], *project()["optional-dependencies"]["host"]]
+    for platform in DESKTOPS:
+        target = ("--python-version", "3.12", "--python-platform", platform)
+        if compiled := set(resolve(wanted, *target, wheels_only=False)) - set(resolve(wanted, *target)):
+            sys.exit(f"{platform} has no wheels for {', '.join(sorted(compiled))}; cap them in pyproject.toml")
+        print(f"{platform}: every choice has a wheel", flush=True)
+    for system in ("win32", "darwin"):
+        subprocess.run([sys.executable, "-m", "mypy", f"--platform={system}", *ON_DESKTOPS], cwd=ROOT, check=True)
+
+
 def main(*arguments: str) -> str | None:
-    check = {"oldest": check_oldest, "aarch64": check_aarch64}.get(" ".join(arguments))
+    check = {"oldest": check_oldest, "aarch64": check_aarch64, "desktops": check_desktops}.get(" ".join(arguments))
     if check is None:
         return __doc__
     try:

@@ -1,5 +1,7 @@
-"""A USB camera, through OpenCV. It keeps its own automatic exposure."""
+"""A USB or built-in camera, through OpenCV, on Linux, Windows or macOS. It keeps its own automatic exposure."""
 
+import math
+import sys
 import threading
 import time
 
@@ -8,12 +10,28 @@ import cv2
 from firmware_py.sources import source
 from firmware_py.sources.source import CameraConfig, CameraError, Frame, FrameSource, bounded
 
+_BACKEND = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
+_RETRY_S = 0.05
+
+
+def open_device(config: CameraConfig) -> cv2.VideoCapture | None:
+    """The camera in the mode nearest to that asked for, or None if it cannot be opened."""
+    device = cv2.VideoCapture(config.index, _BACKEND)
+    if not device.isOpened():
+        return None
+    device.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))  # uncompressed frames are slow over USB 2
+    device.set(cv2.CAP_PROP_FRAME_WIDTH, config.usb_size_px[0])
+    device.set(cv2.CAP_PROP_FRAME_HEIGHT, config.usb_size_px[1])
+    device.set(cv2.CAP_PROP_FPS, config.fps)
+    device.set(cv2.CAP_PROP_AUTOFOCUS, 0)  # focusing changes the focal length
+    return device
+
 
 class UsbCamera(FrameSource):
     """A thread empties the driver's queue and keeps only the newest frame. While stopped, the device is closed."""
 
     def __init__(self, config: CameraConfig) -> None:
-        self.name, self.size_px = f"/dev/video{config.index}", config.usb_size_px
+        self.name, self.size_px = f"camera {config.index}", config.usb_size_px
         self._config = config
         self._arrived = threading.Condition()
         self._newest: Frame | None = None
@@ -43,14 +61,12 @@ class UsbCamera(FrameSource):
         self._newest = None
 
     def _open(self) -> cv2.VideoCapture:
-        device = cv2.VideoCapture(self._config.index, cv2.CAP_V4L2)
-        if not device.isOpened():
-            raise CameraError(f"{self.name} cannot be opened; check camera.index, and that this user is in group video")
-        device.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))  # uncompressed frames are slow over USB 2
-        device.set(cv2.CAP_PROP_FRAME_WIDTH, self.size_px[0])
-        device.set(cv2.CAP_PROP_FRAME_HEIGHT, self.size_px[1])
-        device.set(cv2.CAP_PROP_FPS, self._config.fps)
-        device.set(cv2.CAP_PROP_AUTOFOCUS, 0)  # focusing changes the focal length
+        device = open_device(self._config)
+        if device is None:
+            raise CameraError(
+                f"{self.name} cannot be opened; check that it is plugged in and that no other program uses it. "
+                "On a Pi, also check camera.index, and that this user is in group video"
+            )
         granted = [round(device.get(side)) for side in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)]
         if granted != list(self.size_px):
             device.release()
@@ -58,14 +74,22 @@ class UsbCamera(FrameSource):
         return device
 
     def _drain(self, device: cv2.VideoCapture) -> None:
-        while self._running and (read := device.read())[0]:
+        last_s = -math.inf
+        while self._running:
+            got, picture = device.read()
+            if not got:  # macOS gives up after a second, and a camera may take longer to wake. `read` reports a stall.
+                time.sleep(_RETRY_S)
+                continue
+            # V4L2 drivers stamp the buffer on the monotonic clock. For the rest, arrival has to do.
             now_s, stamp_s = time.monotonic(), device.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            grey = cv2.cvtColor(read[1], cv2.COLOR_BGR2GRAY)
+            t_s = stamp_s if 0 <= now_s - stamp_s < source.STALL_S else now_s
+            if t_s <= last_s:  # before Python 3.13, Windows' monotonic clock moves in steps of 16 ms
+                continue
+            last_s, grey = t_s, cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
             if self._config.upside_down:
                 grey = cv2.rotate(grey, cv2.ROTATE_180)
             with self._arrived:
                 self.dropped_frames += self._newest is not None
-                # Most drivers stamp the buffer on the monotonic clock. For the rest, arrival has to do.
-                self._newest = Frame(stamp_s if 0 <= now_s - stamp_s < source.STALL_S else now_s, grey)
+                self._newest = Frame(t_s, grey)
                 self._arrived.notify()
         device.release()

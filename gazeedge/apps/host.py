@@ -29,6 +29,11 @@ from gazeedge.study.scheduler import StudyScheduler
 log = logging.getLogger(__name__)
 
 
+def is_played(companion: Companion) -> bool:
+    """Whether the device plays the simulator or a capture, as in a rehearsal, so that its screen is no real one."""
+    return (hello := companion.hello) is not None and hello.source != "camera"
+
+
 class Host:
     def __init__(
         self, pairing: Pairing, monitor: str | None, options: Options, on_start: Callable[[Running], None]
@@ -65,7 +70,9 @@ class Host:
         recorder = Recorder(
             clock, recording, terms, on_open=partial(ParticipantIndex(terms.participant).note, "recording")
         )
-        return Companion(clock, connect, Desktop(clock, self._monitor), recorder, terms.participant, own_debts())
+        self._desktop = Desktop(clock, self._monitor, lambda: terms, lambda: is_played(companion))
+        companion = Companion(clock, connect, self._desktop, recorder, terms.participant, own_debts())
+        return companion
 
     async def _serve(
         self, companion: Companion, participant: str, study: Path | None = None, keeper: StudyScheduler | None = None

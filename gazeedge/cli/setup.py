@@ -26,6 +26,7 @@ def command(
     from gazeedge.apps.setup.guide import Guide
     from gazeedge.apps.setup.screens import reported_screens
     from gazeedge.errors import UserError
+    from gazeedge.host.desktop.permissions import offer_permissions
     from gazeedge.host.presence import AlreadyRunning, sole_companion
     from gazeedge.host.signals import stopping_on_signals
     from gazeedge.host.web.browser import opening_from_command
@@ -59,4 +60,5 @@ def command(
                 "a companion, demo or set-up is running for this user. Stop it first: "
                 "a companion would learn your eyes as its participant's"
             ) from error
+        offer_permissions(click.echo)
         asyncio.run(guide_through())

@@ -1,5 +1,8 @@
 """What the `gazeedge` and `gazeedge-device` commands share."""
 
+import io
+import os
+import sys
 from typing import Any
 
 import click
@@ -9,6 +12,10 @@ from gazeedge.errors import UserError
 
 class PlainErrors(click.Group):
     """Prints errors that the user can mend as one message, with no traceback."""
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        _write_any_character()
+        return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -23,3 +30,11 @@ class PlainErrors(click.Group):
             raise click.ClickException(
                 f"{error.filename}: {error.strerror}" if error.filename else str(error)
             ) from error
+
+
+def _write_any_character() -> None:
+    """Windows gives a pipe or file its old code page, which lacks κ. We write UTF-8, unless told otherwise."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
+            chosen = stream.isatty() or "PYTHONIOENCODING" in os.environ
+            stream.reconfigure(encoding=stream.encoding if chosen else "utf-8", errors="backslashreplace")

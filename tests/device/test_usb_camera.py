@@ -35,8 +35,10 @@ class Webcam:
         return {cv2.CAP_PROP_FRAME_WIDTH: 64, cv2.CAP_PROP_FRAME_HEIGHT: 48, cv2.CAP_PROP_POS_MSEC: self.stamp_ms}[key]
 
     def read(self):
-        level = self.levels.get()
-        return level is not None, np.full((48, 64, 3), level or 0, np.uint8)
+        try:
+            return True, np.full((48, 64, 3), self.levels.get(timeout=0.01), np.uint8)
+        except queue.Empty:
+            return False, None
 
     def release(self):
         self.open = False
@@ -53,10 +55,11 @@ def test_only_the_newest_frame_is_given_and_the_device_is_open_only_while_starte
         assert not webcam.open
         camera.start()
         before_s = time.monotonic()
-        for level in (10, 20, 30, None):
+        for level in (10, 20, 30):
             webcam.levels.put(level)
-        eventually(lambda: not webcam.open)
+        eventually(lambda: camera.dropped_frames == 2)
         frame = camera.read()
+    assert not webcam.open
     assert (frame.content.shape, frame.content[0, 0], camera.dropped_frames) == ((48, 64), 30, 2)
     assert frame.t_s >= before_s  # this driver's own stamp is on no clock of ours
 
@@ -70,7 +73,6 @@ def test_the_drivers_stamp_is_used_and_a_stall_raises(webcam, monkeypatch):
         assert camera.read().t_s == webcam.stamp_ms / 1000
         with pytest.raises(CameraError, match="stopped giving frames"):
             camera.read()
-        webcam.levels.put(None)
 
 
 def test_a_wrong_size_or_index_names_the_setting(webcam):

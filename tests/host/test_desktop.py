@@ -11,10 +11,12 @@ import pytest
 from gazeedge.errors import UserError
 from gazeedge.host.desktop.choice import remember_monitor, remembered_monitor
 from gazeedge.host.desktop.monitors import Monitor, TrackedMonitor
+from gazeedge.host.desktop.programs import SystemWindows
 from gazeedge.host.desktop.ribbon import COLOURS_RGB, shows_ribbon
+from gazeedge.host.desktop.sampler import OWN_PAGE, DesktopSampler
 from gazeedge.host.desktop.system import SystemMouse, SystemScreen
-from gazeedge.host.desktop.watcher import OWN_PAGE, DesktopSampler
 from gazeedge.host.evidence import EvidenceState
+from gazeedge.host.recording.entries import StudyTerms
 from gazeedge.records import Click, Saliency
 from gazeedge.sim.pictures import paint
 from tools.harness.doubles import RIG
@@ -35,11 +37,12 @@ def with_ribbon(image, scale=1.0, shift=0):
 
 
 class Desk:
-    """Stands for the system's screen and mouse at once."""
+    """Stands for the system's screen, mouse and windows at once."""
 
     def __init__(self, *layout, wanted=None):
         self.layout, self.image, self.now_s = layout, picture(0), 0.0
-        self.sampler = DesktopSampler(lambda: self.now_s, RIG.screen, TrackedMonitor(wanted), self, self)
+        self.sampler = DesktopSampler(lambda: self.now_s, RIG.screen, TrackedMonitor(wanted), self, self, self)
+        self.terms, self.any_shape, self.open_windows = StudyTerms("P", pointer=False), False, []
 
     def monitors(self):
         return self.layout
@@ -47,12 +50,17 @@ class Desk:
     def grab(self, _monitor):
         return cv2.cvtColor(self.image, cv2.COLOR_BGR2BGRA)
 
-    def listen(self, on_press):
-        self.press = on_press
+    def listen(self, on_press, on_move):
+        self.press, self.move = on_press, on_move
+
+    def windows(self):
+        if isinstance(self.open_windows, Exception):
+            raise self.open_windows
+        return self.open_windows
 
     def look(self, kind):
         self.now_s += 0.25
-        return [item for item in self.sampler.look() if isinstance(item, kind)]
+        return [item for item in self.sampler.poll(self.terms, self.any_shape) if isinstance(item, kind)]
 
     def click(self, x, y, injected=False):
         self.look(Click)
@@ -186,7 +194,8 @@ def test_pictures_and_confetti_in_the_ribbons_colours_are_not_the_ribbon():
 
 
 def problem_with_the_real_desktop():
-    saliency, state = DesktopSampler(float, RIG.screen, TrackedMonitor(), SystemScreen(), SystemMouse()).look()
+    sampler = DesktopSampler(float, RIG.screen, TrackedMonitor(), SystemScreen(), SystemMouse(), SystemWindows())
+    saliency, state = sampler.poll(StudyTerms("P"))
     assert saliency.kind == "unknown"
     [problem] = state.problems
     return problem
@@ -196,10 +205,6 @@ def problem_with_the_real_desktop():
 class TestMissingEvidenceHasARemedy:
     def test_with_no_display(self):
         assert "desktop session" in problem_with_the_real_desktop()
-
-    def test_under_wayland(self, monkeypatch):
-        monkeypatch.setenv("XDG_SESSION_TYPE", "wayland")
-        assert "X11" in problem_with_the_real_desktop()
 
     def test_without_the_host_extra(self, monkeypatch):
         for name in ("mss", "pynput"):
@@ -227,3 +232,11 @@ def test_clicks_go_on_when_the_screen_may_not_be_read():
     desk.grab = refuse
     assert [each.kind for each in desk.look(Saliency)] == ["unknown"]
     assert desk.click(10, 10) == [(10, 10)]
+
+
+@pytest.mark.parametrize("size", [(1366, 768), (1280, 1024), (3440, 1440)])
+def test_a_rehearsal_learns_from_the_main_monitor_whatever_its_shape(size):
+    desk = Desk(Monitor(size[0], 0, *size, "second"), Monitor(0, 0, *size, "main"))
+    desk.any_shape = True
+    assert [each.kind for each in desk.look(Saliency)] == ["picture"]
+    assert desk.click(size[0] / 2, size[1] / 4) == [(960, 270)]

@@ -1,9 +1,11 @@
 """The device's service, as a child process with a state folder of its own."""
 
 import asyncio
+import re
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,9 +15,11 @@ from gazeedge.errors import UserError
 from gazeedge.host.presence import LOOPBACK
 from gazeedge.link.pairing import Pairing, parse_code
 
+START_TIMEOUT_S = 600.0  # the first start compiles the kernels, and macOS may wait for leave to use the camera
 EXIT_TIMEOUT_S = 5.0
 POLL_S = 0.1
-_READY = "listening on "
+_READY = re.compile(r"^listening on .*:(\d+)\n", re.MULTILINE)
+_CAMERA = re.compile(r"^using (camera .*)$", re.MULTILINE)
 # Ctrl-C must reach only the companion, which first collects the service's last samples.
 _OWN_GROUP: dict[str, Any] = {"process_group": 0}
 if sys.platform == "win32":
@@ -23,20 +27,29 @@ if sys.platform == "win32":
 
 
 class DeviceProcess:
-    def __init__(self, process: subprocess.Popen[str], log: Path, secret: bytes) -> None:
+    """A service that has started. `pairing` reaches it, and `camera` names its webcam, if it has one."""
+
+    def __init__(self, process: subprocess.Popen[bytes], log: Path, secret: bytes) -> None:
         self._process, self._log = process, log
-        assert process.stdout
-        ready = next((line for line in process.stdout if line.startswith(_READY)), None)
-        if ready is None:
-            raise _failure(process.wait(), log.read_text(errors="replace"))
-        self.pairing = Pairing(secret, LOOPBACK, int(ready.rpartition(":")[2]))
+        deadline_s = time.monotonic() + START_TIMEOUT_S
+        while not (ready := _READY.search(self._logged())):
+            if process.poll() is not None:
+                raise _failure(process.returncode, self._logged())
+            if time.monotonic() > deadline_s:
+                raise UserError(f"the device's service has not started after {START_TIMEOUT_S:.0f} s, and was stopped")
+            time.sleep(POLL_S)
+        self.pairing = Pairing(secret, LOOPBACK, int(ready[1]))
+        self.camera = next(iter(_CAMERA.findall(self._logged())), None)
 
     async def wait(self) -> None:
         """Return when the service has ended well, or raise `UserError`."""
         while (status := self._process.poll()) is None:
             await asyncio.sleep(POLL_S)
         if status != 0:
-            raise _failure(status, self._log.read_text(errors="replace"))
+            raise _failure(status, self._logged())
+
+    def _logged(self) -> str:
+        return self._log.read_text(encoding="utf-8", errors="replace")
 
 
 @contextmanager
@@ -47,15 +60,13 @@ def running_device(source: Sequence[str]) -> Iterator[DeviceProcess]:
         (folder / "device.toml").touch()  # whatever this machine's own configuration says
         program = [sys.executable, "-P", "-m", "firmware_py"]
         files = ["--config", str(folder / "device.toml"), "--state", name]
-        paired = subprocess.run([*program, "pair", *files], capture_output=True, text=True, check=False)
+        paired = subprocess.run([*program, "pair", *files], capture_output=True, encoding="utf-8", check=False)
         if paired.returncode != 0:
             raise _failure(paired.returncode, paired.stderr)
         command = [*program, "run", *files, *source, "--address", LOOPBACK, "--port", "0", "--until-stdin-closes"]
         with (
             (folder / "log").open("wb") as log,
-            subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True, **_OWN_GROUP
-            ) as process,
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, **_OWN_GROUP) as process,
         ):
             try:
                 yield DeviceProcess(process, folder / "log", parse_code(paired.stdout).secret)
@@ -63,8 +74,10 @@ def running_device(source: Sequence[str]) -> Iterator[DeviceProcess]:
                 _end(process)
 
 
-def _end(process: subprocess.Popen[str]) -> None:
-    process.terminate()
+def _end(process: subprocess.Popen[bytes]) -> None:
+    """Closing its input asks it to stop. On Windows `terminate` would kill it with the camera and its files open."""
+    assert process.stdin
+    process.stdin.close()
     try:
         process.wait(EXIT_TIMEOUT_S)
     except subprocess.TimeoutExpired:
@@ -75,5 +88,7 @@ def _end(process: subprocess.Popen[str]) -> None:
 def _failure(status: int, log: str) -> UserError:
     if status < 0:
         return UserError(f"the device's service was killed by signal {-status}")
-    last_line = log.strip().rpartition("\n")[2].removeprefix("Error: ")
+    if explained := re.findall(r"^Error: (.*)$", log, re.MULTILINE):
+        return UserError(explained[-1])
+    last_line = log.strip().rpartition("\n")[2]
     return UserError(f"the device's service stopped: {last_line or f'exit status {status}'}")

@@ -7,7 +7,7 @@ from msgspec import Struct
 from gazeedge.errors import UserError
 from gazeedge.host.desktop.choice import remember_monitor
 from gazeedge.host.desktop.monitors import same_shape
-from gazeedge.host.desktop.system import SystemScreen
+from gazeedge.host.desktop.system import SystemScreen, is_wayland
 
 MIN_WIDTH_MM = 200  # televisions and projectors give their shape, such as 160 × 90, in place of a size
 PITCH_MM = (0.05, 1.0)
@@ -45,6 +45,8 @@ def reported_screens() -> list[ReportedScreen]:
 
 def track_screen(pairing_path: Path, origin: tuple[int, int]) -> None:
     """screeninfo and mss name monitors differently, but agree on where they are."""
+    if is_wayland():
+        return  # there the monitor is chosen when the desktop asks which to share
     monitors = SystemScreen().monitors()
     chosen = next((each for each in monitors if (each.left, each.top) == origin), None)
     if chosen is None:

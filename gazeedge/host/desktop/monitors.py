@@ -50,11 +50,15 @@ class TrackedMonitor:
         self._chosen: Monitor | None = None
         self._count = 0
 
-    def find(self, monitors: Sequence[Monitor], screen: Screen) -> Monitor:
+    def find(self, monitors: Sequence[Monitor], screen: Screen, any_shape: bool = False) -> Monitor:
+        """With `any_shape`, the rig's screen is only nominal: the wanted monitor, or the main one, stands for it."""
+        if any_shape and monitors and not self._wanted:
+            same_size = (each for each in monitors if each.size == screen.size_px)
+            return next(same_size, None) or min(monitors, key=lambda each: abs(each.left) + abs(each.top))
         monitor = self._follow(self._chosen, monitors) if self._chosen else self._choose(monitors, screen)
         if monitor is None:
             raise UserError(f"The tracked monitor is not connected. Plug it in, or {_how_to_choose(monitors)}")
-        if not same_shape(monitor.size, screen.size_px):
+        if not (any_shape or same_shape(monitor.size, screen.size_px)):
             raise UserError(
                 f"{monitor} has another shape than the rig's screen ({screen.size_px[0]}×{screen.size_px[1]}), so its "
                 f"picture may not fill the panel. Restore the resolution, or {_how_to_choose(monitors)}"

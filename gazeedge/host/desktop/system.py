@@ -9,40 +9,59 @@ from enum import Enum
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from gazeedge.errors import UserError
 from gazeedge.host.desktop.monitors import Monitor
 
 OnPress = Callable[[float, float, bool], None]  # desktop x, y, and whether a program injected the click
+OnMove = OnPress
 
+MISSING_EXTRA = "gazeedge cannot {} without {}. In gazeedge's folder, run: pip install '.[host]'"
+NO_DISPLAY = "gazeedge cannot {}, as it cannot reach the desktop. Start it from the participant's desktop session."
 _ANYTHING = "see the screen or place clicks"
-_WAYLAND = "Wayland lets no program {}. Choose an X11 (Xorg) session at the login screen."
-_MACOS = (
-    "macOS does not let gazeedge {}. In System Settings > Privacy & Security > {}, add the terminal or the Python that "
-    "runs it. Then start it again."
-)
 _DEAF = (
     "The system would not let gazeedge listen for clicks. X11 needs its RECORD extension, and macOS Input Monitoring."
 )
-_EXTRA = "gazeedge cannot {} without {}. In gazeedge's folder, run: pip install '.[host]'"
 _UNREADABLE = "The screen cannot be read; it may be locked. Sampling resumes when it can."
-_NO_DISPLAY = "gazeedge cannot {}, as it cannot reach the desktop. Start it from the participant's desktop session."
 
 
-def _require_permission(action: str, macos_check: str, macos_pane: str) -> None:
-    """Both systems fail silently: Wayland shows only X11 programs, and macOS only the wallpaper."""
-    if sys.platform == "darwin":
+class MacPermission(Struct, frozen=True):
+    """Without it macOS fails silently: a screenshot shows only the wallpaper, and no click is heard."""
+
+    action: str
+    access: str  # as in the names of Core Graphics' functions
+    pane: str
+
+    def require(self) -> None:
+        """Never asks. It does nothing on other systems."""
+        if sys.platform == "darwin" and not self._call("CGPreflight"):
+            raise UserError(self.remedy())
+
+    def request(self) -> bool:
+        """Whether it is granted. If not, macOS asks the user, but only the first time, and does not wait."""
+        return self._call("CGRequest")
+
+    def remedy(self) -> str:
+        return (
+            f"macOS does not let gazeedge {self.action}. In System Settings > Privacy & Security > {self.pane}, allow "
+            "gazeedge, or the terminal that runs it; `gazeedge permit` puts that on the list. Then start it again."
+        )
+
+    def _call(self, verb: str) -> bool:
         graphics = ctypes.CDLL("/System/Library/Frameworks/CoreGraphics.framework/CoreGraphics")
-        allowed = getattr(graphics, macos_check)
-        allowed.restype = ctypes.c_bool
-        if not allowed():
-            raise UserError(_MACOS.format(action, macos_pane))
-    _refuse_wayland(action)
+        function = getattr(graphics, verb + self.access)
+        function.restype = ctypes.c_bool
+        return function()
 
 
-def _refuse_wayland(action: str) -> None:
-    if os.environ.get("XDG_SESSION_TYPE") == "wayland" or os.environ.get("WAYLAND_DISPLAY"):
-        raise UserError(_WAYLAND.format(action))
+MACOS_SCREEN = MacPermission("see the screen", "ScreenCaptureAccess", "Screen Recording")
+MACOS_CLICKS = MacPermission("hear clicks", "ListenEventAccess", "Input Monitoring")
+
+
+def is_wayland() -> bool:
+    """If so, mss and pynput would see only the X11 programs, and would not say so."""
+    return os.environ.get("XDG_SESSION_TYPE") == "wayland" or bool(os.environ.get("WAYLAND_DISPLAY"))
 
 
 class SystemScreen:
@@ -53,13 +72,12 @@ class SystemScreen:
         self._grabbed: Monitor | None = None
 
     def monitors(self) -> list[Monitor]:
-        _refuse_wayland(_ANYTHING)
-        with _using_mss(_NO_DISPLAY.format(_ANYTHING)) as mss, mss.MSS() as fresh:  # each keeps its first list
+        with _using_mss(NO_DISPLAY.format(_ANYTHING)) as mss, mss.MSS() as fresh:  # each keeps its first list
             return [_monitor(described) for described in fresh.monitors[1:]]
 
     def grab(self, monitor: Monitor) -> np.ndarray:
         """Blue, green, red and a fourth, unused channel."""
-        _require_permission("see the screen", "CGPreflightScreenCaptureAccess", "Screen Recording")
+        MACOS_SCREEN.require()
         box = (monitor.left, monitor.top, monitor.left + monitor.width, monitor.top + monitor.height)
         with _using_mss(_UNREADABLE) as mss:
             if monitor != self._grabbed:
@@ -88,7 +106,7 @@ def _using_mss(failure: str) -> Iterator[Any]:
     try:
         import mss
     except ImportError as error:
-        raise UserError(_EXTRA.format(_ANYTHING, "mss")) from error
+        raise UserError(MISSING_EXTRA.format(_ANYTHING, "mss")) from error
     if sys.platform == "win32":
         from mss.windows import gdi
 
@@ -100,7 +118,7 @@ def _using_mss(failure: str) -> Iterator[Any]:
 
 
 class SystemMouse:
-    """Hears presses of the left and right buttons, and nothing of the keyboard.
+    """Hears presses of the left and right buttons and the pointer's moves, and nothing of the keyboard.
 
     On X11 a pynput listener cannot end until its next event. So ours ends itself then, or is used again if there has
     been none; stopping one at every pause or lost link would use up the X server's connections overnight.
@@ -109,34 +127,38 @@ class SystemMouse:
     def __init__(self) -> None:
         self._listener: Any = None
         self._on_press: OnPress | None = None
+        self._on_move: OnMove | None = None
         self._dismissed = False  # whether a listener that has ended was meant to
 
-    def listen(self, on_press: OnPress) -> None:
-        """Start listening, unless already doing so. `on_press` must return at once: on Windows the pointer waits."""
-        self._on_press = on_press
+    def listen(self, on_press: OnPress, on_move: OnMove | None = None) -> None:
+        """Start listening, unless already doing so. Both must return at once: on Windows the pointer waits."""
+        self._on_press, self._on_move = on_press, on_move
         if self._listener and self._listener.is_alive():
             return
         if self._listener and not self._dismissed:
             raise UserError(_DEAF)
-        _require_permission("hear clicks", "CGPreflightListenEventAccess", "Input Monitoring")
+        MACOS_CLICKS.require()
         try:
             from pynput import mouse
         except ModuleNotFoundError as error:
-            raise UserError(_EXTRA.format("hear clicks", "pynput")) from error
+            raise UserError(MISSING_EXTRA.format("hear clicks", "pynput")) from error
         except ImportError as error:
-            raise UserError(_NO_DISPLAY.format("hear clicks")) from error
-        self._listener = mouse.Listener(on_move=self._goes_on, on_click=self._on_click)
+            raise UserError(NO_DISPLAY.format("hear clicks")) from error
+        self._listener = mouse.Listener(on_move=self._on_motion, on_click=self._on_click)
         self._dismissed = False
         self._listener.start()
 
     def close(self) -> None:
         """A listener that failed is tried again after this."""
-        self._on_press, self._dismissed = None, True
+        self._on_press, self._on_move, self._dismissed = None, None, True
 
-    def _goes_on(self, *_: object) -> bool:
+    def _on_motion(self, x: float, y: float, injected: bool) -> bool:
+        """Returning False ends the listener."""
+        if on_move := self._on_move:
+            on_move(x, y, bool(injected))
         return self._on_press is not None
 
     def _on_click(self, x: float, y: float, button: Enum, pressed: bool, injected: bool) -> bool:
         if (on_press := self._on_press) and pressed and button.name in ("left", "right"):
             on_press(x, y, bool(injected))
-        return self._goes_on()
+        return self._on_press is not None

@@ -1,0 +1,131 @@
+"""Finding a PC's own webcam, saying why there is none, and assuming where it sits.
+
+OpenCV says only that a camera failed. So the system is asked about permission, and a camera that exists but gives no
+frames is taken to be busy.
+"""
+
+import ctypes
+import math
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import cv2
+import numpy as np
+from msgspec.structs import replace
+
+from firmware_py.sources import source
+from firmware_py.sources.source import CameraConfig, CameraError
+from firmware_py.sources.usb import open_device
+from gazeedge.rig import Camera, Rig, Screen
+
+WANTED = CameraConfig(driver="usb", fps=30.0, usb_size_px=(1280, 720))
+MAX_CAMERAS = 8
+BLACK_LEVEL = 24  # a guess: a closed shutter gives noise around video black, which is 16
+PERMISSION_WAIT_S = 120.0
+# Guesses at a typical laptop. Clicks teach the appearance model whatever these are; they only scale its degrees.
+FIELD_OF_VIEW_DEG = 65.0  # across the longer side
+ABOVE_SCREEN_MM = 8.0
+SEATING_MM = 550.0
+
+NO_CAMERA = "no camera was found. Plug one in, or switch the laptop's on, and close any program that may be using it"
+BUSY = "the camera gives no picture, so another program is probably using it. Close any video call or camera app"
+BLACK = "the camera's picture is black. Open its shutter or privacy switch, and light your face"
+_REFUSED = "gazeedge is not allowed to use the camera. "
+_HOW_TO_ALLOW = {
+    "win32": "In Settings > Privacy & security > Camera, turn on camera access, also for desktop apps",
+    "darwin": "In System Settings > Privacy & Security > Camera, allow your terminal, and then start it again",
+    "linux": "Run `sudo usermod -aG video $USER`, and log in again",
+}
+
+_V4L2_CLASS, _DEVICES = Path("/sys/class/video4linux"), Path("/dev")
+_WINDOWS_CONSENT = r"Software\Microsoft\Windows\CurrentVersion\CapabilityAccessManager\ConsentStore\webcam"
+_MACOS_NOT_ASKED, _MACOS_ALLOWED = 0, 3  # of AVAuthorizationStatus
+
+
+def find_webcam(index: int | None = None) -> CameraConfig:
+    """That camera, or else the first one with a colour picture. Call it on the main thread: macOS asks only there."""
+    nodes = {number: node for number, node in _linux_cameras().items() if index in (None, number)}
+    if _permission_refused(list(nodes.values())):
+        raise CameraError(_REFUSED + _HOW_TO_ALLOW[sys.platform])
+    problems, grey = [], []
+    for number in [index] if index is not None else sorted(nodes) or range(MAX_CAMERAS):
+        device = open_device(replace(WANTED, index=number))
+        picture = _first_picture(device) if device else None
+        if picture is None:
+            problems += [BUSY] if device or number in nodes else []
+        elif _is_black(picture):
+            problems.append(BLACK)
+        else:
+            found = replace(WANTED, index=number, usb_size_px=(picture.shape[1], picture.shape[0]))
+            if np.ptp(picture, axis=2).any():
+                return found
+            grey.append(found)
+    if grey and not problems:  # otherwise it is probably the infrared camera for face login, beside the real one
+        return grey[0]
+    missing = NO_CAMERA if index is None else f"there is no camera {index}. Leave out --camera, and one is chosen"
+    raise CameraError(problems[0] if problems else missing)
+
+
+def laptop_rig(screen: Screen, size_px: tuple[int, int]) -> Rig:
+    """A camera in the middle of the screen's top edge, looking straight out, with no lights."""
+    focal_px = max(size_px) / 2 / math.tan(math.radians(FIELD_OF_VIEW_DEG / 2))
+    height_mm = screen.size_mm[1] / 2 + ABOVE_SCREEN_MM
+    return Rig(screen, Camera(size_px, round(focal_px), (0.0, height_mm, 0.0), (0.0, height_mm, SEATING_MM)))
+
+
+def _first_picture(device: cv2.VideoCapture) -> np.ndarray | None:
+    """Waits out the black frames of a camera that is waking, and releases it."""
+    picture, deadline_s = None, time.monotonic() + source.FIRST_FRAME_S
+    while (picture is None or _is_black(picture)) and time.monotonic() < deadline_s:
+        got, frame = device.read()
+        if got:
+            picture = frame
+        else:
+            time.sleep(0.05)
+    device.release()
+    return picture
+
+
+def _is_black(picture: np.ndarray) -> bool:
+    return bool(np.percentile(picture[::8, ::8], 99) < BLACK_LEVEL)
+
+
+def _linux_cameras() -> dict[int, Path]:
+    """Each camera's first node. Its others carry metadata, not pictures."""
+    firsts = [each.parent.name for each in _V4L2_CLASS.glob("video*/index") if each.read_text().strip() == "0"]
+    return {int(name.removeprefix("video")): _DEVICES / name for name in firsts if (_DEVICES / name).exists()}
+
+
+def _permission_refused(linux_nodes: list[Path]) -> bool:
+    if sys.platform == "win32":
+        import winreg
+
+        machine, user = winreg.HKEY_LOCAL_MACHINE, winreg.HKEY_CURRENT_USER
+        for root, below in ((machine, ""), (user, ""), (user, r"\NonPackaged")):
+            with suppress(FileNotFoundError), winreg.OpenKey(root, _WINDOWS_CONSENT + below) as key:
+                if winreg.QueryValueEx(key, "Value")[0] == "Deny":
+                    return True
+        return False
+    if sys.platform == "darwin":
+        if _macos_permission() == _MACOS_NOT_ASKED:
+            open_device(WANTED)  # OpenCV has macOS ask, and fails without waiting for the answer
+        deadline_s = time.monotonic() + PERMISSION_WAIT_S
+        while _macos_permission() == _MACOS_NOT_ASKED and time.monotonic() < deadline_s:
+            time.sleep(0.2)
+        return _macos_permission() != _MACOS_ALLOWED
+    return bool(linux_nodes) and not any(os.access(node, os.R_OK | os.W_OK) for node in linux_nodes)
+
+
+def _macos_permission() -> int:
+    """`[AVCaptureDevice authorizationStatusForMediaType: AVMediaTypeVideo]`."""
+    framework = ctypes.CDLL("/System/Library/Frameworks/AVFoundation.framework/AVFoundation")
+    objc, pointer = ctypes.CDLL("/usr/lib/libobjc.A.dylib"), ctypes.c_void_p
+    objc.objc_getClass.restype = objc.sel_registerName.restype = pointer
+    objc.objc_msgSend.argtypes, objc.objc_msgSend.restype = [pointer] * 3, ctypes.c_long
+    method = objc.sel_registerName(b"authorizationStatusForMediaType:")
+    return objc.objc_msgSend(
+        objc.objc_getClass(b"AVCaptureDevice"), method, pointer.in_dll(framework, "AVMediaTypeVideo")
+    )
