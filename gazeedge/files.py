@@ -77,13 +77,16 @@ def _refuse_escaped_paths(table: dict[str, Any]) -> None:
             raise ValueError(f"`{key}` holds a tab, line break or the like: {_BACKSLASHES}")
 
 
-def connect_sqlite(path: Path, mode: Literal["ro", "rw", "rwc"], **options: Any) -> sqlite3.Connection:
+def connect_sqlite(
+    path: Path, mode: Literal["ro", "rw", "rwc"], *, immutable: bool = False, **options: Any
+) -> sqlite3.Connection:
     """Open the database read-only, for writing, or creating it if need be. `options` are `sqlite3.connect`'s.
 
     The whole path is percent-encoded, slashes too. `Path.as_uri` would give `file://server/share/…` for a Windows
     share or mapped drive, and SQLite refuses a URI that names a host.
     """
-    return sqlite3.connect(f"file:{quote(os.fsencode(path.resolve()), safe='')}?mode={mode}", uri=True, **options)
+    name = quote(os.fsencode(path.resolve()), safe="")
+    return sqlite3.connect(f"file:{name}?mode={mode}&immutable={immutable:d}", uri=True, **options)
 
 
 @contextmanager
@@ -98,7 +101,7 @@ def atomic_file(path: Path, *, private: bool = True) -> Iterator[Path]:
     if path.exists() and not path.is_file():  # /dev/stdout or a pipe, which a rename would destroy
         yield path
         return
-    with _scratch_beside(path, private) as scratch:
+    with scratch_beside(path, private) as scratch:
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
@@ -116,7 +119,7 @@ def atomic_folder(path: Path, *, private: bool = True) -> Iterator[Path]:
     """Yield a scratch folder whose contents appear at `path` only if the block ends without an error."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise UserError(f"{path}: already exists; give a new or empty folder")
-    with _scratch_beside(path, private) as scratch:
+    with scratch_beside(path, private) as scratch:
         scratch.mkdir()
         yield scratch
         for entry in (scratch, *scratch.rglob("*")) if private else ():
@@ -152,7 +155,7 @@ def _make_private(path: Path) -> None:
 
 
 @contextmanager
-def _scratch_beside(path: Path, private: bool) -> Iterator[Path]:
+def scratch_beside(path: Path, private: bool) -> Iterator[Path]:
     """On Windows a file takes its access list from the folder in which it is made, and keeps it when it is moved.
 
     There, mode 0o700 makes a folder for its owner alone, and any other mode inherits the parent's list.

@@ -23,6 +23,7 @@ from gazeedge.study.hours import Hours
 VERSION = 1
 MAX_FILE_BYTES = 64 * 1024
 MAX_EXCLUDED = 100
+WEEK_S = 7 * 86_400.0
 YEARS = range(2000, 2200)
 
 _NEVER_STORED = re.compile("frame|screenshot|video|image|picture|keystroke|title")
@@ -116,6 +117,13 @@ class Study(Struct, frozen=True, dict=True, kw_only=True):
 
     def records_at(self, utc_s: float) -> bool:
         return self.start_utc_s <= utc_s < self.end_utc_s and utc_s in self.weekly_hours
+
+    def hours_between(self, start_utc_s: float, end_utc_s: float) -> float:
+        """The recording hours in a span, to the minute. Whole weeks count as usual ones."""
+        start_s, end_s = max(start_utc_s, self.start_utc_s), min(end_utc_s, self.end_utc_s)
+        weeks, rest_s = divmod(max(0.0, end_s - start_s), WEEK_S)
+        minutes = sum(start_s + 60 * minute in self.weekly_hours for minute in range(int(rest_s / 60)))
+        return weeks * self.weekly_hours.a_week + minutes / 60
 
     def day_file(self, day: date) -> Path:
         return Path(self.folder, f"{self.participant}-{day}{SUFFIX}")

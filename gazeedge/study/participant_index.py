@@ -20,22 +20,25 @@ from gazeedge.files import atomic_file
 from gazeedge.host.presence import state_folder
 from gazeedge.host.recording.reader import Recording
 from gazeedge.link.commands import check_participant_code
-from gazeedge.study.file import Study
+from gazeedge.study.file import Study, read_study
 
 LOG_BYTES = 500_000  # of each of two files
 LOG_FORMAT = logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S")
 
-Kind = Literal["study", "recording", "begun", "export", "device", "enrolment"]
+Kind = Literal["study", "recording", "begun", "export", "collection", "device", "enrolment"]
 
 log = logging.getLogger(__name__)
 
 
-class _Entry(Struct, frozen=True):
+class Entry(Struct, frozen=True):
     value: str
     version: int = 1
+    identity: str = ""  # a recording's, by which it is known after a move
 
 
 class ParticipantIndex:
+    """One participant's folder in the user's state folder."""
+
     def __init__(self, participant: str) -> None:
         self.participant = participant
         self.folder = _root() / check_participant_code(participant)
@@ -46,19 +49,36 @@ class ParticipantIndex:
         return [cls(path.name) for path in sorted(_root().glob("[A-Za-z0-9]*/"))]
 
     def note(self, kind: Kind, value: str | Path) -> None:
-        """Each entry is a file of its own, so several programs may add them at once."""
+        """Each entry is a file of its own, so several programs may add them at once. Noting again renews its time."""
         text = str(value.resolve() if isinstance(value, Path) else value)
-        self._make()
-        with atomic_file(self.folder / f"{kind}-{hashlib.sha256(text.encode()).hexdigest()[:16]}.json") as scratch:
-            scratch.write_bytes(msgspec.json.encode(_Entry(text)))
+        content = msgspec.json.encode(Entry(text, identity=_identity(Path(text)) if kind == "recording" else ""))
+        path = self.folder / f"{kind}-{hashlib.sha256(text.encode()).hexdigest()[:16]}.json"
+        self.make()
+        if path.exists() and path.read_bytes() == content:
+            path.touch()
+            return
+        with atomic_file(path) as scratch:
+            scratch.write_bytes(content)
 
     def noted(self, kind: Kind) -> list[str]:
         """The latest last."""
-        values = []
-        for path in sorted(self.folder.glob(f"{kind}-*.json"), key=lambda path: path.stat().st_mtime):
+        return [entry.value for entry, _ in self.entries(kind)]
+
+    def entries(self, kind: Kind) -> list[tuple[Entry, float]]:
+        """Each with the Unix time at which it was last noted, the latest last."""
+        found = []
+        for path in self.folder.glob(f"{kind}-*.json"):
             with suppress(msgspec.DecodeError):
-                values.append(msgspec.json.decode(path.read_bytes(), type=_Entry).value)
-        return values
+                found.append((msgspec.json.decode(path.read_bytes(), type=Entry), path.stat().st_mtime))
+        return sorted(found, key=lambda pair: pair[1])
+
+    def studies(self) -> dict[Path, Study]:
+        """The participant's study files that have run here and can still be read, the latest last."""
+        studies = {}
+        for path in map(Path, self.noted("study")):
+            with suppress(UserError):
+                studies[path] = read_study(path)
+        return {path: study for path, study in studies.items() if study.participant == self.participant}
 
     def enrolled_protocol(self) -> str | None:
         """Of the last enrolment under this code, which dropped whatever the device had learnt before."""
@@ -66,7 +86,7 @@ class ParticipantIndex:
 
     @contextmanager
     def logging(self) -> Iterator[None]:
-        self._make()
+        self.make()
         handler = RotatingFileHandler(self.log_path, maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8")
         handler.setFormatter(LOG_FORMAT)
         logger = logging.getLogger("gazeedge")
@@ -80,7 +100,7 @@ class ParticipantIndex:
     def remove(self) -> None:
         shutil.rmtree(self.folder)
 
-    def _make(self) -> None:
+    def make(self) -> None:
         state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         _root().mkdir(mode=0o700, exist_ok=True)
         self.folder.mkdir(exist_ok=True)
@@ -104,6 +124,12 @@ class Outputs:
                 ParticipantIndex(participant).note(kind, output)
             except (OSError, UserError) as error:
                 log.warning("`gazeedge erase` will not know of %s: %s", output, error)
+
+
+def _identity(path: Path) -> str:
+    with suppress(UserError), Recording(path) as recording:
+        return recording.identity
+    return ""
 
 
 def _participant(source: Path) -> str | None:

@@ -8,11 +8,11 @@ import pytest
 from gazeedge.analysis.timeline import Timeline
 from gazeedge.errors import UserError
 from gazeedge.host.recording import database, schema
-from gazeedge.host.recording.entries import Anchor, Gap, GapReason, Marker, StudyTerms
+from gazeedge.host.recording.entries import Gap, GapReason, Marker, Programs, StudyTerms, Trial, Window
 from gazeedge.host.recording.reader import Recording
 from gazeedge.host.recording.redact import forget, record_debriefing
-from gazeedge.records import Click, Target
-from tests.recording.made import UTC_S, add_frames, looking, record, run, start
+from gazeedge.records import Click, Pointer, Target
+from tests.recording.made import add_frames, looking, record, run, start
 
 SECRET_PX = 1234.56789
 INCOMPRESSIBLE = random.Random(1).randbytes(20_000)
@@ -36,6 +36,9 @@ def add_private_minute(writer):
     writer.add_marker(Marker(25.0, "public"))
     writer.add_click(Click(13.0, SECRET_PX, 0.0))
     writer.add_target(Target(9.0, 11.0, SECRET_PX, 0.0))
+    writer.add_pointer(Pointer(13.0, SECRET_PX, 0.0))
+    writer.add_trial(Trial(2, 12.0, None, SECRETS[1].decode(), {"topic": SECRETS[1].decode()}))
+    writer.add_programs(Programs(12.0, (Window(SECRETS[1].decode(), 0, 0, 9, 9),)))
     writer.add_learner_state(15.0, INCOMPRESSIBLE)
     writer.flush()
 
@@ -45,7 +48,7 @@ def test_forgetting_leaves_no_byte_even_if_the_span_arrives_again(tmp_path, by):
     with start(tmp_path / "a.sqlite") as writer:
         add_private_minute(writer)
         assert secrets_in(tmp_path) == set(SECRETS)
-        removed = writer.forget(10, 19.99) if by == "the writer" else forget(writer.path, UTC_S + 10, UTC_S + 19.99)
+        removed = writer.forget(10, 19.99) if by == "the writer" else forget(writer.path, [(10, 19.99)])
         assert removed == len(PRIVATE_FRAMES)
         assert not secrets_in(tmp_path)
         add_private_minute(writer)
@@ -56,12 +59,16 @@ def test_forgetting_leaves_no_byte_even_if_the_span_arrives_again(tmp_path, by):
         assert list(Timeline(recording).gaps()) == [Gap(pytest.approx(10.0), 20.0, GapReason.FORGOTTEN)]
 
 
-def test_forgetting_by_date_follows_the_hosts_sleep(tmp_path):
+def test_a_trial_or_window_from_before_does_not_seem_to_last_through_forgotten_time(tmp_path):
+    editor = (Window("editor", 0, 0, 9, 9),)
     with start(tmp_path / "a.sqlite") as writer:
-        add_frames(writer, range(600))
-        writer.add_anchor(Anchor(5.0, UTC_S + 3605))  # an hour's sleep, through which the steady clock stood still
-    assert forget(writer.path, UTC_S + 100, UTC_S + 200) == 0
-    assert forget(writer.path, UTC_S + 4, UTC_S + 3606.99) == 180
+        writer.add_trial(Trial(1, 5.0, 11.0, "public"))
+        writer.add_programs(Programs(5.0, editor))
+        add_private_minute(writer)
+        writer.forget(10, 19.99)
+    with Recording(writer.path) as recording:
+        assert recording.trials() == [Trial(1, 5.0, 10.0, "public")]
+        assert list(recording.events(schema.PROGRAMS)) == [Programs(5.0, editor), Programs(pytest.approx(10.0))]
 
 
 def test_forgetting_says_so_if_a_reader_keeps_the_journal(tmp_path, monkeypatch):

@@ -12,6 +12,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from gazeedge.host.companion.recording_file import RecordingFile, Write
+from gazeedge.host.companion.uptime import Moment
 from gazeedge.host.recording.entries import Anchor, Gap, GapReason, StudyTerms
 from gazeedge.host.recording.writer import FLUSH_INTERVAL_S, RecordingWriter
 from gazeedge.link.events import Recorded
@@ -37,16 +38,26 @@ class Recorder:
         study: StudyTerms | None = None,
         utc: Callable[[], float] = time.time,
         on_open: Callable[[Path], None] | None = None,
+        uptime: Callable[[], Moment] | None = None,
     ) -> None:
-        self.destination = RecordingFile(clock, utc, path, study, on_open)
+        """With `uptime`, a closed file's last minutes can be found and forgotten whatever is done to the date."""
+        self.destination = RecordingFile(clock, utc, path, study, on_open, uptime)
+        self._rig_known = False
         self.span_s = (-math.inf, math.inf)
         self._thread = ThreadPoolExecutor(1, "recorder")
         self._waiting: list[Callable[[], object]] = []
         self._overflow: Gap | None = None
         self._capture_zero_s = 0.0
 
+    @property
+    def will_keep(self) -> bool:
+        """Whether what is written now reaches a file. None can be made until the device has told its rig."""
+        file = self.destination
+        return file.wanted and not file.problem and (file.writer is not None or self._rig_known)
+
     def describe(self, hello: Hello) -> None:
         """Take the rig and settings of the samples that follow."""
+        self._rig_known = hello.rig is not None
         self._capture_zero_s = (hello.source == "capture" and hello.source_zero_s) or 0.0
         self._waiting.append(partial(self.destination.describe, hello, self.destination.now()))
 
@@ -117,6 +128,7 @@ class Recorder:
         earlier, self._waiting, self._overflow = self._waiting, [], None
 
         def catch_up_and_work() -> T:
+            self.destination.check_in_place()
             for step in earlier:
                 step()
             return work()

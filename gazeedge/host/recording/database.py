@@ -3,7 +3,7 @@
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,8 @@ SUFFIX = ".sqlite"
 BUSY_TIMEOUT_S = 10.0
 
 _SQLITE_MAGIC = b"SQLite format 3\0"
+_FILE_FORMAT_BYTES, _WAL_FORMAT = slice(18, 20), b"\2\2"  # SQLite's file format, section 1.3
+_APPLICATION_ID_BYTES = slice(68, 72)
 _JOURNAL_ENDINGS = ("-wal", "-shm", "-journal")
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR)
 
@@ -34,6 +36,24 @@ class Unreadable(UserError):
 def journals(path: Path) -> list[Path]:
     """The files that SQLite keeps beside a recording that is open, or was never closed."""
     return [path.with_name(path.name + ending) for ending in _JOURNAL_ENDINGS]
+
+
+def is_recording(path: Path) -> bool:
+    """By its first bytes, whatever its name. Never ask this of a file that this process is writing: on POSIX, closing
+    a file drops all the locks that the process holds on it."""
+    start = _first_bytes(path)
+    return start.startswith(_SQLITE_MAGIC) and start[_APPLICATION_ID_BYTES] == APPLICATION_ID.to_bytes(4)
+
+
+def lacks_its_journal(path: Path) -> bool:
+    """Whether it was copied or moved, without its `-wal`, while it was being written."""
+    return not journals(path)[0].exists() and _first_bytes(path)[_FILE_FORMAT_BYTES] == _WAL_FORMAT
+
+
+def _first_bytes(path: Path) -> bytes:
+    with suppress(OSError), path.open("rb") as file:  # SQLite reports a file that cannot be read
+        return file.read(100)
+    return b""
 
 
 def refuse_as_output(path: Path) -> None:
@@ -84,7 +104,11 @@ def connect(path: Path, *, writable: bool) -> sqlite3.Connection:
     if not path.is_file():
         raise UserError(f"{path}: {'is not a file' if path.exists() else 'no such recording'}")
     with plain_errors(path), ExitStack() as on_failure:
-        connection = connect_sqlite(path, "rw" if writable else "ro", timeout=BUSY_TIMEOUT_S, check_same_thread=False)
+        # Nobody is writing a file that lacks its journal. SQLite would make one, or fail on a read-only share.
+        immutable = not writable and lacks_its_journal(path)
+        connection = connect_sqlite(
+            path, "rw" if writable else "ro", immutable=immutable, timeout=BUSY_TIMEOUT_S, check_same_thread=False
+        )
         on_failure.callback(connection.close)
         if scalar(connection, "PRAGMA application_id") != APPLICATION_ID:
             raise Unreadable(f"{path}: not a gazeedge recording")
@@ -119,6 +143,18 @@ def read_header(connection: sqlite3.Connection) -> Header:
     if header.study and header.study.protocol and scalar(connection, "PRAGMA user_version") == 1:
         return replace(header, study=replace(header.study, pointer=False, fine_maps=False, off_screen=False))
     return header
+
+
+def snapshot(connection: sqlite3.Connection, target: Path) -> None:
+    """Write the database as it is at one moment, journal and all, as a single new file."""
+    with plain_errors(target), closing(connect_sqlite(target, "rwc")) as copy:
+        connection.backup(copy)
+        copy.execute("PRAGMA journal_mode = DELETE")
+
+
+def size_bytes(connection: sqlite3.Connection) -> int:
+    """The size that the database says it has."""
+    return scalar(connection, "PRAGMA page_count") * scalar(connection, "PRAGMA page_size")
 
 
 def scalar(connection: sqlite3.Connection, query: str, *parameters: object) -> Any:

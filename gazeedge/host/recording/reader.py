@@ -2,8 +2,9 @@
 
 import math
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import datetime, timedelta, timezone
 from functools import cached_property
 from pathlib import Path
@@ -13,12 +14,22 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gazeedge.host.recording import sample_rows, schema
-from gazeedge.host.recording.database import connect, decoding, plain_errors, read_about, read_header
+from gazeedge.host.recording.database import (
+    Unreadable,
+    connect,
+    decoding,
+    lacks_its_journal,
+    plain_errors,
+    read_about,
+    read_header,
+    size_bytes,
+)
 from gazeedge.host.recording.entries import Anchor, Debriefing, GapReason, Header, StoredSample, TimeZone, Trial
 from gazeedge.host.recording.schema import Row, Table
 
 PAGE_ROWS = 512  # read at a time, so that memory stays flat and the writer never waits for long
 MIN_STEP_S = 1e-4
+TEAR_ROWS = 64  # the three pages that SQLite rearranges at once hold fewer
 
 T = TypeVar("T")
 
@@ -49,6 +60,8 @@ class Recording:
             on_failure.callback(self.close)
             self.header: Header = read_header(self._connection)
             self.unfinished = self._is_unfinished()
+            # A copy that took a while has pages from after its first one was read. Its end cannot be reached.
+            self._torn = self.unfinished and path.stat().st_size > size_bytes(self._connection)
             self.debriefing: Debriefing | None = read_about(self._connection, "debriefing", Debriefing | None)
             self.created_utc_s: float = self.rows("SELECT utc_s FROM anchors ORDER BY rowid LIMIT 1")[0][0]
             self.boots = self._read_boots()
@@ -56,6 +69,12 @@ class Recording:
         first = self.boots[0] if self.boots and self.header.capture_time else None
         self._shift_s = first.start_device_s - first.start_s if first else 0.0
         self.time_column = "device_s" if self.header.capture_time else "t_s"
+
+    @property
+    def identity(self) -> str:
+        """The same for a recording, its copies, and what is recomputed from it."""
+        study = self.header.study
+        return f"{self.created_utc_s!r} {study.participant} {study.protocol}" if study else repr(self.created_utc_s)
 
     def close(self) -> None:
         self._connection.close()
@@ -95,6 +114,18 @@ class Recording:
         query = f"SELECT count(*) FROM {sample_rows.TABLE} WHERE boot = ? AND sequence BETWEEN ? AND ?"
         return sum(self.rows(query, boot.number, boot.first_sequence, boot.last_sequence)[0][0] for boot in self.boots)
 
+    def is_empty(self) -> bool:
+        """Whether it holds nothing of the participant, but at most gaps."""
+        return not any(self.rows(f"SELECT 1 FROM {name} LIMIT 1") for name in schema.FORGETTABLE)
+
+    def last_gaze_utc_s(self) -> float | None:
+        query = (
+            f"SELECT t_s FROM {sample_rows.TABLE} WHERE boot = ? AND sequence <= ? AND x_px NOT NULL"
+            " ORDER BY sequence DESC LIMIT 1"
+        )
+        found = (row for boot in reversed(self.boots) for row in self.rows(query, boot.number, boot.last_sequence))
+        return next((self.utc_s(t_s + self._shift_s) for (t_s,) in found), None)
+
     def events(self, table: Table[T]) -> Iterator[T]:
         """The events of one of `schema`'s tables, by time and then in the order in which they were added."""
         time = table.times[0]
@@ -103,7 +134,7 @@ class Recording:
             f" WHERE ({time}, rowid) > (?, ?) ORDER BY {time}, rowid LIMIT ?"
         )
         after = (-math.inf, 0)
-        while rows := self.rows(query, *after, PAGE_ROWS):
+        while rows := self._reachable_rows(query, *after, limit=PAGE_ROWS):
             with decoding(self.path):
                 page = [table.from_row(*table.shifted(row[1:], self._shift_s)) for row in rows]
             yield from page
@@ -157,17 +188,47 @@ class Recording:
 
     def _is_unfinished(self) -> bool:
         noted = read_about(self._connection, "unfinished", bool | None)
-        # Format 1 does not say, but it leaves SQLite's WAL mode when it is closed.
-        return self.rows("PRAGMA journal_mode")[0][0] == "wal" if noted is None else noted
+        if noted is None:  # format 1 does not say, but it leaves SQLite's WAL mode when it is closed
+            return lacks_its_journal(self.path) or self.rows("PRAGMA journal_mode")[0][0] == "wal"
+        return noted
+
+    def _reachable_rows(self, query: str, *parameters: object, limit: int) -> list[Any]:
+        """Up to `limit` rows, which is the query's last parameter. A torn copy gives those before the tear."""
+        try:
+            return self.rows(query, *parameters, limit)
+        except Unreadable:
+            if not self._torn:
+                raise
+            return self._reachable_rows(query, *parameters, limit=limit // 2) if limit > 1 else []
 
     def _read_boots(self) -> list[Boot]:
-        query = f"SELECT sequence, t_s, device_s FROM {sample_rows.TABLE} WHERE boot = ? ORDER BY sequence {{}} LIMIT 1"
+        query = (
+            f"SELECT sequence, t_s, device_s FROM {sample_rows.TABLE}"
+            " WHERE boot = ? AND sequence <= ? ORDER BY sequence {} LIMIT 1"
+        )
+        sound = self._sound_sequences() if self._torn else None
         boots = []
         for number, boot_id in self.rows("SELECT number, id FROM boots"):
-            if ends := self.rows(query.format("ASC"), number) + self.rows(query.format("DESC"), number):
+            if sound is not None and number not in sound:
+                continue
+            limit = sound[number] if sound else math.inf
+            if ends := self.rows(query.format("ASC"), number, limit) + self.rows(query.format("DESC"), number, limit):
                 first, last = ends[0], ends[-1]
                 boots.append(Boot(number, boot_id, first[0], last[0], *map(float, (first[1], last[1], first[2]))))
         return sorted(boots, key=lambda boot: boot.start_s)
+
+    def _sound_sequences(self) -> dict[int, int]:
+        """Each boot's last sequence number before the tear, where rows come twice or cannot be read."""
+        sound: dict[int, int] = {}
+        recent: deque[tuple[int, int]] = deque()
+        with suppress(Unreadable), plain_errors(self.path):
+            for key in self._connection.execute(f"SELECT boot, sequence FROM {sample_rows.TABLE}"):
+                if recent and key <= recent[-1]:
+                    break
+                recent.append(key)
+                if len(recent) > TEAR_ROWS:
+                    sound.update([recent.popleft()])
+        return sound
 
     def _sample_rows(self, columns: str) -> Iterator[tuple[float, Boot, Row]]:
         """Rows of sequence number, time and `columns`.

@@ -2,6 +2,7 @@
 
 import math
 import sqlite3
+from collections.abc import Iterable
 from contextlib import closing
 from datetime import date
 from pathlib import Path
@@ -11,8 +12,9 @@ from msgspec.structs import replace
 from gazeedge.errors import UserError
 from gazeedge.host.recording.database import connect, plain_errors, read_header, scalar, write_about
 from gazeedge.host.recording.entries import Debriefing, Gap, GapReason, Programs
+from gazeedge.host.recording.reader import Recording
 from gazeedge.host.recording.sample_rows import TABLE
-from gazeedge.host.recording.schema import FORGETTABLE, GAPS, LEARNER_STATES, PROGRAMS
+from gazeedge.host.recording.schema import ANCHORS, FORGETTABLE, GAPS, LEARNER_STATES, PROGRAMS, TIME_ZONES
 
 
 def record_debriefing(path: Path, outcome: Debriefing) -> None:
@@ -26,10 +28,22 @@ def record_retention(path: Path, until: date) -> None:
         write_about(connection, "header", replace(header, study=replace(header.study, retain_until=until)))
 
 
-def forget(path: Path, start_utc_s: float, end_utc_s: float) -> int:
-    """Remove all that was observed between two Unix times, and return how many samples that was."""
+def cut_gaps(path: Path, now_utc_s: float) -> None:
+    """End the gaps at the present, or at the last sample if that is later. Forgotten time stays so."""
+    with Recording(path) as recording:
+        anchor = recording.stored_end()[1]
+        limit_s = max(anchor.t_s + now_utc_s - anchor.utc_s, *(boot.end_s for boot in recording.boots), 0.0)
+    with closing(connect(path, writable=True)) as connection, plain_errors(path), connection:
+        forgotten = GapReason.FORGOTTEN.value
+        connection.execute("DELETE FROM gaps WHERE start_s >= ? AND reason != ?", (limit_s, forgotten))
+        connection.execute("UPDATE gaps SET end_s = min(end_s, ?) WHERE reason != ?", (limit_s, forgotten))
+        for table in (ANCHORS, TIME_ZONES):
+            connection.execute(f"DELETE FROM {table.name} WHERE t_s > ?", (limit_s,))
+
+
+def forget(path: Path, spans: Iterable[tuple[float, float]]) -> int:
+    """Remove spans of the clock of the file's own tables, and return how many samples they held."""
     with closing(connect(path, writable=True)) as connection, plain_errors(path):
-        spans = _recording_spans(connection, start_utc_s, end_utc_s)
         return sum(forget_span(connection, path, start_s, end_s) for start_s, end_s in spans)
 
 
@@ -57,18 +71,3 @@ def forget_span(connection: sqlite3.Connection, path: Path, start_s: float, end_
             f"{path}: another program is reading it, so its journal still holds that time; close it and retry"
         )
     return removed[TABLE]
-
-
-def _recording_spans(connection: sqlite3.Connection, start_utc_s: float, end_utc_s: float) -> list[tuple[float, float]]:
-    """The stretches of the recording's clock between two Unix times. Each anchor holds until the next one."""
-    anchors = connection.execute("SELECT t_s, utc_s FROM anchors ORDER BY t_s").fetchall()
-    edges_s = [float("-inf"), *(t_s for t_s, _ in anchors[1:]), float("inf")]
-    spans = [
-        (max(from_s, start_utc_s - utc_s + t_s), min(until_s, end_utc_s - utc_s + t_s))
-        for (t_s, utc_s), from_s, until_s in zip(anchors, edges_s, edges_s[1:], strict=False)
-    ]
-    joined: list[tuple[float, float]] = []
-    for start_s, end_s in spans:
-        if start_s <= end_s:
-            joined.append((joined.pop()[0] if joined and joined[-1][1] == start_s else start_s, end_s))
-    return joined

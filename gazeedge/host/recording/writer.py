@@ -1,5 +1,6 @@
 """Writing a recording."""
 
+import os
 import sqlite3
 import threading
 import time
@@ -7,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import msgspec
 from msgspec.structs import replace
@@ -16,7 +17,16 @@ from gazeedge.errors import UserError
 from gazeedge.files import atomic_file
 from gazeedge.host.recording import sample_rows, schema
 from gazeedge.host.recording.data_minimisation import barred_tables, coarsened, minimised
-from gazeedge.host.recording.database import DiskFull, connect, journals, plain_errors, scalar, write_about
+from gazeedge.host.recording.database import (
+    DiskFull,
+    connect,
+    journals,
+    plain_errors,
+    scalar,
+    size_bytes,
+    snapshot,
+    write_about,
+)
 from gazeedge.host.recording.entries import (
     Anchor,
     Gap,
@@ -62,6 +72,7 @@ class RecordingWriter:
         self._terms, self._screen = header.study or StudyTerms("", programs=True), header.rig.screen
         self._barred = barred_tables(self._terms)
         self._utc_offset_s: int | None = None
+        self.lasting: dict[str, Saliency | Programs] = {}  # the last of each kind that was added, by table
         self._pending: list[tuple[str, Row]] = []
         self._lost: Gap | None = None
         self._queue_lock = threading.Lock()
@@ -74,6 +85,7 @@ class RecordingWriter:
             self._connection.execute("PRAGMA wal_autocheckpoint = 1")  # so that the file alone is a good copy
             self.next_trial_number: int = scalar(self._connection, "SELECT coalesce(max(number), 0) + 1 FROM trials")
             self._fixations = sample_rows.FixationNumbers(scalar(self._connection, _LAST_FIXATION))
+            self._file, self._journal = path.stat(), journals(path)[0].stat()
             on_failure.pop_all()
 
     @classmethod
@@ -97,7 +109,7 @@ class RecordingWriter:
         return writer
 
     @classmethod
-    def resume(cls, path: Path, header: Header, now: Anchor) -> Self:
+    def resume(cls, path: Path, header: Header, now: Anchor, absence: GapReason = GapReason.COMPANION_STOPPED) -> Self:
         """Go on with a recording, and mark the time since its end as a gap. The caller's clock may have restarted."""
         with Recording(path) as recording:
             if _terms(recording.header) != _terms(header):
@@ -109,7 +121,7 @@ class RecordingWriter:
         writer.note_time_zone(now)
         writer._queue("UPDATE trials SET end_s = ?1 WHERE end_s IS NULL AND start_s <= ?1", (end_s,))
         if now_s - end_s > MIN_ABSENCE_S:
-            writer.add_gap(Gap(end_s + writer._origin_s, now.t_s, GapReason.COMPANION_STOPPED))
+            writer.add_gap(Gap(end_s + writer._origin_s, now.t_s, absence))
         return writer
 
     def add_sample(self, t_s: float, boot: str, sequence: int, sample: Sample) -> None:
@@ -135,6 +147,11 @@ class RecordingWriter:
 
     def add_programs(self, programs: Programs) -> None:
         self.add(schema.PROGRAMS, programs)
+
+    def add_lasting(self, events: Iterable[Saliency | Programs], t_s: float) -> None:
+        """Another writer's `lasting`, as of `t_s`."""
+        for event in events:
+            self.add(schema.SALIENCY if isinstance(event, Saliency) else schema.PROGRAMS, replace(event, t_s=t_s))
 
     def add_trial(self, trial: Trial) -> None:
         """Add it when it starts, and again with its end: a trial replaces the one that has its number."""
@@ -175,6 +192,8 @@ class RecordingWriter:
             self.add(schema.TIME_ZONES, TimeZone(now.t_s, offset_s))
 
     def add(self, table: Table[Any], event: Any) -> None:
+        if isinstance(event, Saliency | Programs):
+            self.lasting[table.name] = event
         if isinstance(event, Saliency) and not self._terms.fine_maps:
             event = coarsened(event, self._screen)
         elif isinstance(event, Trial):
@@ -201,9 +220,41 @@ class RecordingWriter:
 
     def forget(self, start_s: float, end_s: float) -> int:
         """Remove all that was observed in a span, or arrives for it later. Returns the number of samples removed."""
+        self.lasting = {name: event for name, event in self.lasting.items() if not start_s <= event.t_s <= end_s}
         self.flush()
         with self._file_lock, plain_errors(self.path):
             return forget_span(self._connection, self.path, start_s - self._origin_s, end_s - self._origin_s)
+
+    def displacement(self) -> Literal["removed", "replaced", "overwritten", "journal"] | None:
+        """What another program has done to the file, or to its journal alone. SQLite would write on unawares."""
+        if not self.path.exists():
+            return "removed"
+        if not _is_at(self._file, self.path):
+            return "replaced"
+        if not _is_at(self._journal, journals(self.path)[0]):
+            return "journal"
+        with self._file_lock, suppress(sqlite3.OperationalError):  # a full disk, which the next flush reports
+            if self.path.stat().st_size < size_bytes(self._connection):  # the rest may still be in the journal
+                busy, frames, folded = self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+                if not busy and frames == folded and self.path.stat().st_size < size_bytes(self._connection):
+                    return "overwritten"
+        return None
+
+    def copy_to(self, path: Path) -> None:
+        """Write all that has been added to a new file, even if this one has lost its name."""
+        self.flush()
+        with self._file_lock, atomic_file(path) as scratch:
+            snapshot(self._connection, scratch)
+
+    def abandon(self) -> None:
+        """Close after a `displacement`, and leave no journal that SQLite could apply to another file of this name."""
+        with self._file_lock, closing(self._connection), suppress(sqlite3.DatabaseError):
+            if not self.path.exists():  # if it was renamed, it ends here
+                write_about(self._connection, "unfinished", False)
+                self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if not _is_at(self._file, self.path):
+            for journal in journals(self.path):
+                journal.unlink(missing_ok=True)
 
     def close(self) -> None:
         """Flush, and fold the journal in so that the recording is one file."""
@@ -258,6 +309,12 @@ def whole_recording(path: Path, header: Header, utc_s: float) -> Iterator[Record
             yield writer
         for orphan in journals(path):
             orphan.unlink(missing_ok=True)
+
+
+def _is_at(file: os.stat_result, path: Path) -> bool:
+    with suppress(FileNotFoundError):
+        return os.path.samestat(file, path.stat())
+    return False
 
 
 def _refuse_existing(path: Path) -> None:
