@@ -14,6 +14,8 @@ _WELL_FRAMED = 0.04  # as a Region.mismatch
 
 
 class Face:
+    """A mesh, and where its key points have moved since, in image pixels."""
+
     def __init__(self, t_s: float, frame: np.ndarray, mesh: Mesh, looked_in: Region) -> None:
         self.mesh, self.mesh_t_s = mesh, t_s
         self.lids_apart = mesh.eyes_open()
@@ -33,6 +35,11 @@ class Face:
     def mesh_now(self) -> Mesh:
         """The mesh, moved with the head to where it was last followed."""
         return Mesh(self._flow.moved(self.mesh.points_px), self.mesh.logit)
+
+    def region_now(self) -> Region:
+        """The mesh's region, shifted as the eyes have been."""
+        (x, y), (shift_x, shift_y) = self.anchored_in.centre_px, self._flow.shift_px
+        return Region((x + shift_x, y + shift_y), self.anchored_in.side_px, self.anchored_in.angle_rad)
 
     @property
     def motion_since_mesh(self) -> float:

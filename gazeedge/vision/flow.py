@@ -56,6 +56,12 @@ class FaceFlow:
         return moved_px
 
     @property
+    def shift_px(self) -> tuple[float, float]:
+        """How far the origin has moved."""
+        x, y = (self._motion[:2] * self._placing[3]).tolist()
+        return x, y
+
+    @property
     def motion_since_mesh(self) -> float:
         """The turn, tilt and growth so far, in radians. The linear model is good to about 0.15."""
         return math.hypot(*self._motion.tolist()[2:])

@@ -40,7 +40,7 @@ class Mesh:
         flat = self.points_px[:, :2]
         across = flat[CORNERS[1, 1]] - flat[CORNERS[0, 0]]
         (x, y), size, _ = upright_box(flat, across)
-        return Region((x, y), MARGIN * size.max(), math.atan2(across[1], across[0]))
+        return Region((float(x), float(y)), MARGIN * float(size.max()), math.atan2(across[1], across[0]))
 
     def eyes_open(self) -> tuple[bool, bool]:
         gaps, widths = (np.linalg.norm(np.diff(self.points_px[ends], axis=1), axis=(1, 2)) for ends in (LIDS, CORNERS))

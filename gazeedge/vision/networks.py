@@ -18,11 +18,13 @@ MESH_STEPS = 4
 
 _DETECTOR_SIZE, _MESH_SIZE, _EYE_SIZE = 128, 192, 16
 _FEATURE_STRIDE = 4  # mesh crop pixels to one cell of the features that the eye network reads
+# The thresholds are fitted to real grey and infrared faces, and to clutter.
 _MIN_SCORE = 0.2  # low, for overexposed faces; the mesh has the last word
 _MIN_FACE_LOGIT = 1.0
 _LOGITS_PER_SCORE, _MIN_EVIDENCE = 20.0, 17.0
 _SAME_DETECTION = 0.25  # as a Region.mismatch
 _MAX_DETECTIONS = 4
+_HEAD_WIDTH = 0.8  # in sides of its region, with the ears
 
 
 def _anchors(cells: int, per_cell: int) -> np.ndarray:
@@ -53,9 +55,22 @@ class Networks:
         """What may be faces in a part of the frame, likeliest first."""
         return self.detect_later(frame, view)()
 
-    def detect_later(self, frame: np.ndarray, view: Region) -> Callable[[], list[Detection]]:
-        """The same as `detect`, once the result is called. The frame is read now."""
-        return functools.partial(self._detect, 2 * exposed(cut(frame, view, _DETECTOR_SIZE)) - 1, view)
+    def detect_later(
+        self, frame: np.ndarray, view: Region, beside: Region | None = None
+    ) -> Callable[[], list[Detection]]:
+        """The same as `detect`, once the result is called. The frame is read now.
+
+        With `beside`, the exposure suits what is left and right of that face, where another may be much dimmer.
+        """
+        crop, metered = cut(frame, view, _DETECTOR_SIZE), None
+        if beside:
+            column, _ = cv2.invertAffineTransform(view.to_frame(_DETECTOR_SIZE)) @ (*beside.centre_px, 1)
+            aside = (
+                np.abs(np.arange(_DETECTOR_SIZE) - column)
+                > _HEAD_WIDTH / 2 * _DETECTOR_SIZE * beside.side_px / view.side_px
+            )
+            metered = crop[::3, aside] if aside.any() else None
+        return functools.partial(self._detect, 2 * exposed(crop, metered) - 1, view)
 
     def _detect(self, levels: np.ndarray, view: Region) -> list[Detection]:
         boxes, logits = self._detector.run(levels[None, None])

@@ -20,7 +20,10 @@ _MESH_PERIOD_S, _NO_GLINTS_MESH_PERIOD_S, _NO_LIGHTS_MESH_PERIOD_S = 2.0, 0.2, 0
 
 
 class Vision:
-    """Its answers depend only on the frames and times given so far. It keeps no reference to a frame."""
+    """Returns each frame's faces, and one person's head pose, pupils and glints.
+
+    Its answers depend only on the frames and times given so far. It keeps no reference to a frame.
+    """
 
     _last_s: float
 
@@ -30,7 +33,7 @@ class Vision:
 
     def reset(self) -> None:
         """Forget every frame so far."""
-        self._attention = FaceTracker(self._rig.camera, self._networks)
+        self._faces = FaceTracker(self._rig.camera, self._networks)
         self._eyes, self._size = (PupilTracker(), PupilTracker()), FaceSize()
         self._face: Face | None = None
         self._glint_gap_px: Point | None = None
@@ -45,21 +48,30 @@ class Vision:
         """`frame` is grey, of the rig's size."""
         face = self.find_face(t_s, frame)
         if face is None:
-            return VisionResult(Features(t_s, faces=self._attention.faces), None)
+            return VisionResult(Features(t_s, faces=len(self._faces.boxes)), None, self._faces.boxes)
         head = self.find_head(face)
         right, left = self.find_eyes(t_s, frame, face, head)
         view = FaceView(face.corners_px, face.mesh.points_px, face.mesh_t_s, self._eyes_open(t_s, face))
-        return VisionResult(Features(t_s, right, left, head, self._attention.faces), view)
+        boxes, other_person = self._faces.boxes, self._faces.seat.follows_other_person
+        return VisionResult(Features(t_s, right, left, head, len(boxes), other_person), view, boxes)
+
+    def follow_face(self, x_px: float, y_px: float) -> None:
+        """Give the seat to the face at this point of the image. A point on no face changes nothing."""
+        self._faces.follow_face((x_px, y_px))
+
+    def release_seat(self) -> None:
+        """Forget who had the seat, unless they are in it, as when the next participant is about to come."""
+        self._faces.release_seat()
 
     def find_face(self, t_s: float, frame: np.ndarray) -> Face | None:
-        """The first stage of `see`, and the only one that runs networks."""
+        """The first stage of `process`, and the only one that runs networks."""
         if t_s < self._last_s:  # another clock, or a capture begun again
             self.reset()
         self._last_s = t_s
         has_glints = t_s - self._glint_seen_s < LONGEST_BLINK_S
         lit_period_s = _MESH_PERIOD_S if has_glints else _NO_GLINTS_MESH_PERIOD_S
         period_s = lit_period_s if self._rig.lights else _NO_LIGHTS_MESH_PERIOD_S
-        face = self._attention.update(t_s, frame, period_s, has_glints)
+        face = self._faces.update(t_s, frame, period_s, has_glints)
         if face is None and self._face is not None:
             self._face = None
             self._size.doubt()
@@ -68,12 +80,15 @@ class Vision:
         return face
 
     def find_head(self, face: Face) -> HeadPose:
-        """The second stage of `see`."""
+        """The second stage of `process`."""
         return self._pose.solve(face.keys_px, self._size.eye_distance_mm)
 
     def find_eyes(self, t_s: float, frame: np.ndarray, face: Face, head: HeadPose) -> list[EyeFeatures]:
-        """The last stage of `see`: the right eye, then the left."""
-        expected_gap_px = None if face is self._face else expected_glint_gap_px(self._rig, head.position_mm)
+        """The last stage of `process`: the right eye, then the left."""
+        is_size_due = face is not self._face or (
+            not self._size.is_sure and t_s - face.mesh_t_s < _NO_GLINTS_MESH_PERIOD_S
+        )
+        expected_gap_px = expected_glint_gap_px(self._rig, head.position_mm) if is_size_due else None
         self._face = face
         if expected_gap_px:
             self._glint_gap_px = self._size.gap_to_seek_px(expected_gap_px)
@@ -86,8 +101,8 @@ class Vision:
             if eye.glint0_px and eye.glint1_px:
                 self._glint_seen_s = t_s
             eyes.append(eye)
-        if expected_gap_px:
-            self._size.learn(eyes, expected_gap_px)
+        if expected_gap_px and self._size.learn(eyes, expected_gap_px):
+            self._faces.seat.measure(t_s, self._size.eye_distance_mm)
         return eyes
 
     def _eyes_open(self, t_s: float, face: Face) -> tuple[bool, bool]:

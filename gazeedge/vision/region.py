@@ -30,6 +30,12 @@ class Region:
         apart_px = math.dist(self.centre_px, other.centre_px) + abs(self.side_px - other.side_px) / 2
         return apart_px / max(self.side_px, other.side_px)
 
+    def towards(self, other: "Region", share: float) -> "Region":
+        """The region that lies this share of the way to another in place and size."""
+        (x, y), (other_x, other_y) = self.centre_px, other.centre_px
+        side_px = self.side_px + share * (other.side_px - self.side_px)
+        return Region((x + share * (other_x - x), y + share * (other_y - y)), side_px, other.angle_rad)
+
     def overlaps(self, other: "Region") -> bool:
         """Whether the two are too close to frame different faces."""
         return math.dist(self.centre_px, other.centre_px) < 0.3 * max(self.side_px, other.side_px)
@@ -52,9 +58,9 @@ def cut(frame: np.ndarray, region: Region, size: int) -> np.ndarray:
     return cv2.resize(crop, (size, size), interpolation=cv2.INTER_AREA)
 
 
-def exposed(crop: np.ndarray) -> np.ndarray:
-    """A crop as levels from 0 to 1, as bright as the photographs that the networks learnt from."""
-    darker = np.bincount(crop[::3, ::3].ravel(), minlength=256).cumsum()
+def exposed(crop: np.ndarray, metered: np.ndarray | None = None) -> np.ndarray:
+    """A crop as levels from 0 to 1, with it or the `metered` pixels as bright as the networks' photographs were."""
+    darker = np.bincount((crop[::3, ::3] if metered is None else metered).ravel(), minlength=256).cumsum()
     bright = int(np.searchsorted(darker, (1 - _BRIGHT_SHARE) * darker[-1]))
     gain = _BRIGHT_LEVEL / max(bright, 255 / _MAX_GAIN)
     return cv2.LUT(crop, np.minimum(np.arange(256, dtype=np.float32) * gain, 1))

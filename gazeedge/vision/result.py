@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazeedge.records import Features
+from gazeedge.records import FaceBox, Features
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,3 +21,4 @@ class FaceView:
 class VisionResult:
     features: Features
     face: FaceView | None
+    faces: tuple[FaceBox, ...] = ()  # all those in view

@@ -16,9 +16,9 @@ RATE_HZ = 15
 class CountingNetworks(Networks):
     runs = 0
 
-    def detect_later(self, frame, view):
+    def detect_later(self, frame, view, beside=None):
         self.runs += 1
-        return super().detect_later(frame, view)
+        return super().detect_later(frame, view, beside)
 
     def mesh_in_steps(self, frame, region):
         self.runs += 1

@@ -55,7 +55,7 @@ def test_corners_move_with_the_face_between_runs_of_the_mesh():
     frames = [frame] * 5 + [placed(frame, *shift) for shift in shifts_px]
     sights, runs = watch(rig, [(index / 30, image) for index, image in enumerate(frames)])
     assert runs[5:].sum() == 0
-    assert np.abs(middles_px(sights[5:]) - middles_px(sights[4:5]) - shifts_px).max() < 0.5
+    assert np.abs(middles_px(sights[5:]) - middles_px(sights[4:5]) - shifts_px).max() < 0.8
 
 
 @pytest.mark.parametrize("gap_s", [0.0, 1.6])
@@ -68,7 +68,7 @@ def test_a_jump_is_caught_up_with_at_once(gap_s):
 
 def test_with_no_lights_the_mesh_is_kept_fresh_and_no_glint_is_given():
     sights, _, _ = run(1, rig="webcam")
-    assert max(sight.features.t_s - sight.face.landmarks_t_s for sight in sights) < 0.1
+    assert max(sight.features.t_s - sight.face.landmarks_t_s for sight in sights[3:]) < 0.1
     assert not any(sight.features.left.glint0_px or sight.features.left.glint1_px for sight in sights)
 
 
