@@ -42,7 +42,7 @@ class FaceTracker:
 
     def update(self, t_s: float, frame: np.ndarray, mesh_period_s: float, has_glints: bool) -> Face | None:
         """The followed face in this frame. At least one frame with none comes between two people's faces."""
-        interval_s, self._last_s = t_s - self._last_s, t_s
+        previous_s, interval_s, self._last_s = self._last_s, t_s - self._last_s, t_s
         face = self._face
         if self._next:
             self._change_face(t_s, frame, self._next)
@@ -52,6 +52,8 @@ class FaceTracker:
             self._refresh_at_once(t_s, frame, face)
         elif self._refresh:
             self._refresh_by_a_step(t_s, frame, face, self._refresh)
+        elif self._search.is_running and face.mesh_t_s < min(previous_s, t_s - 2 * mesh_period_s):
+            self._refresh_at_once(t_s, frame, face)  # a long search must not leave a webcam's irises stale
         elif self._search.is_running or self._is_search_for_others_due(t_s, frame, face, has_glints):
             self._search_for_other_faces(t_s, frame, face.region_now())
         elif _is_mesh_due(t_s - face.mesh_t_s, face.motion_since_mesh, mesh_period_s, has_glints):

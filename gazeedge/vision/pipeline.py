@@ -47,13 +47,14 @@ class Vision:
     def process(self, t_s: float, frame: np.ndarray) -> VisionResult:
         """`frame` is grey, of the rig's size."""
         face = self.find_face(t_s, frame)
+        boxes, seat = self._faces.boxes, self._faces.seat
         if face is None:
-            return VisionResult(Features(t_s, faces=len(self._faces.boxes)), None, self._faces.boxes)
+            return VisionResult(Features(t_s, faces=len(boxes)), None, boxes, seat.handovers)
         head = self.find_head(face)
         right, left = self.find_eyes(t_s, frame, face, head)
         view = FaceView(face.corners_px, face.mesh.points_px, face.mesh_t_s, self._eyes_open(t_s, face))
-        boxes, other_person = self._faces.boxes, self._faces.seat.follows_other_person
-        return VisionResult(Features(t_s, right, left, head, len(boxes), other_person), view, boxes)
+        features = Features(t_s, right, left, head, len(boxes), seat.follows_other_person)
+        return VisionResult(features, view, boxes, seat.handovers)
 
     def follow_face(self, x_px: float, y_px: float) -> None:
         """Give the seat to the face at this point of the image. A point on no face changes nothing."""

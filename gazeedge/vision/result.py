@@ -22,3 +22,4 @@ class VisionResult:
     features: Features
     face: FaceView | None
     faces: tuple[FaceBox, ...] = ()  # all those in view
+    seat_handovers: int = 0  # how often the seat has been taken from one person and given to another

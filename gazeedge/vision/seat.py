@@ -30,6 +30,7 @@ class Seat:
 
     def __init__(self, camera: Camera) -> None:
         self._aim, self._others = Aim(camera), OtherPeople()
+        self.handovers = 0  # how often the seat has been taken from one person and given to another
         self._participant: Person | None = None
         self._followed: Person | None = None
         self._eye_distance_mm, self._measurements = 0.0, 0  # the participant's
@@ -184,6 +185,7 @@ class Seat:
 
     def _replace_participant(self, t_s: float, person: Person) -> None:
         followed = self._followed
+        self.handovers += self._participant is not None
         self._participant, self._measurements = None, 0
         self._promote(t_s, person)
         if followed and followed is not person:

@@ -81,6 +81,7 @@ def test_an_adult_who_appears_in_a_childs_very_place_is_known_by_size(rig):
 def test_a_parent_who_is_seen_first_gives_way_to_the_child(rig, both, other):
     sights, _ = watch(rig, shots((other, 1), (both, 5), (other, 1)))
     assert whom(sights) == "-O-P-o"
+    assert sights[-1].seat_handovers == 1
 
 
 def test_a_very_dim_face_is_soon_counted(rig, participant, other):

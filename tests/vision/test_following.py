@@ -68,7 +68,7 @@ def test_a_jump_is_caught_up_with_at_once(gap_s):
 
 def test_with_no_lights_the_mesh_is_kept_fresh_and_no_glint_is_given():
     sights, _, _ = run(1, rig="webcam")
-    assert max(sight.features.t_s - sight.face.landmarks_t_s for sight in sights[3:]) < 0.1
+    assert max(sight.features.t_s - sight.face.landmarks_t_s for sight in sights) < 0.15
     assert not any(sight.features.left.glint0_px or sight.features.left.glint1_px for sight in sights)
 
 
