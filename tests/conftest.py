@@ -15,9 +15,9 @@ SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 def _confine(patch, folder):
-    for name in ("XDG_STATE_HOME", "XDG_CONFIG_HOME"):
+    for name in ("XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
         patch.setenv(name, str(folder / name.lower()))
-    for name in ("DISPLAY", "WAYLAND_DISPLAY", "XDG_SESSION_TYPE", "BROWSER"):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "XDG_SESSION_TYPE", "BROWSER", "DBUS_SESSION_BUS_ADDRESS"):
         patch.delenv(name, raising=False)
 
 
