@@ -4,9 +4,11 @@ from typing import Any
 import click
 
 from gazeedge.cli._companion import service_options
+from gazeedge.cli._webcam import webcam_options
 
 
 @click.command()
+@webcam_options
 @click.option("--capture", type=click.Path(path_type=Path), help="Play this capture instead of the simulator.")
 @click.option("--seconds", type=click.FloatRange(0, min_open=True), help="Stop this long after the first frame.")
 @click.option("--no-browser", is_flag=True, help="Do not open the live page.")
@@ -14,12 +16,26 @@ from gazeedge.cli._companion import service_options
 @click.option("--seed", type=click.IntRange(0), default=1, show_default=True, help="Which simulated person.")
 @service_options
 def command(
-    capture: Path | None, seconds: float | None, no_browser: bool, out: Path | None, seed: int, **options: Any
+    webcam: bool,
+    camera: int | None,
+    capture: Path | None,
+    seconds: float | None,
+    no_browser: bool,
+    out: Path | None,
+    seed: int,
+    **options: Any,
 ) -> None:
-    """Run the device's service and the companion on this computer, with no hardware."""
+    """Run the device's service and the companion on this computer, on a simulated person or on you."""
     from gazeedge.apps.demo.run import Demo, Plan
     from gazeedge.apps.services import Options
+    from gazeedge.apps.webcam import Webcam, WebcamPlan
     from gazeedge.startup.threads import use_one_thread
 
     use_one_thread()
-    Demo(Plan(capture, seed, seconds, out, not no_browser, Options(**options)), click.echo).run()
+    if not webcam and camera is None:
+        Demo(Plan(capture, seed, seconds, out, not no_browser, Options(**options)), click.echo).run()
+    elif capture:
+        raise click.UsageError("give --capture or --webcam, not both")
+    else:
+        services = Options(**options, any_screen=True)
+        Webcam(WebcamPlan(camera, None, None, out, seconds, not no_browser, services), click.echo).run()
