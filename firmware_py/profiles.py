@@ -1,8 +1,10 @@
 """What has been learnt of each participant, kept across restarts.
 
-A participant has one folder. Its files are snapshots with one more array, the fingerprint of the rig.
+A participant has one folder. Its files are snapshots with one more array, the fingerprint of the rig. Each save is also
+a checkpoint, for `forget` to go back to.
 """
 
+import math
 import shutil
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,6 +13,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from firmware_py.checkpoints import Moment, add_checkpoint, checkpoints
 from gazeedge.errors import UserError
 from gazeedge.files import atomic_file, flush_folder
 from gazeedge.link.commands import check_participant_code
@@ -28,7 +31,9 @@ T = TypeVar("T")
 
 CURRENT = "current.profile"
 PREVIOUS = "previous.profile"
+CHECKPOINTS = "checkpoints"
 SAVE_INTERVAL_S = 300.0  # rare, to spare the SD card
+MIN_SAVE_INTERVAL_S = 30.0  # when hurried
 MAX_SET_ASIDE = 8
 _RIG_KEY = "profile.rig"
 
@@ -42,6 +47,7 @@ class ProfileStore:
         self._writer = ThreadPoolExecutor(1, "profile")
         self._saving: Future[bool] | None = None
         self._next_save_s: float | None = None
+        self._hurried_s = -math.inf
 
     def load(self, code: str, rig: Rig, build: Callable[[Snapshot], T]) -> T | None:
         """`build` applied to the newest usable copy, or None. It rejects a snapshot by raising ValueError."""
@@ -61,12 +67,19 @@ class ProfileStore:
                 self._set_aside(path, str(error))
         return None
 
-    def save(self, code: str, rig: Rig, snapshot: Snapshot) -> bool:
-        """Save now, and say whether it worked. A failure is notified, and harms no earlier copy."""
+    def save(self, code: str, rig: Rig, snapshot: Snapshot, until: Moment) -> bool:
+        """Save what was learnt `until` then, and say whether it worked. A failure is notified, and harms nothing."""
         self._finish_saving()
-        return self._write(code, rig, snapshot)
+        return self._write(code, rig, snapshot, until)
 
-    def save_if_due(self, code: str, rig: Rig, take_snapshot: Callable[[], Snapshot], now_s: float) -> None:
+    def hurry(self, now_s: float) -> None:
+        """Make a save due now, unless one was hurried lately."""
+        if now_s >= self._hurried_s + MIN_SAVE_INTERVAL_S:
+            self._next_save_s = self._hurried_s = now_s
+
+    def save_if_due(
+        self, code: str, rig: Rig, take_snapshot: Callable[[], Snapshot], until: Moment, now_s: float
+    ) -> None:
         """For every turn of the frame loop: saves each `SAVE_INTERVAL_S`, and never waits for the disk."""
         if self._next_save_s is None:
             self._next_save_s = now_s + SAVE_INTERVAL_S
@@ -75,7 +88,15 @@ class ProfileStore:
         self._finish_saving()
         self._next_save_s = now_s + SAVE_INTERVAL_S
         copy = {name: np.array(array) for name, array in take_snapshot().items()}
-        self._saving = self._writer.submit(self._write, code, rig, copy)
+        self._saving = self._writer.submit(self._write, code, rig, copy, until)
+
+    def forget(self, since: Moment) -> list[str]:
+        """Take each profile that has learnt since then back to its last earlier state. Returns their codes.
+
+        Raises OSError if some of that learning remains.
+        """
+        self._finish_saving()
+        return [folder.name for folder in self._root.glob("*/") if _roll_back(folder, since)]
 
     def erase(self, code: str) -> bool:
         """Remove every file of a participant, and say whether there were any. Raises OSError if some remain."""
@@ -99,13 +120,13 @@ class ProfileStore:
         if saving:
             saving.result()
 
-    def _write(self, code: str, rig: Rig, snapshot: Snapshot) -> bool:
+    def _write(self, code: str, rig: Rig, snapshot: Snapshot, until: Moment) -> bool:
         folder = self._folder(code)
         try:
             data = encode_snapshot(snapshot | {_RIG_KEY: np.frombuffer(rig.fingerprint().encode(), np.uint8)})
             if self._saved_bytes(folder) != data:
                 self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
-                _replace_current(folder, data)
+                _replace_current(folder, data, until)
         except (OSError, UserError, SnapshotError) as error:
             self._notify(f"The profile of {code} was not saved: {error}. Tracking goes on.")
             return False
@@ -150,14 +171,44 @@ def _for_rig(snapshot: Snapshot, rig: Rig) -> Snapshot:
     return snapshot
 
 
-def _replace_current(folder: Path, data: bytes) -> None:
+def _replace_current(folder: Path, data: bytes, until: Moment) -> None:
     """At every moment, the current copy or else the previous one is whole."""
     folder.mkdir(mode=0o700, exist_ok=True)
-    for left_by_a_kill in folder.glob(".*.partial-*"):
-        shutil.rmtree(left_by_a_kill)
+    _tidy(folder)
     current = folder / CURRENT
     with atomic_file(current) as scratch:
         scratch.write_bytes(data)
+        add_checkpoint(folder / CHECKPOINTS, scratch, until)  # first, so that no saved state is without its time
         if current.exists():
             current.replace(folder / PREVIOUS)
+    flush_folder(folder / CHECKPOINTS)
     flush_folder(folder.parent)
+
+
+def _tidy(folder: Path) -> None:
+    """Remove half-written files. A profile saved before there were checkpoints gets one, at its file's date."""
+    for left_by_a_kill in folder.glob(".*.partial-*"):
+        shutil.rmtree(left_by_a_kill)
+    if not checkpoints(folder / CHECKPOINTS):
+        for path in filter(Path.exists, (folder / PREVIOUS, folder / CURRENT)):
+            add_checkpoint(folder / CHECKPOINTS, path, Moment("", 0.0, path.stat().st_mtime))
+
+
+def _roll_back(folder: Path, since: Moment) -> bool:
+    """It needs no free block. The later checkpoints go last, oldest last, so that it can be cut short and repeated."""
+    _tidy(folder)
+    kept = checkpoints(folder / CHECKPOINTS)
+    clean = kept.copy()
+    while clean and not clean[-1].until.is_before(since):
+        clean.pop()
+    if len(clean) == len(kept):
+        return False
+    for path in (folder / CURRENT, folder / PREVIOUS, *folder.glob("set-aside-*")):
+        path.unlink(missing_ok=True)
+    for name, checkpoint in zip((CURRENT, PREVIOUS), reversed(clean), strict=False):
+        (folder / name).hardlink_to(checkpoint.path)
+    flush_folder(folder)
+    for checkpoint in reversed(kept[len(clean) :]):
+        checkpoint.path.unlink()
+    flush_folder(folder / CHECKPOINTS)
+    return True

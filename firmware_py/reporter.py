@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from firmware_py.health import HealthMonitor
 from firmware_py.notices import Notices
 from firmware_py.session import TrackerSession
-from gazeedge.link.messages import DeviceStatus
+from gazeedge.link.messages import DeviceStatus, Picture
 
 REPORT_EVERY_S = 0.5
 _RATE_OVER_S = 1.0
@@ -16,7 +16,8 @@ PAUSED_EARLIER = "paused before the device last started"
 
 class Reporter:
     def __init__(self, learner: TrackerSession, notices: Notices, health: HealthMonitor) -> None:
-        self._learner, self._notices, self._health = learner, notices, health
+        self._session, self._notices, self._health = learner, notices, health
+        self.picture: Picture = "unknown"
         self._due_s = -math.inf
         self._frames, self._counted_from_s, self._frame_rate_hz = 0, -math.inf, 0.0
 
@@ -40,12 +41,15 @@ class Reporter:
             self._frames, self._counted_from_s, self._frame_rate_hz = 0, now_s, self._frames / counted_s
         health = self._health.latest
         return DeviceStatus(
-            diagnostics=self._learner.diagnostics(),
+            diagnostics=self._session.diagnostics(),
             frame_rate_hz=0.0 if paused else self._frame_rate_hz,
             dropped_frames=dropped_frames,
             temperature_c=health.temperature_c,
             throttling=health.throttling or (),
             paused=paused,
-            participant=self._learner.participant,
-            notices=(*self._notices.current(), *warnings, *([] if self._learner.rig else [self._learner.why_no_rig])),
+            participant=self._session.participant,
+            notices=(*self._notices.current(), *warnings, *([] if self._session.rig else [self._session.why_no_rig])),
+            picture="unknown" if paused else self.picture,
+            freeze_standing=self._session.freeze_standing,
+            freeze_leased=self._session.freeze_leased,
         )

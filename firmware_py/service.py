@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 
 import msgspec
 
@@ -9,6 +10,7 @@ from firmware_py import eyeview
 from firmware_py.lit_camera import TOO_CLOSE, LitCamera
 from firmware_py.notices import Notices
 from firmware_py.notify import Notifier
+from firmware_py.order_log import BegunOrder, OrderLog
 from firmware_py.panel import Panel
 from firmware_py.reporter import PAUSED_BY_BUTTON, PAUSED_BY_HOST, PAUSED_EARLIER, Reporter
 from firmware_py.selftest import self_test
@@ -47,6 +49,8 @@ def check_fit(rig: Rig, source: FrameSource, settings: TrackerSettings) -> None:
 
 
 class Service:
+    """Runs the camera only while a host wants gaze or a picture, and obeys commands between frames."""
+
     def __init__(
         self,
         *,
@@ -61,10 +65,12 @@ class Service:
         notifier: Notifier,
     ) -> None:
         self._link, self._camera, self._source, self._panel = link, camera, camera.source, panel
-        self._led_pins, self._learner, self._state = led_pins, learner, state
+        self._led_pins, self._session, self._state = led_pins, learner, state
         self._notices, self._reporter, self._notifier = notices, reporter, notifier
         self._paused = PAUSED_EARLIER if state.paused() else None
-        self._wanted = self._tracking = self._stopping = False
+        self._wanted = self._tracking = self._stopping = self._host_silent = self._had_host = False
+        self._recording = state.recording()
+        self._order_log = OrderLog(state.orders)
         self._gap: LinkGapReason | None = None
         self._views: list[ReceivedCommand] = []  # both wait for frames; the link limits how many orders are open
         self._tests: list[ReceivedCommand] = []
@@ -78,6 +84,7 @@ class Service:
     def run(self) -> None:
         """Until stopped, or until a finite source has ended and its host has left."""
         try:
+            self._finish_begun_order()
             while not self._stopping and not (self._source.ended and not self._link.gaze_wanted):
                 self._turn(time.monotonic())
         except CameraError as error:
@@ -86,13 +93,13 @@ class Service:
             self._publish(Break(time.monotonic(), LinkGapReason.CAMERA))
             self._reporter.hurry()
             self._report(time.monotonic())
-            self._learner.save()
+            self._session.save()
             time.sleep(_LAST_WORDS_S)
             raise
         finally:
             self._panel.close()
             self._notifier.stopping()
-        self._learner.save()
+        self._session.save()
 
     def _turn(self, now_s: float) -> None:
         self._notifier.feed_watchdog(now_s)
@@ -101,6 +108,7 @@ class Service:
             self._reporter.hurry()
         for order in self._link.take_orders():
             self._obey(order, now_s)
+        self._follow_host(now_s)
         if self._panel.take_press():
             self._pause(None if self._paused else PAUSED_BY_BUTTON)
         self._run_camera_if_needed(now_s)
@@ -113,19 +121,32 @@ class Service:
         elif self._source.ended:
             self._publish(End(time.monotonic()))
 
+    def _follow_host(self, now_s: float) -> None:
+        if (offset_s := self._link.host_offset_s) is not None:
+            self._session.host_offset_s = offset_s
+        if self._link.host_silent and not self._host_silent:
+            self._session.save_soon(now_s)  # the state to go back to, should a pause be given that cannot be heard
+        self._host_silent = self._link.host_silent
+        self._had_host |= self._wanted  # until then, the marker of a study that this start interrupted stays
+        recording = self._wanted and self._session.participant is not None
+        if self._had_host and recording != self._recording:
+            self._recording = recording
+            with suppress(OSError):
+                self._state.set_recording(recording)
+
     def _run_camera_if_needed(self, now_s: float) -> None:
         if obstacle := self._why_no_frames():
             self._answer_all(self._views, Answer(obstacle, refused=True))
             self._answer_all(self._tests, Answer(obstacle, refused=True))
         was_tracking = self._tracking
-        self._tracking = self._wanted and self._learner.rig is not None and not obstacle
+        self._tracking = self._wanted and self._session.rig is not None and not obstacle
         needed = self._tracking or (not obstacle and bool(self._views or self._tests or now_s < self._viewing_until_s))
         if needed and not self._camera.running:
             self._start_camera()
         elif self._camera.running and not needed:
             self._camera.stop()
         if self._tests and not self._camera.testing:
-            self._camera.begin_test(self_test(self._learner.rig, self._led_pins))
+            self._camera.begin_test(self_test(self._session.rig, self._led_pins))
 
         gap = LinkGapReason.PAUSED if self._paused else LinkGapReason.SELF_TEST if self._tests else None
         gap = gap if self._wanted else None
@@ -133,7 +154,7 @@ class Service:
             self._publish(Break(now_s, gap))
         self._gap = gap
         if was_tracking and not self._tracking:
-            self._learner.save()
+            self._session.save()
 
     def _why_no_frames(self) -> str | None:
         if self._paused:
@@ -144,24 +165,24 @@ class Service:
         zero_s = self._source.zero_s
         self._camera.start()
         if self._source.zero_s != zero_s:
-            self._link.introduce(hello(self._learner, self._source))
+            self._link.introduce(hello(self._session, self._source))
 
     def _process(self, frame: Frame, now_s: float) -> None:
         features: Features | None
         if self._tracking and not self._camera.testing:
-            sample, checks = self._learner.track(frame)
+            sample, checks = self._session.track(frame)
             if sample.status is not Status.NO_FACE:
                 self._occupied_s = now_s
-            self._link.publish(Gazed(sample), self._learner.participant, urgent=now_s - self._occupied_s < EMPTY_S)
+            self._link.publish(Gazed(sample), self._session.participant, urgent=now_s - self._occupied_s < EMPTY_S)
             for check in checks:
                 self._publish(Scored(check))
-            self._learner.save_if_due(now_s)
+            self._session.save_if_due(now_s)
             features, eye_mm = sample.features, sample.eye_mm
         else:
-            features, eye_mm = self._learner.look(frame), None
+            features, eye_mm = self._session.look(frame), None
         self._reporter.count_frame()
         viewing = now_s < self._viewing_until_s
-        if verdict := self._camera.adjust(frame, features, self._learner.rig, eye_mm=eye_mm, steady=viewing):
+        if verdict := self._camera.adjust(frame, features, self._session.rig, eye_mm=eye_mm, steady=viewing):
             self._answer_all(self._tests, Answer(verdict.text, refused=not verdict.passed))
         if self._views and self._camera.settled(frame):
             self._show(self._views.pop(0), frame, features)
@@ -174,24 +195,52 @@ class Service:
 
     def _obey(self, order: ReceivedCommand, now_s: float) -> None:
         try:
-            answer = self._act(order, now_s)
+            answer = self._act_once(order, now_s) if order.order_id else self._act(order, now_s)
         except CameraError:
             raise
         except (UserError, SnapshotError) as error:
             answer = Answer(str(error), refused=True)
         except OSError as error:
             answer = Answer(f"the device's disk refused: {error.strerror}", refused=True)
+        if order.order_id:
+            self._report(now_s)  # so that a host never has a confirmation beside a status from before it
         if answer:
             self._link.answer(order, answer)
+
+    def _act_once(self, order: ReceivedCommand, now_s: float) -> Answer | None:
+        order_id, command, log = order.order_id, order.command, self._order_log
+        assert order_id
+        if log.is_done(order_id):
+            return Answer()
+        if isinstance(command, commands.Withdraw) or log.is_withdrawn(order_id):
+            log.withdraw(order_id)
+            return Answer(commands.WITHDRAWN)
+        if isinstance(command, commands.Reset | commands.SetRig | commands.Pause) and command != commands.Pause(True):
+            log.begin(BegunOrder(order_id, self._session.participant, command))
+        try:
+            answer = self._act(order, now_s)
+            # Scripts freeze around every stimulus, so a freeze must not wait for the card. Repeating one is harmless.
+            log.note_done(order_id, on_disk=not isinstance(command, commands.Freeze))
+        finally:
+            log.end()
+        return answer
+
+    def _finish_begun_order(self) -> None:
+        if begun := self._order_log.take_begun():
+            self._session.select(begun.participant)
+            with suppress(UserError, OSError):  # its host will be told that it was not done
+                self._act(ReceivedCommand(begun.command), time.monotonic())
+                self._order_log.note_done(begun.order_id)
+            self._session.select(None)
 
     def _act(self, order: ReceivedCommand, now_s: float) -> Answer | None:
         """None if the answer has to wait for frames."""
         match command := order.command:
-            case commands.AddClick() | commands.AddTarget() | commands.SetSaliency():
-                self._learner.teach(command)
+            case commands.AddClick() | commands.AddPointer() | commands.AddTarget() | commands.SetSaliency():
+                self._session.teach(command)
                 return Answer()
             case commands.TakeSnapshot():
-                return Answer(payload=encode_snapshot(self._learner.snapshot()))
+                return Answer(payload=encode_snapshot(self._session.snapshot()))
             case commands.TakeEyeView():
                 if not self._source.has_pixels:
                     raise UserError("this capture has no pictures")
@@ -204,26 +253,31 @@ class Service:
                 self._tests.append(order)
                 return None
             case commands.SelectParticipant(participant):
-                self._learner.select(participant)
+                self._session.select(participant)
                 self._gap = None
             case commands.Pause(on):
                 self._pause(PAUSED_BY_HOST if on else None)
-            case commands.Freeze(on):
-                self._learner.freeze(on)
+            case commands.Freeze(on, leased):
+                self._session.freeze(on, leased)
+            case commands.FollowFace(x_px, y_px):
+                self._session.follow_face(x_px, y_px)
             case commands.Reset():
-                self._learner.reset()
+                self._session.reset()
             case commands.Erase(participant):
-                self._wanted &= participant != self._learner.participant  # or their next frame would pass for a guest's
-                self._learner.erase(participant)
-            case commands.Forget():
-                pass  # the link has emptied its backlog, and the service keeps no samples
+                self._wanted &= participant != self._session.participant  # or their next frame would pass for a guest's
+                self._session.erase(participant)
+            case commands.Forget(start_s):
+                self._session.forget(start_s, order.host_offset_s)  # the link has emptied its backlog
             case commands.SetRig(rig):
-                check_fit(rig, self._source, self._learner.settings)
-                self._state.set_rig(rig)
-                self._learner.set_rig(rig)
-                self._link.introduce(hello(self._learner, self._source))
+                self._set_rig(rig)
         self._reporter.hurry()
         return Answer()
+
+    def _set_rig(self, rig: Rig) -> None:
+        """If it fails, the old rig stays, both in use and on the disk."""
+        check_fit(rig, self._source, self._session.settings)
+        self._session.set_rig(rig, store=self._state.set_rig)
+        self._link.introduce(hello(self._session, self._source))
 
     def _pause(self, why: str | None) -> None:
         """The camera is off before the disk is touched, and before the host is answered."""
@@ -240,11 +294,11 @@ class Service:
         warnings = [TOO_CLOSE] if self._led_pins and self._camera.too_close(now_s) else []
         urgent = self._reporter.hurried
         self._link.report(self._reporter.status(now_s, self._source.dropped_frames, self._paused, warnings), urgent)
-        waiting = "waiting for a host" if self._learner.rig else "waiting for set-up"
+        waiting = "waiting for a host" if self._session.rig else "waiting for set-up"
         self._notifier.status("tracking" if self._tracking else self._why_no_frames() or waiting)
 
     def _publish(self, item: Item) -> None:
-        self._link.publish(item, self._learner.participant)
+        self._link.publish(item, self._session.participant)
 
     def _answer_all(self, orders: list[ReceivedCommand], answer: Answer) -> None:
         while orders:

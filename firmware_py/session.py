@@ -1,14 +1,18 @@
 """The tracker of whichever participant is selected, with its saved profile."""
 
+import math
+import secrets
+import time
 from collections.abc import Callable
 
+from firmware_py.checkpoints import Moment
 from firmware_py.notices import Notices
 from firmware_py.profiles import ProfileStore
 from firmware_py.sources.source import Frame
 from firmware_py.state import StateFolder
 from gazeedge.errors import UserError
-from gazeedge.link.commands import AddClick, AddTarget, SetSaliency, Teaching
-from gazeedge.records import ClickCheck, Diagnostics, Features, Saliency, Sample, Snapshot
+from gazeedge.link.commands import AddClick, AddPointer, AddTarget, SetSaliency, Teaching
+from gazeedge.records import ClickCheck, Diagnostics, Features, Saliency, Sample, Snapshot, Status
 from gazeedge.rig import Rig
 from gazeedge.tracker import Tracker
 from gazeedge.tracking.settings import TrackerSettings
@@ -36,12 +40,19 @@ class TrackerSession:
         self._vision: Vision | None = None
         self._tracker: Tracker | None = None
         self._saliency: Saliency | None = None
-        self._frozen = self._unsaved = False
+        self._unsaved = False
+        self._run = secrets.token_hex(4)
+        self._learnt_s = -math.inf  # the device's time of the last thing that this tracker could have learnt from
+        self.freeze_standing = self.freeze_leased = False
+        self.host_offset_s = time.time() - time.monotonic()  # the service sets it from the host that has gaze
 
-    def set_rig(self, rig: Rig) -> None:
+    def set_rig(self, rig: Rig, store: Callable[[Rig], None] = lambda _: None) -> None:
+        """`store` is called once the rig is known to be usable, and before anything changes."""
+        vision = self._vision if rig == self.rig else self._open_vision(rig)
+        store(rig)
         if rig != self.rig:
             self.save()
-            self._vision, self.rig = self._open_vision(rig), rig
+            self._vision, self.rig = vision, rig
             self._load()
 
     def select(self, participant: str | None) -> None:
@@ -54,10 +65,14 @@ class TrackerSession:
 
     def track(self, frame: Frame) -> tuple[Sample, list[ClickCheck]]:
         tracker = self._ready_tracker()
-        self._unsaved = True
-        if isinstance(frame.content, Features):
-            return tracker.process_features(frame.content), tracker.take_click_checks()
-        return tracker.process_frame(frame.t_s, frame.content), tracker.take_click_checks()
+        content = frame.content
+        if isinstance(content, Features):
+            sample = tracker.process_features(content)
+        else:
+            sample = tracker.process_frame(frame.t_s, content)
+        if sample.status is not Status.NO_FACE:
+            self._note_learning(frame.t_s)
+        return sample, tracker.take_click_checks()
 
     def look(self, frame: Frame) -> Features | None:
         """What a frame shows, with nothing learnt from it."""
@@ -69,18 +84,28 @@ class TrackerSession:
         match teaching:
             case AddClick(click):
                 self._ready_tracker().add_click(click)
+                self._note_learning(click.t_s)
+            case AddPointer(pointer):
+                self._ready_tracker().add_pointer(pointer)
             case AddTarget(target):
                 self._ready_tracker().add_target(target)
+                self._note_learning(target.end_s)
             case SetSaliency(saliency):
                 self._saliency = saliency  # for a tracker made later, while the screen stays the same
                 if self._tracker:
                     self._tracker.set_saliency(saliency)
 
-    def freeze(self, on: bool) -> None:
-        self._frozen = on
+    def follow_face(self, x_px: float, y_px: float) -> None:
+        self._ready_tracker().follow_face(x_px, y_px)
+
+    def freeze(self, on: bool, leased: bool = False) -> None:
+        if leased:
+            self.freeze_leased = on
+        else:
+            self.freeze_standing = on
         if self._tracker:
-            self._tracker.frozen = on
-        if self.participant:
+            self._tracker.frozen = self._frozen
+        if self.participant and not leased:
             try:
                 self._state.set_frozen(self.participant, on)
             except OSError as error:
@@ -90,6 +115,13 @@ class TrackerSession:
         if self.participant:
             self._profiles.erase(self.participant)
         self._load()
+
+    def forget(self, start_s: float, host_offset_s: float | None) -> None:
+        """Go back to what had been learnt before a time on the device's clock, for everyone who was tracked since."""
+        offset_s = self.host_offset_s if host_offset_s is None else host_offset_s
+        rolled_back = self._profiles.forget(Moment(self._run, start_s, start_s + offset_s))
+        if self.participant in rolled_back or self._learnt_s >= start_s:
+            self._load()
 
     def erase(self, participant: str) -> None:
         try:
@@ -107,24 +139,38 @@ class TrackerSession:
 
     def save_if_due(self, now_s: float) -> None:
         if self._unsaved and self.participant and self.rig:
-            self._profiles.save_if_due(self.participant, self.rig, self.snapshot, now_s)
+            self._profiles.save_if_due(self.participant, self.rig, self.snapshot, self._until(), now_s)
+
+    def save_soon(self, now_s: float) -> None:
+        self._profiles.hurry(now_s)
 
     def save(self) -> None:
         """Waits for the disk, so it is for moments when no frames are being tracked."""
         if self._unsaved and self.participant and self.rig:
-            self._unsaved = not self._profiles.save(self.participant, self.rig, self.snapshot())
+            self._unsaved = not self._profiles.save(self.participant, self.rig, self.snapshot(), self._until())
 
     def close(self) -> None:
         self._profiles.close()
 
+    @property
+    def _frozen(self) -> bool:
+        return self.freeze_standing or self.freeze_leased
+
+    def _note_learning(self, t_s: float) -> None:
+        if not self._frozen:
+            self._unsaved, self._learnt_s = True, max(self._learnt_s, min(t_s, time.monotonic()))
+
+    def _until(self) -> Moment:
+        return Moment(self._run, self._learnt_s, self._learnt_s + self.host_offset_s)
+
     def _become(self, participant: str | None) -> None:
         self.participant, self._saliency = participant, None
-        self._frozen = participant is not None and self._state.frozen(participant)
+        self.freeze_standing, self.freeze_leased = participant is not None and self._state.frozen(participant), False
         self._notices.begin(participant)
         self._load()
 
     def _load(self) -> None:
-        self._unsaved = False
+        self._unsaved, self._learnt_s = False, -math.inf
         if (rig := self.rig) is None:
             return
 

@@ -28,6 +28,7 @@ class StateFolder:
             )
         self.folder = folder
         self.profiles = folder / "profiles"
+        self.orders = folder / "orders"
         self.rig_path = folder / "rig.toml"
 
     def secret(self, renew: bool = False) -> bytes:
@@ -46,6 +47,13 @@ class StateFolder:
     def set_paused(self, on: bool) -> None:
         _mark(self.folder / "paused", on)
         flush_folder(self.folder)
+
+    def recording(self) -> bool:
+        """Whether a host wants a named participant's gaze, or did when the service was stopped."""
+        return (self.folder / "recording").exists()
+
+    def set_recording(self, on: bool) -> None:
+        _mark(self.folder / "recording", on)
 
     def frozen(self, participant: str) -> bool:
         return self._frozen_marker(participant).exists()

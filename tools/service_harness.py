@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from gazeedge.link.commands import Answer, Command
-from gazeedge.link.events import Event, Recorded
+from gazeedge.link.events import Answered, Event, Recorded
 from gazeedge.link.host import HostLink
 from gazeedge.link.messages import DeviceStatus
 from gazeedge.link.pairing import Pairing, device_secret
@@ -55,7 +55,14 @@ class Host:
         self._loop.close()
 
     def ask(self, command: Command) -> Answer:
-        return asyncio.run_coroutine_threadsafe(self._link.ask(command), self._loop).result(PATIENCE_S)
+        eventually(lambda: self._link.connected, "the link")
+        return asyncio.run_coroutine_threadsafe(self._link.ask(command, PATIENCE_S), self._loop).result()
+
+    def order(self, order_id: str, command: Command) -> Answer:
+        eventually(lambda: self._link.connected, "the link")
+        start = len(self.events)
+        self._loop.call_soon_threadsafe(self._link.send_order, order_id, command)
+        return eventually(lambda: self.seen(Answered, start), "the answer")[0].answer
 
     def tell_in_device_time(self, command: Command) -> None:
         self._loop.call_soon_threadsafe(self._link.send, command, True)

@@ -1,28 +1,37 @@
 """`gazeedge host`: the companion of a paired device, fed by the real desktop."""
 
+import asyncio
 import logging
+import re
 import time
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from datetime import date
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from gazeedge.apps.services import Options, Running, serve
 from gazeedge.errors import UserError
-from gazeedge.host.companion.core import Companion
+from gazeedge.host.companion import uptime
+from gazeedge.host.companion.core import TICK_S, Companion
 from gazeedge.host.companion.recorder import Recorder
 from gazeedge.host.companion.recording_file import check_folder, last_place
 from gazeedge.host.desktop.watcher import Desktop
-from gazeedge.host.presence import announce, sole_companion
+from gazeedge.host.presence import announce, sole_companion, state_file
 from gazeedge.host.recording.entries import GapReason, StudyTerms
-from gazeedge.host.web.calls import Nothing
+from gazeedge.host.web.calls import Forget, Nothing
 from gazeedge.link.clock import HostClock
+from gazeedge.link.commands import check_participant_code
 from gazeedge.link.events import StreamPosition
 from gazeedge.link.host import HostLink
-from gazeedge.link.pairing import Pairing
-from gazeedge.study.controls import CompanionInfo, own_debts
+from gazeedge.link.pairing import load_pairing
+from gazeedge.study.controls import CompanionInfo, FileForgetter, own_orders
+from gazeedge.study.dates import StudyClock
 from gazeedge.study.days import explain_absence, last_place_today
-from gazeedge.study.file import Study, StudyEnded, check_not_ended
+from gazeedge.study.file import Study, StudyEnded, check_not_ended, check_sharing, read_study
+from gazeedge.study.forgetting import Outcome
 from gazeedge.study.participant_index import ParticipantIndex
 from gazeedge.study.scheduler import StudyScheduler
 
@@ -34,72 +43,179 @@ def is_played(companion: Companion) -> bool:
     return (hello := companion.hello) is not None and hello.source != "camera"
 
 
+def recording_for(first: Path, first_code: str, code: str) -> Path:
+    """Another participant's file: P01.sqlite gives P02.sqlite, and pilot.sqlite gives pilot_P02.sqlite."""
+    if code == first_code:
+        return first
+    stem, found = re.subn(rf"(?<![A-Za-z0-9]){re.escape(first_code)}(?![A-Za-z0-9])", code, first.stem)
+    return first.with_name(f"{stem if found else f'{stem}_{code}'}{first.suffix}")
+
+
 class Host:
+    """Runs one companion, for one participant after another. It follows changes to the pairing file."""
+
     def __init__(
-        self, pairing: Pairing, monitor: str | None, options: Options, on_start: Callable[[Running], None]
+        self, pairing_path: Path, monitor: str | None, options: Options, on_start: Callable[[Running], None]
     ) -> None:
-        self._pairing, self._monitor, self._options, self._on_start = pairing, monitor, options, on_start
+        self._pairing_path, self._pairing = pairing_path, load_pairing(pairing_path)
+        self._monitor, self._options, self._on_start = monitor, options, on_start
+        self._dates = StudyClock(memory=state_file("date"))
+        self._scheduler: StudyScheduler | None = None
+        self._recording_for: Callable[[str], Path | None] = lambda _: None
+        self._stepping = asyncio.Lock()
+        self._log_file = ExitStack()
 
     async def run(self, terms: StudyTerms, recording: Path | None) -> None:
-        """With someone at hand: no hours, and one file or none."""
+        """With someone at hand: no hours, and one file for each participant, or none."""
         if recording:
             check_folder(recording)
+            self._recording_for = partial(recording_for, recording, terms.participant)
         with sole_companion():
-            resume = last_place(recording, terms) if recording else None
-            await self._serve(self._companion(terms, recording, resume), terms.participant)
+            self._assemble(terms, recording, last_place(recording, terms) if recording else None, time.time)
+            await self._serve()
 
     async def run_study(self, path: Path, study: Study) -> None:
         path = path.resolve()
-        awake_since_utc_s = time.time() - time.monotonic()  # at the latest: some systems leave out their sleep
         with sole_companion():
+            self._dates.update(study)
             try:
-                check_not_ended(path, study, time.time())
+                self._check_study(path, study)
             except StudyEnded:
-                explain_absence(study, time.time(), awake_since_utc_s, GapReason.COMPANION_STOPPED)
+                paused = own_orders().paused_spans()
+                explain_absence(study, self._dates(), self._awake_since_utc_s(), GapReason.COMPANION_STOPPED, paused)
                 raise
-            today = study.day_file(date.today())
-            today.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            check_folder(today)
-            companion = self._companion(study.terms, None, last_place_today(study, time.time()))
-            keeper = StudyScheduler(companion, path, study, time.time, awake_since_utc_s)
-            await self._serve(companion, study.participant, path, keeper)
+            self._assemble(study.terms, None, last_place_today(study, self._dates()), self._dates)
+            self._schedule(path, study)
+            await self._serve()
 
-    def _companion(self, terms: StudyTerms, recording: Path | None, resume: StreamPosition | None) -> Companion:
-        clock = HostClock(resume.host_s if resume else 0.0)
-        connect = partial(HostLink, self._pairing, participant=terms.participant, resume=resume, clock=clock)
-        recorder = Recorder(
-            clock, recording, terms, on_open=partial(ParticipantIndex(terms.participant).note, "recording")
-        )
-        self._desktop = Desktop(clock, self._monitor, lambda: terms, lambda: is_played(companion))
-        companion = Companion(clock, connect, self._desktop, recorder, terms.participant, own_debts())
-        return companion
-
-    async def _serve(
-        self, companion: Companion, participant: str, study: Path | None = None, keeper: StudyScheduler | None = None
+    def _assemble(
+        self, terms: StudyTerms, recording: Path | None, resume: StreamPosition | None, utc: Callable[[], float]
     ) -> None:
-        dossier, duty = (
-            ParticipantIndex(participant),
-            CompanionInfo(participant, self._pairing.address, str(study) if study else None),
+        clock = HostClock(resume.host_s if resume else 0.0, utc)
+        connect = partial(HostLink, self._pairing, participant=terms.participant, resume=resume, clock=clock)
+        self._index = ParticipantIndex(terms.participant)
+        recorder = Recorder(clock, recording, terms, self._utc, self._note_recording, uptime.now)
+        self._desktop = Desktop(
+            clock, self._monitor, lambda: self._companion.teaching.terms or terms, lambda: is_played(self._companion)
         )
+        self._files = FileForgetter(clock)
+        self._companion: Companion = Companion(clock, connect, self._desktop, recorder, terms.participant, own_orders())
+        self._companion.obey(terms)
+        self._companion.forget_elsewhere = self._files.forget
+        self._companion.switch_participant, self._companion.switch_needs = self._switch, "code"
 
-        def start(running: Running) -> None:
-            running.server.calls.add("duty", Nothing, lambda _: duty)
-            running.server.calls.add("stop", Nothing, lambda _: companion.stop())
-            if keeper:
-                running.spawn(keeper.run())
-            announce(running.address)
-            self._on_start(running)
+    def _note_recording(self, path: Path) -> None:
+        self._index.note("recording", path)
 
-        dossier.note("device", self._pairing.address)
-        if study:
-            dossier.note("study", study)
-        with dossier.logging():
-            log.info("Started.")
+    def _utc(self) -> float:
+        return self._dates() if self._scheduler else time.time()
+
+    def _awake_since_utc_s(self) -> float:
+        """At the latest: some systems leave their sleep out of this clock."""
+        return self._dates() - time.monotonic()
+
+    def _check_study(self, path: Path, study: Study) -> None:
+        check_not_ended(path, study, self._dates())
+        today = study.day_file(date.fromtimestamp(self._dates()))
+        today.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        check_folder(today)
+
+    def _schedule(self, path: Path, study: Study) -> None:
+        self._scheduler = StudyScheduler(self._companion, path, study, self._dates, self._awake_since_utc_s())
+        self._companion.switch_needs = "study_file"
+        self._companion.recorder.destination.used_paths |= set(map(Path, self._index.noted("recording")))
+
+    async def _serve(self) -> None:
+        with self._log_file:
+            self._open_index()
             try:
-                if keeper:
-                    await keeper.step()  # the day's file is open before any backlog arrives
-                await serve(companion, self._options, start)
+                await self._step()  # the day's file is open before any backlog arrives
+                await serve(self._companion, self._options, self._start)
             except Exception as error:
                 log.error("Stopped: %s", error, exc_info=not isinstance(error, UserError))
                 raise
             log.info("Stopped.")
+
+    def _open_index(self) -> None:
+        self._log_file.close()
+        self._log_file.enter_context(self._index.logging())
+        log.info("Started.")
+        self._index.note("device", self._pairing.address)
+        if self._scheduler:
+            self._index.note("study", self._scheduler.path)
+
+    def _start(self, running: Running) -> None:
+        running.server.calls.add("duty", Nothing, self._describe)
+        running.server.calls.add("stop", Nothing, lambda _: self._companion.stop())
+        running.server.calls.add("forget-everywhere", Forget, self._forget)
+        running.spawn(self._desktop.watch_exclusions(self._companion.exclude))
+        running.spawn(self._keep_stepping())
+        announce(running.address)
+        self._on_start(running)
+
+    def _describe(self, _: Nothing) -> CompanionInfo:
+        self._companion.orders.poll()
+        self._companion.tick()
+        study = str(self._scheduler.path) if self._scheduler else None
+        return CompanionInfo(self._index.participant, self._pairing.address, study)
+
+    async def _forget(self, request: Forget) -> Outcome:
+        samples = 0
+        with suppress(UserError):  # the outcome names what failed
+            samples = await self._companion.forget(request.last_s)
+        return self._files.outcome(samples, self._companion.orders)
+
+    async def _keep_stepping(self) -> None:
+        while True:
+            await asyncio.sleep(TICK_S)
+            self._follow_pairing()
+            await self._step()
+
+    async def _step(self) -> None:
+        async with self._stepping:
+            if self._scheduler:
+                await self._scheduler.step()
+
+    def _follow_pairing(self) -> None:
+        with suppress(UserError, OSError):  # a file that is missing or damaged leaves the pairing as it is
+            if (pairing := load_pairing(self._pairing_path)) != self._pairing:
+                log.info("Paired anew, with %s.", pairing.address)
+                self._pairing = pairing
+                self._companion.link.set_pairing(pairing)
+                self._index.note("device", pairing.address)
+
+    async def _switch(self, who: str) -> None:
+        """`who` is a study file's path, or else a participant's code. Nothing changes unless it can be used."""
+        path, study = Path(who).expanduser(), None
+        if path.suffix.lower() == ".toml":
+            if self._scheduler and not path.is_absolute():
+                path = self._scheduler.path.parent / path
+            study = read_study(path := path.resolve())
+            check_sharing(path, study, asdict(self._options))
+            self._check_study(path, study)
+        elif self._scheduler:
+            raise UserError("this companion runs a study, so give the path of the next participant's study file")
+        terms = study.terms if study else StudyTerms(check_participant_code(who))
+        if terms.participant == self._index.participant and not study:
+            return
+
+        async def begin() -> None:
+            recorder = self._companion.recorder
+            try:
+                await recorder.switch(None)
+            except (UserError, OSError) as error:
+                log.warning("The last file could not be completed: %s", error)
+            log.info("Stopped, for another participant.")
+            self._index = ParticipantIndex(terms.participant)
+            self._companion.obey(terms)
+            if study:
+                self._schedule(path, study)
+            with suppress(UserError, OSError):  # a full disk, which the recorder reports
+                self._open_index()
+            if self._scheduler:
+                await self._scheduler.step()
+            else:
+                await recorder.switch(self._recording_for(terms.participant), terms)
+
+        async with self._stepping:
+            await asyncio.shield(self._companion.hand_over(terms.participant, begin))

@@ -24,8 +24,16 @@ def command(minutes: float, yes: bool, pairing: Path | None, wait_s: float) -> N
     if minutes > ASK_ABOVE_MINUTES and not yes:
         click.confirm(f"Delete the last {minutes / 60:.1f} hours for good?", abort=True)
     forgotten = forget(minutes * 60, ConnectionOptions(pairing, wait_s))
-    if forgotten.failures:
-        raise UserError("\n".join(["not everything was forgotten:", *dict.fromkeys(forgotten.failures)]))
-    click.echo(f"Forgot the last {minutes:g} min: {forgotten.samples} samples, with their clicks, maps and markers.")
-    if problem := forgotten.delivery.problem:
-        click.echo(f"The device may still hold some of that time in memory: {problem}. {WAITS} None will be recorded.")
+    files, device_problem = forgotten.files, forgotten.delivery.problem
+    if not (files.failures or files.out_of_reach):
+        where = " from this computer" if device_problem else ""
+        what = f"{files.samples} samples, with their clicks, maps and markers"
+        click.echo(f"Forgot the last {minutes:g} min{where}: {what}.")
+    if device_problem:
+        click.echo(f"The device may still hold that time, and what it learnt from it: {device_problem}. {WAITS}")
+        click.echo("None of it will be recorded.")
+    left = [*files.failures, *files.out_of_reach]
+    if files.failures:
+        left.append("A running companion, or else the next one, tries again until it succeeds.")
+    if left:
+        raise UserError("\n".join([f"not everything was forgotten, though {files.samples} samples were:", *left]))

@@ -97,7 +97,7 @@ def _run_paired(
     from gazeedge.apps.services import Options, Running
     from gazeedge.host.desktop.choice import remembered_monitor
     from gazeedge.host.recording.entries import StudyTerms
-    from gazeedge.link.pairing import default_pairing_path, load_pairing
+    from gazeedge.link.pairing import default_pairing_path
     from gazeedge.study.file import StudyEnded, check_sharing, read_study
 
     def on_start(running: Running) -> None:
@@ -116,7 +116,7 @@ def _run_paired(
     else:
         work = partial(Host.run, terms=StudyTerms(code), recording=record)
     pairing = pairing or default_pairing_path()
-    host = Host(load_pairing(pairing), monitor or remembered_monitor(pairing), Options(**options), on_start)
+    host = Host(pairing, monitor or remembered_monitor(pairing), Options(**options), on_start)
     if quiet and starts.may_ask():
         _ask_after_installing()
     try:

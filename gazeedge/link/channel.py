@@ -17,10 +17,12 @@ from gazeedge.link.messages import MAX_MESSAGE_BYTES, BadMessageError, Message, 
 Address = Any  # a socket address of either family
 Packet = tuple[bytes, Address]
 
-IDLE_TIMEOUT_S = 4.0
+IDLE_TIMEOUT_S = 4.0  # a guess: sixteen probes missed
+HANDSHAKE_TIMEOUT_S = 10.0
 CONNECTION_ID_BYTES = 8
 MIN_WINDOW_BYTES = 64 * 1024
 GOODBYE = "goodbye"
+SILENT = "the other end fell silent"
 _STREAM_ID = 0
 _LENGTH_BYTES = 4
 
@@ -57,8 +59,15 @@ def _configuration(**role: Any) -> QuicConfiguration:
 
 
 class Channel:
-    def __init__(self, quic: QuicConnection) -> None:
+    """It closes after `IDLE_TIMEOUT_S` without a message, by a timer of its own.
+
+    QUIC's idle timeout is at least three round trips, and QUIC takes a packet that waited out a sleep for a very long
+    round trip. So the timer is checked before any packet is read, and such a packet is never read.
+    """
+
+    def __init__(self, quic: QuicConnection, now_s: float) -> None:
         self.quic = quic
+        self._silent_at_s = now_s + HANDSHAKE_TIMEOUT_S
         self.connection_ids = {quic.host_cid, quic.original_destination_connection_id}
         self.secured = False  # the handshake is done
         self.closed_because: str | None = None
@@ -72,14 +81,14 @@ class Channel:
         )
         quic = QuicConnection(configuration=settings)
         quic.connect(address, now_s)
-        return cls(quic)
+        return cls(quic, now_s)
 
     @classmethod
-    def from_host(cls, credentials: Credentials, connection_id: bytes) -> "Channel":
+    def from_host(cls, credentials: Credentials, connection_id: bytes, now_s: float) -> "Channel":
         settings = _configuration(
             is_client=False, certificate=credentials.certificate, private_key=credentials.device_key
         )
-        return cls(QuicConnection(configuration=settings, original_destination_connection_id=connection_id))
+        return cls(QuicConnection(configuration=settings, original_destination_connection_id=connection_id), now_s)
 
     def send(self, message: Message) -> None:
         if self.quic.can_send_stream_data(_STREAM_ID):
@@ -96,10 +105,13 @@ class Channel:
         self.closed_because = self.closed_because or reason
 
     def receive(self, data: bytes, address: Address, now_s: float) -> Iterator[Message]:
+        if self._fell_silent(now_s):
+            return
         self.quic.receive_datagram(data, address, now_s)
         while event := self.quic.next_event():
             try:
                 for message in self._read(event):
+                    self._silent_at_s = now_s + IDLE_TIMEOUT_S
                     if self.closed_because is None:
                         yield message
             except BadMessageError as error:
@@ -108,7 +120,7 @@ class Channel:
 
     def transmit(self, now_s: float) -> list[Packet]:
         """Run the timer if it is due, and return what must be sent."""
-        if self.wake_s <= now_s:
+        if not self._fell_silent(now_s) and self.wake_s <= now_s:
             self.quic.handle_timer(now_s)
         packets = self.quic.datagrams_to_send(now_s)
         while event := self.quic.next_event():  # only `receive` gives rise to messages
@@ -118,7 +130,12 @@ class Channel:
     @property
     def wake_s(self) -> float:
         timer_s = self.quic.get_timer()
-        return float("inf") if timer_s is None else timer_s
+        return self._silent_at_s if timer_s is None else min(timer_s, self._silent_at_s)
+
+    def _fell_silent(self, now_s: float) -> bool:
+        if silent := now_s >= self._silent_at_s:
+            self.close(SILENT)
+        return silent
 
     def _read(self, event: events.QuicEvent) -> Iterator[Message]:
         match event:

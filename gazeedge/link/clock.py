@@ -3,6 +3,7 @@
 import sys
 import time
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
@@ -18,14 +19,14 @@ _DRIFTS = np.linspace(-200e-6, 200e-6, 41)
 class HostClock:
     """Unix seconds when it is made, and steady from then on: it counts sleep and ignores steps of the wall clock."""
 
-    def __init__(self, not_before_s: float = 0.0) -> None:
-        self._origin_s = max(time.time(), not_before_s) - _steady_s()
+    def __init__(self, not_before_s: float = 0.0, utc: Callable[[], float] = time.time) -> None:
+        self._origin_s = max(utc(), not_before_s) - steady_s()
 
     def __call__(self) -> float:
-        return self._origin_s + _steady_s()
+        return self._origin_s + steady_s()
 
 
-def _steady_s() -> float:
+def steady_s() -> float:
     """Each system's clock that runs on through sleep."""
     if sys.platform == "win32":
         return time.perf_counter()

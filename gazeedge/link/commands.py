@@ -9,11 +9,13 @@ from msgspec import Meta, Struct
 from msgspec.structs import astuple, replace
 
 from gazeedge.errors import UserError
-from gazeedge.records import Click, Saliency, Target
+from gazeedge.records import Click, Pointer, Saliency, Target
 from gazeedge.rig import Rig
 
 _CODE_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}\Z"
 ParticipantCode = Annotated[str, Meta(pattern=_CODE_PATTERN)]
+OrderId = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}\Z")]
+WITHDRAWN = "withdrawn"
 
 
 def check_participant_code(code: str) -> str:
@@ -42,6 +44,13 @@ class AddClick(_Command, frozen=True):
         _check_finite(*astuple(self.click))
 
 
+class AddPointer(_Command, frozen=True):
+    pointer: Pointer
+
+    def __post_init__(self) -> None:
+        _check_finite(*astuple(self.pointer))
+
+
 class AddTarget(_Command, frozen=True):
     target: Target
 
@@ -65,7 +74,20 @@ class Pause(_Command, frozen=True):
 
 
 class Freeze(_Command, frozen=True):
+    """Learning is frozen while either the standing freeze or the leased one is on. Only the standing one is saved."""
+
     on: bool
+    leased: bool = False
+
+
+class FollowFace(_Command, frozen=True):
+    """Track the face nearest this point of the camera's image."""
+
+    x_px: float
+    y_px: float
+
+    def __post_init__(self) -> None:
+        _check_finite(self.x_px, self.y_px)
 
 
 class Reset(_Command, frozen=True):
@@ -82,7 +104,7 @@ class Erase(_Command, frozen=True):
 
 
 class Forget(_Command, frozen=True):
-    """Remove a span of time from the backlog."""
+    """Remove a span of time from the backlog, and take every profile that learnt from it back to before it."""
 
     start_s: float
     end_s: float
@@ -93,6 +115,13 @@ class Forget(_Command, frozen=True):
 
 class SetRig(_Command, frozen=True):
     rig: Rig
+
+
+class Withdraw(_Command, frozen=True):
+    """Settle an order whose answer was lost. It is sent in that order's place, under its ID.
+
+    The answer's text is `WITHDRAWN` if the order was not carried out, and it then never will be.
+    """
 
 
 class CheckLights(_Command, frozen=True):
@@ -115,9 +144,9 @@ class SelectParticipant(Struct, frozen=True):
     participant: str | None
 
 
-Teaching = AddClick | AddTarget | SetSaliency
-Personal = Teaching | Freeze | Reset | TakeSnapshot  # these concern the sending host's participant alone
-Command = Personal | WantGaze | Pause | Erase | Forget | SetRig | CheckLights | TakeEyeView
+Teaching = AddClick | AddPointer | AddTarget | SetSaliency
+Personal = Teaching | Freeze | FollowFace | Reset | TakeSnapshot  # these concern only the sending host's participant
+Command = Personal | WantGaze | Pause | Erase | Forget | SetRig | Withdraw | CheckLights | TakeEyeView
 
 
 class Answer(Struct, frozen=True):
@@ -133,6 +162,8 @@ def retimed(command: Command, convert: Callable[[float], float]) -> Command:
     match command:
         case AddClick(click):
             return AddClick(replace(click, t_s=convert(click.t_s)))
+        case AddPointer(pointer):
+            return AddPointer(replace(pointer, t_s=convert(pointer.t_s)))
         case SetSaliency(saliency):
             return SetSaliency(replace(saliency, t_s=convert(saliency.t_s)))
         case AddTarget(target):

@@ -45,7 +45,7 @@ class DeviceLink:
         self.port: int = self._socket.getsockname()[1]
         self._calls: deque[Callable[[], None]] = deque()  # for the network's thread
         self._orders: deque[ReceivedCommand] = deque()  # for the frame loop
-        self._gaze_wanted = self._stopping = False
+        self._gaze_wanted = self._host_silent = self._stopping = False
         self._news = threading.Event()
         self._bell, self._bell_push = socket.socketpair()  # wakes the network's thread
         self._bell_push.setblocking(False)
@@ -68,6 +68,15 @@ class DeviceLink:
     def gaze_wanted(self) -> bool:
         """Read it before `take_orders`, so that the participant is selected before their first frame."""
         return self._gaze_wanted
+
+    @property
+    def host_silent(self) -> bool:
+        return self._host_silent
+
+    @property
+    def host_offset_s(self) -> float | None:
+        """Host time less the device's, to within the network's delay. None until a host has had gaze."""
+        return self._end.host_offset_s
 
     def take_orders(self) -> list[ReceivedCommand]:
         """Each must be answered. If the network's thread has failed, its exception is raised here."""
@@ -132,7 +141,7 @@ class DeviceLink:
         for data, address in self._end.transmit(self._clock()):
             with suppress(OSError):
                 self._socket.sendto(data, address)
-        orders = self._end.take_orders()
+        orders, self._host_silent = self._end.take_orders(), self._end.host_silent
         if orders or self._gaze_wanted != self._end.gaze_wanted:
             self._orders.extend(orders)
             self._gaze_wanted = self._end.gaze_wanted

@@ -26,6 +26,8 @@ class ReceivedCommand(Struct, frozen=True):
     command: Command | SelectParticipant
     host: str | None = None
     number: int = 0
+    order_id: str | None = None
+    host_offset_s: float | None = None  # that host's time less the device's
 
 
 class _Claim(Struct):
@@ -42,11 +44,13 @@ class _Claim(Struct):
 
 
 class DeviceEnd:
+    """Takes packets and the device's time. Gives packets to send, and commands for the frame loop."""
+
     def __init__(self, secret: bytes, hello: wire.Hello, backlog_entries: int = BACKLOG_ENTRIES) -> None:
         self.boot = secrets.token_hex(8)
         self._listener = Listener(secret)
         self._backlog = Backlog(self.boot, backlog_entries)
-        self._ledger = RequestDeduplicator()
+        self._requests = RequestDeduplicator()
         self._screen = SaliencyLease()
         self._hello, self._edition = hello, 0
         self._orders: list[ReceivedCommand] = []
@@ -54,10 +58,16 @@ class DeviceEnd:
         self._participant: str | None = None
         self._claim: _Claim | None = None
         self._released_s: float | None = None
+        self.host_offset_s: float | None = None  # host time less the device's, for the latest host to have gaze
 
     @property
     def gaze_wanted(self) -> bool:
         return self._claim is not None
+
+    @property
+    def host_silent(self) -> bool:
+        """Whether the device is tracking for a host that it cannot hear."""
+        return self._claim is not None and self._claim.silent
 
     @property
     def wake_s(self) -> float:
@@ -103,7 +113,10 @@ class DeviceEnd:
                     self._welcome(session)
                     self._want_gaze(session, message.want_gaze, now_s)
                 case wire.Probe(host_s):
+                    session.host_offset_s = host_s - now_s
                     self._renew_claim(session, now_s)
+                    if self._claim and self._claim.session is session:
+                        self.host_offset_s = session.host_offset_s
                     session.channel.send_datagram(wire.encode(wire.Echo(host_s, now_s, self._backlog.next_seq)))
                 case wire.Fill(seqs):
                     session.channel.send(self._backlog.fill(seqs, session.participant))
@@ -166,8 +179,8 @@ class DeviceEnd:
     def _consider(self, session: Session, request: wire.Request, now_s: float) -> None:
         host, number, command = session.host, request.number, request.command
         assert host is not None
-        if not self._ledger.is_new(host, number):
-            if answer := self._ledger.answer_to(host, number):
+        if not self._requests.is_new(host, number):
+            if answer := self._requests.answer_to(host, number):
                 _reply(session, number, answer)
         elif isinstance(command, WantGaze):
             self._want_gaze(session, command.on, now_s)
@@ -182,7 +195,7 @@ class DeviceEnd:
             if isinstance(command, SetSaliency):
                 command = self._screen.told(host, command)
             self._purge(command)
-            self._orders.append(ReceivedCommand(command, host, number))
+            self._orders.append(ReceivedCommand(command, host, number, request.order_id, session.host_offset_s))
             self._open_orders += 1
 
     def _refusal(self, session: Session, command: Command) -> str | None:
@@ -209,7 +222,7 @@ class DeviceEnd:
                 self._backlog.forget(start_s, end_s)
 
     def _settle(self, host: str, number: int, answer: Answer) -> None:
-        self._ledger.record(host, number, answer)
+        self._requests.record(host, number, answer)
         for session in self._listener.hosts:
             if session.host == host:
                 _reply(session, number, answer)

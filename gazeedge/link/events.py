@@ -2,7 +2,9 @@
 
 from msgspec import Struct
 
+from gazeedge.link.commands import Answer
 from gazeedge.link.messages import DeviceStatus, Hello, LinkGapReason
+from gazeedge.link.versions import Versions
 from gazeedge.records import ClickCheck, Sample
 
 
@@ -25,6 +27,14 @@ class Disconnected(Struct, frozen=True):
     """The link is down, or still cannot be made. The same reason is not repeated."""
 
     reason: str
+    versions: Versions | None = None  # if the device speaks another protocol
+
+
+class Answered(Struct, frozen=True):
+    """The device's answer to an order. It follows the status that shows the order's effect."""
+
+    order_id: str
+    answer: Answer
 
 
 class Live(Struct, frozen=True):
@@ -61,4 +71,4 @@ class Ended(Struct, frozen=True):
     host_s: float
 
 
-Event = Connected | Disconnected | DeviceStatus | Live | Recorded | Checked | Gap | Ended
+Event = Connected | Disconnected | Answered | DeviceStatus | Live | Recorded | Checked | Gap | Ended

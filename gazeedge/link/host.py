@@ -6,16 +6,17 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from gazeedge.errors import UserError
-from gazeedge.link.channel import Address
+from gazeedge.link.channel import Address, Packet
 from gazeedge.link.clock import HostClock
 from gazeedge.link.commands import Answer, Command, WantGaze
 from gazeedge.link.events import Event, StreamPosition
 from gazeedge.link.host_end import HostEnd
 from gazeedge.link.outbox import QueuedCommand
 from gazeedge.link.pairing import Pairing
-from gazeedge.link.udp import Alarm, Port, send_all
+from gazeedge.link.udp import Alarm, Port, explained, send_all
 
 RETRY_S = 0.5
+ANSWER_TIMEOUT_S = 10.0
 FINISH_TIMEOUT_S = 3.0
 _FINISH_POLL_S = 0.02
 
@@ -25,7 +26,7 @@ class RefusedError(UserError):
 
 
 class HostLink:
-    """One participant's link. Only `clock` may be used from other threads."""
+    """The link for one participant at a time. Events go to `on_event`. Only `clock` may be used from other threads."""
 
     def __init__(
         self,
@@ -38,16 +39,21 @@ class HostLink:
         clock: Callable[[], float] | None = None,
     ) -> None:
         self.clock = clock or HostClock(resume.host_s if resume else 0.0)
-        self._pairing = pairing
+        self.pairing = pairing
         self._on_event = on_event
         self._end = HostEnd(pairing.secret, participant, resume, want_gaze)
         self._alarm = Alarm()
+        self._goodbye: list[Packet] = []  # for the connection that has just been left
         self._failed_attempts = 0
-        self._finished = False
+        self._finished = self._redial = False
 
     @property
     def connected(self) -> bool:
         return self._end.connected
+
+    @property
+    def down_because(self) -> str | None:
+        return None if self.connected else self._end.down_because
 
     def to_device_s(self, host_s: float) -> float | None:
         return self._end.clock.to_device_s(host_s) if self._end.clock.ready else None
@@ -59,15 +65,27 @@ class HostLink:
         """Queue a command. Teaching that cannot be sent within seconds is dropped; the rest waits for the device."""
         self._submit(QueuedCommand(command, self.clock(), on_device_clock))
 
-    async def ask(self, command: Command) -> Answer:
-        """Wait for a command's answer, or raise `RefusedError`. Cancelling withdraws it, if it is still unsent."""
+    def send_order(self, order_id: str, command: Command) -> None:
+        """Send an order while connected. It is never resent: either `Answered` or `Disconnected` follows."""
+        self._end.submit_order(order_id, command, self.clock())
+        self._alarm.ring()
+
+    async def ask(self, command: Command, timeout_s: float = ANSWER_TIMEOUT_S) -> Answer:
+        """A command's answer. Raises `RefusedError`, or `UserError` if the device is out of reach or does not answer.
+
+        A command that gets no answer may still have been carried out. If that matters, give it as an order.
+        """
+        if not self.connected:
+            raise UserError(f"the device is not connected ({self.pairing.address}: {self._end.down_because})")
         answers: asyncio.Queue[Answer] = asyncio.Queue(1)
-        errand = QueuedCommand(command, self.clock(), on_answer=answers.put_nowait)
-        self._submit(errand)
+        end, queued = self._end, QueuedCommand(command, self.clock(), on_answer=answers.put_nowait)
+        self._submit(queued)
         try:
-            answer = await answers.get()
+            answer = await asyncio.wait_for(answers.get(), timeout_s)
+        except TimeoutError as error:
+            raise UserError(f"the device ({self.pairing.address}) did not answer; try again") from error
         finally:
-            self._end.withdraw(errand)
+            end.withdraw(queued)
         if answer.refused:
             raise RefusedError(answer.text)
         return answer
@@ -75,41 +93,65 @@ class HostLink:
     async def run(self) -> None:
         """Until `finish` or cancellation. An exception in `on_event` ends it too."""
         while not self._finished:
+            self._redial = False
             try:
                 transport, address = await self._open()
             except (OSError, UnicodeError) as error:
-                self._end.disconnect(f"cannot reach {self._pairing.address}: {error}")
+                self._end.disconnect(f"cannot reach {self.pairing.address}: {explained(error)}")
                 self._deliver()
             else:
                 with closing(transport):
                     await self._converse(transport, address)
-            if not self._finished:
+            if not (self._finished or self._redial):
                 await asyncio.sleep(RETRY_S)
 
+    async def drain(self, timeout_s: float = FINISH_TIMEOUT_S) -> bool:
+        """Tell the device to stop tracking, and hand over its last samples. Says whether all that was done."""
+        with suppress(TimeoutError, UserError):
+            async with asyncio.timeout(timeout_s):
+                await self.ask(WantGaze(False))
+                stopped_s = self.clock()
+                while self.connected and not self._end.has_everything_up_to(stopped_s):
+                    await asyncio.sleep(_FINISH_POLL_S)
+                return self.connected
+        return False
+
     async def finish(self, timeout_s: float = FINISH_TIMEOUT_S) -> None:
-        """Tell the device to stop, hand over its last samples, and make `run` return."""
-        if self.connected:
-            with suppress(TimeoutError, RefusedError):
-                async with asyncio.timeout(timeout_s):
-                    await self.ask(WantGaze(False))
-                    stopped_s = self.clock()
-                    while self.connected and not self._end.has_everything_up_to(stopped_s):
-                        await asyncio.sleep(_FINISH_POLL_S)
+        """Drain the link, and make `run` return."""
+        await self.drain(timeout_s)
         self._finished = True
         self._alarm.ring()
 
-    def _submit(self, errand: QueuedCommand) -> None:
-        self._end.submit(errand)
+    def set_pairing(self, pairing: Pairing) -> None:
+        """Leave the present device, if any, and connect with this pairing."""
+        self._hang_up("the pairing has changed")
+        self.pairing, self._failed_attempts = pairing, 0
+        self._end.use_secret(pairing.secret)
+
+    def set_participant(self, participant: str | None) -> None:
+        """Connect afresh for another participant, not yet asking for gaze. No command or sample is carried over."""
+        end = HostEnd(self.pairing.secret, participant, want_gaze=False)
+        self._hang_up("the participant has changed")
+        self._end = end
+
+    def _hang_up(self, reason: str) -> None:
+        self._goodbye += self._end.say_goodbye(self.clock(), reason)
+        self._redial = True
+        self._deliver()
+        self._alarm.ring()
+
+    def _submit(self, queued: QueuedCommand) -> None:
+        self._end.submit(queued)
         self._alarm.ring()
 
     async def _open(self) -> tuple[asyncio.DatagramTransport, Address]:
         """A name may have several addresses. They are tried in turn, IPv4 first."""
         loop = asyncio.get_running_loop()
         turn, self._failed_attempts = self._failed_attempts, self._failed_attempts + 1
-        found = sorted(await loop.getaddrinfo(self._pairing.address, self._pairing.port, type=socket.SOCK_DGRAM))
+        found = sorted(await loop.getaddrinfo(self.pairing.address, self.pairing.port, type=socket.SOCK_DGRAM))
         family, *_, address = found[turn % len(found)]
         # A device with both Ethernet and Wi-Fi may answer from its other address. QUIC's keys say who sent a packet.
-        port = Port(lambda data, _: self._end.receive(data, address, self.clock()), self._alarm)
+        port = Port(lambda data, _: self._end.receive(data, address, self.clock()), self._note_error, self._alarm)
         anywhere = "0.0.0.0" if family == socket.AF_INET else "::"  # Windows cannot read from an unbound socket
         transport, _ = await loop.create_datagram_endpoint(lambda: port, local_addr=(anywhere, 0))
         return transport, address
@@ -117,7 +159,7 @@ class HostLink:
     async def _converse(self, transport: asyncio.DatagramTransport, address: Address) -> None:
         self._end.connect(address, self.clock())
         try:
-            while not self._finished:
+            while not (self._finished or self._redial):
                 send_all(transport, self._end.transmit(self.clock()))
                 self._deliver()
                 if self._end.needs_connection:
@@ -127,7 +169,11 @@ class HostLink:
                 await self._alarm.wait(self._end.wake_s - self.clock())
             self._deliver()
         finally:
-            send_all(transport, self._end.say_goodbye(self.clock()))
+            goodbye, self._goodbye = self._goodbye, []
+            send_all(transport, goodbye + self._end.say_goodbye(self.clock(), self._end.down_because))
+
+    def _note_error(self, text: str) -> None:
+        self._end.network_error = text
 
     def _deliver(self) -> None:
         for event in self._end.take_events():

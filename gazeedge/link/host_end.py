@@ -4,19 +4,19 @@ import math
 import secrets
 
 from gazeedge.link import messages as wire
-from gazeedge.link.channel import GOODBYE, Address, Channel, Packet
+from gazeedge.link.channel import GOODBYE, SILENT, Address, Channel, Packet
 from gazeedge.link.clock import ClockMap
-from gazeedge.link.commands import Erase, Forget, Pause, WantGaze, check_participant_code
+from gazeedge.link.commands import Answer, Command, Erase, WantGaze, check_participant_code
 from gazeedge.link.credentials import Credentials
-from gazeedge.link.events import Connected, Disconnected, Event, StreamPosition
+from gazeedge.link.events import Answered, Connected, Disconnected, Event, StreamPosition
 from gazeedge.link.outbox import Outbox, QueuedCommand
-from gazeedge.link.sequencer import Sequencer, Span
+from gazeedge.link.sequencer import Sequencer
+from gazeedge.link.versions import from_refusal
 
 FAST_PROBE_INTERVAL_S = 0.02
 PROBE_INTERVAL_S = 0.25
-LATE_PAUSE_S = 1.0
 MAX_ACK_DELAY_S = 0.02  # QUIC is told 25 ms
-_TIMEOUTS = ("Idle timeout", "Handshake timeout")
+_TIMEOUTS = ("Idle timeout", "Handshake timeout", SILENT)
 NO_ANSWER = "no answer: the device is off, out of reach, or has another pairing code"
 
 
@@ -38,16 +38,24 @@ class HostEnd:
         self._sequencer = Sequencer(self._events.append, resume)
         self._outbox = Outbox()
         self._channel: Channel | None = None
-        self._pausing: Span | None = None  # from asking for a pause until it takes effect or is lifted
         self._last_boot: str | None = None
-        self._down_because: str | None = None
+        self._reported_reason: str | None = None
         self._logged_in = self._filling = False
         self._next_probe_s = self._echoed_s = self._quiet_until_s = -math.inf
         self.connected = False
+        self.network_error: str | None = None  # this connection's latest, which would explain a lack of answer
+
+    def use_secret(self, secret: bytes) -> None:
+        """For the next connection."""
+        self._credentials = Credentials(secret)
 
     @property
     def needs_connection(self) -> bool:
         return self._channel is None
+
+    @property
+    def down_because(self) -> str:
+        return self.network_error or self._reported_reason or NO_ANSWER
 
     @property
     def clock(self) -> ClockMap:
@@ -70,45 +78,50 @@ class HostEnd:
         self._events.clear()
         return events
 
-    def submit(self, errand: QueuedCommand) -> None:
-        match errand.command:
+    def submit(self, queued: QueuedCommand) -> None:
+        match queued.command:
             case WantGaze(on):
                 self._want_gaze = on
-            case Forget(start_s, end_s) if not errand.on_device_clock:
-                self._sequencer.withhold(Span(start_s, end_s, wire.LinkGapReason.FORGOTTEN))
             case Erase(self._participant):
                 self._want_gaze = False
-                self._sequencer.withhold(Span(-math.inf, errand.given_host_s, wire.LinkGapReason.ERASED))
-            case Pause(on=True) if self._pausing is None:
-                self._pausing = Span(errand.given_host_s, math.inf, wire.LinkGapReason.PAUSED)
-                self._sequencer.withhold(self._pausing)
-            case Pause(on=False):
-                self._end_pausing(errand.given_host_s)
-        self._outbox.add(errand)
+        self._outbox.add(queued)
         self._quiet_until_s = -math.inf
 
-    def withdraw(self, errand: QueuedCommand) -> None:
-        self._outbox.withdraw(errand)
+    def submit_order(self, order_id: str, command: Command, now_s: float) -> None:
+        """Send an order on this connection only. Either `Answered` or `Disconnected` follows."""
+
+        def on_answer(answer: Answer) -> None:
+            self._events.append(Answered(order_id, answer))
+
+        self.submit(QueuedCommand(command, now_s, on_answer=on_answer, order_id=order_id, resend=False))
+
+    def withdraw(self, queued: QueuedCommand) -> None:
+        self._outbox.withdraw(queued)
 
     def connect(self, address: Address, now_s: float) -> None:
         self._channel = Channel.to_device(self._credentials, address, now_s)
+        self.network_error = None
 
     def disconnect(self, reason: str) -> None:
         self._channel = None
         self.connected = self._logged_in = self._filling = False
-        self._next_probe_s = -math.inf
+        self._next_probe_s = self._quiet_until_s = -math.inf
         self.clock.distrust()
-        if reason != self._down_because:
-            self._down_because = reason
-            self._events.append(Disconnected(reason))
+        self._outbox.disconnected()
+        versions = from_refusal(reason)
+        reason = versions.advice.rstrip(".") if versions and versions.advice else reason
+        if reason != self._reported_reason:
+            self._reported_reason = reason
+            self._events.append(Disconnected(reason, versions))
 
-    def say_goodbye(self, now_s: float) -> list[Packet]:
-        """The packet that tells the device not to go on tracking for this host."""
+    def say_goodbye(self, now_s: float, reason: str = GOODBYE) -> list[Packet]:
+        """The packet that tells the device not to go on tracking for this host. `reason` is for our own events."""
         if self._channel is None:
             return []
         self._channel.close(GOODBYE)
-        self._quiet_until_s = -math.inf
-        return self.transmit(now_s)
+        packets = self._channel.transmit(now_s)
+        self.disconnect(reason)
+        return packets
 
     def receive(self, data: bytes, address: Address, now_s: float) -> None:
         if channel := self._channel:
@@ -128,8 +141,6 @@ class HostEnd:
         if channel is None or now_s < self._quiet_until_s:
             return []
         self._quiet_until_s = -math.inf
-        if self._pausing and not self._outbox.holds(Pause(True)):
-            self._end_pausing(now_s)
         if self.connected:
             self._speak(channel, now_s)
         elif channel.secured and not self._logged_in:  # the proof goes only to a device that has proved itself
@@ -138,15 +149,9 @@ class HostEnd:
             self._logged_in = True
         packets = channel.transmit(now_s)
         if channel.closed_because is not None:
-            self.disconnect(NO_ANSWER if channel.closed_because in _TIMEOUTS else channel.closed_because)
+            timed_out = channel.closed_because in _TIMEOUTS
+            self.disconnect((self.network_error or NO_ANSWER) if timed_out else channel.closed_because)
         return packets
-
-    def _end_pausing(self, now_s: float) -> None:
-        """A device that was out of reach went on tracking after the pause was asked for. None of that is kept."""
-        if span := self._pausing:
-            span.end_host_s, self._pausing = now_s, None
-            if now_s - span.start_host_s > LATE_PAUSE_S:
-                self._outbox.add(QueuedCommand(Forget(span.start_host_s, now_s), now_s))
 
     def _speak(self, channel: Channel, now_s: float) -> None:
         if now_s >= self._next_probe_s:
@@ -162,7 +167,7 @@ class HostEnd:
         self._sequencer.welcome(welcome)
         if not self.connected:
             self._outbox.reconnected(same_boot=self._last_boot in (None, welcome.boot))
-        self.connected, self._last_boot, self._down_because = True, welcome.boot, None
+        self.connected, self._last_boot, self._reported_reason = True, welcome.boot, None
         self._events.append(Connected(welcome.boot, welcome.hello))
 
     def _handle(self, channel: Channel, message: wire.Message, now_s: float) -> None:

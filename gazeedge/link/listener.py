@@ -1,4 +1,4 @@
-"""The device's door: sorts packets by connection, and opens one only for a host that knows the secret."""
+"""Sorts the device's packets by connection, and opens one only for a host that knows the secret."""
 
 from collections import deque
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ from aioquic.quic.packet import QuicHeader, QuicPacketType, pull_quic_header
 from gazeedge.link.channel import CONNECTION_ID_BYTES, Address, Channel, Packet
 from gazeedge.link.credentials import Credentials
 from gazeedge.link.messages import PROTOCOL_VERSION, Login, Message
+from gazeedge.link.versions import refusal
 
 MAX_HOSTS = 8
 MAX_HANDSHAKES = 8
@@ -24,6 +25,7 @@ class Session:
     host: str | None = None  # None until it has logged in
     participant: str | None = None
     wants_gaze: bool = False
+    host_offset_s: float | None = None  # host time less the device's, by the latest probe
     payloads: dict[int, bytes] = field(default_factory=dict)  # being pulled, by request number
 
 
@@ -71,7 +73,7 @@ class Listener:
         waiting = [each for each in self.sessions if each.host is None]
         if len(waiting) >= MAX_HANDSHAKES:
             self.sessions.remove(waiting[0])
-        self.sessions.append(Session(Channel.from_host(self._credentials, header.destination_cid), now_s))
+        self.sessions.append(Session(Channel.from_host(self._credentials, header.destination_cid, now_s), now_s))
         return self.sessions[-1]
 
     def _log_in(self, session: Session, login: Message) -> bool:
@@ -79,9 +81,7 @@ class Listener:
             session.channel.close("not paired")
             return False
         if login.version != PROTOCOL_VERSION:
-            session.channel.close(
-                f"the device speaks protocol {PROTOCOL_VERSION} and the host {login.version}; upgrade the older one"
-            )
+            session.channel.close(refusal(login.version))
             return False
         for earlier in self.hosts:
             if earlier.host == login.host:

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 from msgspec import DecodeError, Meta, Struct, msgpack
 
 from gazeedge.errors import UserError
-from gazeedge.link.commands import Command, ParticipantCode
+from gazeedge.link.commands import Command, OrderId, ParticipantCode
 from gazeedge.records import ClickCheck, Diagnostics, Sample
 from gazeedge.rig import Rig
 from gazeedge.snapshots import MAX_SNAPSHOT_BYTES
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 MAX_MESSAGE_BYTES = 256 * 1024
 MAX_FILL_ENTRIES = 128
 MAX_UNANSWERED = 64  # requests that one host may have under way
@@ -20,6 +20,7 @@ CHUNK_BYTES = 32 * 1024
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Seconds = Annotated[float, Meta(ge=-1e12, le=1e12)]
 Identifier = Annotated[str, Meta(max_length=32)]
+Picture = Literal["ok", "too_dark", "too_bright", "out_of_focus", "unknown"]
 
 
 class BadMessageError(ValueError):
@@ -58,6 +59,9 @@ class DeviceStatus(Struct, frozen=True):
     paused: str | None = None  # why, if it is
     participant: str | None = None
     notices: tuple[str, ...] = ()  # for the researcher
+    picture: Picture = "unknown"  # whether the eyes' image is good enough to track
+    freeze_standing: bool = False  # see `Freeze`
+    freeze_leased: bool = False
 
 
 class _Message(Struct, frozen=True, array_like=True, tag=True):
@@ -148,6 +152,7 @@ class Filled(_Message, frozen=True):
 class Request(_Message, frozen=True):
     number: Count
     command: Command
+    order_id: OrderId | None = None  # the device carries an order out once, whoever sends it and however often
 
 
 class Reply(_Message, frozen=True):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from gazeedge.link.clock import ClockMap
-from gazeedge.link.commands import Answer, Command, Forget, Freeze, Pause, SetSaliency, Teaching, retimed
+from gazeedge.link.commands import Answer, Command, Forget, SetSaliency, Teaching, retimed
 from gazeedge.link.messages import MAX_UNANSWERED, More, Reply, Request
 
 MAX_WAITING = 1024
@@ -20,6 +20,8 @@ class QueuedCommand:
     given_host_s: float
     on_device_clock: bool = False
     on_answer: Callable[[Answer], None] | None = None
+    order_id: str | None = None
+    resend: bool = True  # after a reconnection, if it is unanswered
     text: str = ""
     payload: bytearray = field(default_factory=bytearray)
 
@@ -32,25 +34,26 @@ class QueuedCommand:
 
 
 class Outbox:
+    """Numbers the commands and sends them in order. An order goes with its connection: its giver decides anew."""
+
     def __init__(self) -> None:
         self._waiting: deque[QueuedCommand] = deque()
         self._sent: dict[int, QueuedCommand] = {}
         self._to_resend: deque[int] = deque()
-        self._freeze: QueuedCommand | None = None  # the latest sent, which a restarted device must be told
         self._saliency: QueuedCommand | None = None  # the latest given
         self._next_number = 0
 
-    def add(self, errand: QueuedCommand) -> None:
-        self._drop_stale(errand.given_host_s)
+    def add(self, queued: QueuedCommand) -> None:
+        self._drop_stale(queued.given_host_s)
         if len(self._waiting) >= MAX_WAITING:
-            expendable = next((each for each in self._waiting if isinstance(each.command, Teaching)), errand)
+            expendable = next((each for each in self._waiting if isinstance(each.command, Teaching)), queued)
             expendable.refuse("too many commands are waiting for the device")
-            if expendable is errand:
+            if expendable is queued:
                 return
             self._waiting.remove(expendable)
-        self._waiting.append(errand)
-        if isinstance(errand.command, SetSaliency):
-            self._saliency = errand
+        self._waiting.append(queued)
+        if isinstance(queued.command, SetSaliency):
+            self._saliency = queued
 
     def repeat_saliency(self, now_s: float) -> None:
         """Send the latest map again, as the same picture, unless it is still to be sent."""
@@ -62,34 +65,32 @@ class Outbox:
                 )
             )
 
-    def holds(self, command: Command) -> bool:
-        """Whether such a command is still unanswered."""
-        return any(errand.command == command for errand in (*self._waiting, *self._sent.values()))
+    def withdraw(self, queued: QueuedCommand) -> None:
+        """Take back a command that has not been sent. One that has been is never sent again."""
+        queued.resend = False
+        if queued in self._waiting:
+            self._waiting.remove(queued)
 
-    def withdraw(self, errand: QueuedCommand) -> None:
-        """Take back a command that has not been sent."""
-        if errand in self._waiting:
-            self._waiting.remove(errand)
+    def disconnected(self) -> None:
+        self._waiting = deque(queued for queued in self._waiting if queued.order_id is None)
 
     def reconnected(self, *, same_boot: bool) -> None:
         """The same boot recognises a resent request. A new one cannot, so it is never sent old teaching."""
-        self._drop_resumes()
-        for errand in self._sent.values():
-            errand.payload.clear()
+        self._sent = {number: queued for number, queued in self._sent.items() if queued.resend}
+        for queued in self._sent.values():
+            queued.payload.clear()
         if same_boot:
             self._to_resend = deque(self._sent)
             return
         unanswered, self._sent, self._to_resend = list(self._sent.values()), {}, deque()
-        for errand in reversed(unanswered):
-            if isinstance(errand.command, Teaching) or errand.on_device_clock:
-                errand.refuse("the device restarted")
+        for queued in reversed(unanswered):
+            if isinstance(queued.command, Teaching) or queued.on_device_clock:
+                queued.refuse("the device restarted")
             else:
-                self._waiting.appendleft(errand)
-        self._refuse_waiting(lambda errand: errand.on_device_clock, "the device restarted")
+                self._waiting.appendleft(queued)
+        self._refuse_waiting(lambda queued: queued.on_device_clock, "the device restarted")
         if self._saliency and self._saliency.on_device_clock:
             self._saliency = None
-        if self._freeze:
-            self._waiting.appendleft(QueuedCommand(self._freeze.command, self._freeze.given_host_s))
 
     def take_requests(self, clock: ClockMap, now_s: float) -> list[Request]:
         """What can be sent now, in order. Nothing passes a command that is waiting for the clock."""
@@ -100,57 +101,46 @@ class Outbox:
         while not self._to_resend and self._waiting and len(self._sent) < MAX_UNANSWERED:
             if not _can_send(self._waiting[0], clock):
                 break
-            errand = self._sent[self._next_number] = self._waiting.popleft()
-            if isinstance(errand.command, Freeze):
-                self._freeze = errand
+            self._sent[self._next_number] = self._waiting.popleft()
             requests.append(self._request(self._next_number, clock))
             self._next_number += 1
         return requests
 
     def add_reply(self, reply: Reply) -> More | None:
-        """Finish the errand, or return the request for more of its payload."""
-        errand = self._sent.get(reply.number)
-        if errand is None:
+        """Finish the queued, or return the request for more of its payload."""
+        queued = self._sent.get(reply.number)
+        if queued is None:
             return None
         if reply.number in self._to_resend:
             self._to_resend.remove(reply.number)
-        errand.text = reply.text or errand.text
-        errand.payload += reply.chunk
-        if len(errand.payload) < reply.payload_bytes:
-            return More(reply.number, len(errand.payload))
+        queued.text = reply.text or queued.text
+        queued.payload += reply.chunk
+        if len(queued.payload) < reply.payload_bytes:
+            return More(reply.number, len(queued.payload))
         del self._sent[reply.number]
-        errand.finish(Answer(errand.text, b"" if reply.refused else bytes(errand.payload), reply.refused))
+        queued.finish(Answer(queued.text, b"" if reply.refused else bytes(queued.payload), reply.refused))
         return None
 
     def _request(self, number: int, clock: ClockMap) -> Request:
-        errand = self._sent[number]
-        return Request(number, errand.command if errand.on_device_clock else retimed(errand.command, clock.to_device_s))
-
-    def _drop_resumes(self) -> None:
-        """The button may have been pressed since, so a resume lapses, along with the pauses that it took back."""
-        pauses = [each for each in (*self._sent.values(), *self._waiting) if isinstance(each.command, Pause)]
-        while pauses and pauses[-1].command == Pause(True):
-            pauses.pop()
-        self._sent = {number: errand for number, errand in self._sent.items() if errand not in pauses}
-        self._waiting = deque(errand for errand in self._waiting if errand not in pauses)
-        for errand in pauses:
-            errand.refuse("the device could not be reached in time")
+        queued = self._sent[number]
+        command = queued.command if queued.on_device_clock else retimed(queued.command, clock.to_device_s)
+        return Request(number, command, queued.order_id)
 
     def _drop_stale(self, now_s: float) -> None:
         """The latest saliency is never stale: it is what the screen still shows."""
         latest = next((each for each in reversed(self._waiting) if isinstance(each.command, SetSaliency)), None)
 
-        def is_stale(errand: QueuedCommand) -> bool:
-            old = now_s > errand.given_host_s + TEACHING_LIFETIME_S
-            return old and isinstance(errand.command, Teaching) and errand is not latest
+        def is_stale(queued: QueuedCommand) -> bool:
+            old = now_s > queued.given_host_s + TEACHING_LIFETIME_S
+            return old and isinstance(queued.command, Teaching) and queued is not latest
 
         self._refuse_waiting(is_stale, "the device could not be reached in time")
 
     def _refuse_waiting(self, chosen: Callable[[QueuedCommand], bool], why: str) -> None:
-        for errand in list(filter(chosen, self._waiting)):
-            self._waiting.remove(errand)
-            errand.refuse(why)
+        for queued in list(filter(chosen, self._waiting)):
+            self._waiting.remove(queued)
+            queued.refuse(why)
 
 
-def _can_send(errand: QueuedCommand, clock: ClockMap) -> bool:
-    return clock.ready or errand.on_device_clock or not isinstance(errand.command, Teaching | Forget)
+def _can_send(queued: QueuedCommand, clock: ClockMap) -> bool:
+    return clock.ready or queued.on_device_clock or not isinstance(queued.command, Teaching | Forget)

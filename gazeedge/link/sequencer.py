@@ -1,12 +1,9 @@
 """Turns the device's entries, lost, doubled and shuffled, into each sample once and in order, with gaps marked."""
 
-from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import islice
 
 from gazeedge.link import messages as wire
-from gazeedge.link.backlog import observed_s
 from gazeedge.link.clock import ClockMap
 from gazeedge.link.events import Checked, Ended, Event, Gap, Live, Recorded, StreamPosition
 from gazeedge.link.messages import LinkGapReason
@@ -14,16 +11,8 @@ from gazeedge.records import Sample
 
 HELD_ENTRIES = 4096  # beyond this, early arrivals are dropped and fetched again in their turn
 MAX_BREAKS = 256  # between two samples
-MAX_WITHHELD_SPANS = 256
 MAX_CLOCK_CORRECTION_S = 0.1
 _TICK_S = 1e-5  # keeps host times strictly increasing while the clock's estimate moves
-
-
-@dataclass
-class Span:
-    start_host_s: float
-    end_host_s: float
-    reason: LinkGapReason
 
 
 class Sequencer:
@@ -38,7 +27,6 @@ class Sequencer:
         self._last_host_s = resume.host_s if resume else None
         self._last_live_s = -float("inf")
         self._breaks: list[tuple[float, LinkGapReason]] = []  # since the last sample: when, in host time, and why
-        self._withheld: deque[Span] = deque(maxlen=MAX_WITHHELD_SPANS)
 
     @property
     def caught_up(self) -> bool:
@@ -57,10 +45,6 @@ class Sequencer:
         """Note that every entry before `next_seq` exists."""
         self._known_seq = max(self._known_seq, next_seq)
 
-    def withhold(self, span: Span) -> None:
-        """Hand over none of a span's samples, even if they have already left the device."""
-        self._withheld.append(span)
-
     def missing(self) -> tuple[int, ...]:
         """The next entries to ask for."""
         start = max(self._next_seq, self._oldest_seq)
@@ -71,7 +55,7 @@ class Sequencer:
         if not self._hold(entry) or entry.seq < self._live_seq:
             return
         self._live_seq = entry.seq + 1
-        usable = self.clock.ready and entry.edition <= self._edition and not self._withholding(entry.item)
+        usable = self.clock.ready and entry.edition <= self._edition
         if usable and isinstance(entry.item, wire.Gazed):
             self._last_live_s = max(self.clock.to_host_s(entry.item.sample.t_s), self._last_live_s + _TICK_S)
             self._emit(Live(self._last_live_s, entry.item.sample))
@@ -114,8 +98,6 @@ class Sequencer:
     def _hand_over(self, entry: wire.Entry) -> None:
         self._next_seq = entry.seq + 1
         match entry.item:
-            case item if span := self._withholding(item):
-                self._note_break(span.reason)
             case wire.Gazed(sample):
                 self._record(entry, sample)
             case wire.Scored(check):
@@ -128,13 +110,6 @@ class Sequencer:
                 host_s = self.clock.to_host_s(t_s)
                 self._close_gaps(host_s)
                 self._emit(Ended(host_s))
-
-    def _withholding(self, item: wire.Item) -> Span | None:
-        t_s = observed_s(item)
-        if t_s is None:
-            return None
-        host_s = self.clock.to_host_s(t_s)
-        return next((span for span in self._withheld if span.start_host_s <= host_s <= span.end_host_s), None)
 
     def _record(self, entry: wire.Entry, sample: Sample) -> None:
         host_s = self.clock.to_host_s(sample.t_s)

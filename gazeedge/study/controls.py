@@ -1,7 +1,7 @@
 """Pause, resume and forget, whether or not a companion runs, and whether or not the device can be reached.
 
-Pause and forget first write down what the device is owed. A running companion delivers that; otherwise we connect
-ourselves.
+A companion that answers is given the order. Otherwise the command connects to the device itself, and also delivers
+whatever else is owed. Either way the order is in the spool until it is settled.
 """
 
 import asyncio
@@ -9,24 +9,33 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 
 from gazeedge.errors import UserError
 from gazeedge.host.client import Client
-from gazeedge.host.companion.pending_commands import CommandSpool, PendingCommand, SpoolSender
-from gazeedge.host.presence import NotRunning, find_companion, state_file
-from gazeedge.host.recording import redact
-from gazeedge.host.recording.database import journals
-from gazeedge.host.recording.reader import Recording
+from gazeedge.host.companion.orders.machine import ForgetRecordings, Order
+from gazeedge.host.companion.orders.sender import OrderSender
+from gazeedge.host.companion.orders.spool import OrderSpool
+from gazeedge.host.presence import NotRunning, find_companion, state_file, state_folder
+from gazeedge.host.state import OrderKind, OrderReport
+from gazeedge.link.clock import HostClock
 from gazeedge.link.commands import Forget, Pause
-from gazeedge.link.host import HostLink, RefusedError
+from gazeedge.link.host import HostLink
+from gazeedge.link.host_end import NO_ANSWER
 from gazeedge.link.pairing import Pairing, default_pairing_path, load_pairing
-from gazeedge.study.participant_index import ParticipantIndex
+from gazeedge.study.forgetting import Outcome, forget_recordings
 
 POLL_S = 0.05
-ANSWER_S = 2.0  # for a connected device
+ANSWER_S = 2.0  # a guess: a running companion, or a connected device, answers well within it
 STOP_TIMEOUT_S = 30.0
+FORGET_TIMEOUT_S = 600.0  # a long recording takes a while to rebuild
+NOT_ANSWERING = (
+    "a companion is running but does not answer. It may be suspended, as by Ctrl-Z: continue it with `fg`, or end it"
+)
+
+T = TypeVar("T")
 
 
 class CompanionInfo(Struct, frozen=True):
@@ -50,24 +59,47 @@ class Delivery(Struct, frozen=True):
 
 
 class Forgotten(Struct, frozen=True):
-    samples: int
-    failures: list[str]
+    files: Outcome
     delivery: Delivery
 
 
-def own_debts() -> CommandSpool:
-    return CommandSpool(state_file("owed"))
+def own_orders() -> OrderSpool:
+    """Version 0.1 named the spool after the computer's name, which may have changed any number of times."""
+    spool = OrderSpool(state_file("orders"))
+    for folder in state_folder().glob("companion-*.owed"):
+        spool.take_over(folder)
+    return spool
+
+
+def companion_condition() -> Literal["running", "not_answering", "not_running"]:
+    try:
+        with Client(timeout_s=ANSWER_S) as client:
+            client.call("state")
+    except NotRunning:
+        return "not_running"
+    except UserError:
+        return "not_answering"
+    return "running"
 
 
 def running_duty() -> CompanionInfo | None:
-    with suppress(UserError), Client() as client:
+    """Asking also makes the companion look in the spool at once."""
+    with suppress(UserError), Client(timeout_s=ANSWER_S) as client:
         return client.call("duty", reply_type=CompanionInfo)
     return None
 
 
+def stop_unpaired_companion(participant: str) -> None:
+    """Stop one that records this participant with no paired device, as from a webcam."""
+    if running_duty() is None:
+        with suppress(NotRunning), Client(timeout_s=ANSWER_S) as client:
+            if client.state().participant == participant:
+                stop_companion()
+
+
 def stop_companion() -> None:
     """Returns once it has closed its files."""
-    with suppress(UserError), Client() as client:  # it may go before it has answered
+    with suppress(UserError), Client(timeout_s=ANSWER_S) as client:  # it may go before it has answered
         client.call("stop")
     with suppress(NotRunning):
         if not _wait_for(lambda: not find_companion(), STOP_TIMEOUT_S):
@@ -75,103 +107,177 @@ def stop_companion() -> None:
 
 
 def pause(reach: ConnectionOptions) -> Delivery:
-    debt = None if _only_a_demo(reach) else own_debts().add(Pause(True))
-    with suppress(UserError if debt else NotRunning), Client() as client:  # a companion finds a debt by itself
-        client.pause(True)
-    return deliver(debt, reach) if debt else Delivery(None, None)
+    demo_only = _is_only_a_demo(reach)
+    if not demo_only:
+        with suppress(OSError):  # whoever delivers it gives it again
+            own_orders().add(Pause(True))
+    duty, condition = _find_companion()
+    if condition == "running":  # a request to a suspended one would take effect whenever it was continued
+        with suppress(NotRunning if demo_only else UserError), Client(timeout_s=3 * ANSWER_S) as client:
+            client.call("pause", {"on": True})
+            if duty or demo_only:
+                return _delivery(duty and duty.device, _await_latest(client, "pause", reach.wait_s))
+    return _visit(reach, lambda visit: visit.deliver(visit.orders.give(Pause(True))))
 
 
 def resume(reach: ConnectionOptions) -> None:
-    """Raises `UserError` unless the device has resumed. A pause that it has not heard is taken back all the same."""
-    if running_duty() or _only_a_demo(reach):
-        resumed = _resume_through_companion(reach.wait_s)
-    else:
-        own_debts().take_back_pause()
-        with suppress(NotRunning), Client() as demo:
-            demo.pause(False)
-        resumed = _resume_directly(_pairing(reach), reach.wait_s)
-    if not resumed:
+    """Raises `UserError` unless the device has resumed. A pause that it never heard is taken back all the same."""
+    duty, condition = _find_companion()
+    delivery = None
+    if condition == "running":
+        with Client(timeout_s=3 * ANSWER_S) as client:
+            _wait_for(lambda: client.state().device, reach.wait_s)
+            with suppress(UserError):  # its outcome is read next
+                client.call("pause", {"on": False})
+            if duty or _is_only_a_demo(reach):
+                delivery = _delivery(duty and duty.device, _await_latest(client, "resume", max(reach.wait_s, ANSWER_S)))
+    delivery = delivery or _visit(reach, _Visit.resume)
+    if delivery.problem:
         raise UserError(
-            "the device does not answer. If it is paused, it stays so: run `gazeedge resume` again when it is on"
+            f"the device has not confirmed that it has resumed: {delivery.problem}. "
+            "If it is paused, it stays so: resume again when it is on"
         )
 
 
 def forget(last_s: float, reach: ConnectionOptions) -> Forgotten:
-    """From every recording that this computer knows of."""
+    """From the device, and from every recording that this computer knows of. What fails is tried again later."""
     end_utc_s = time.time()
-    start_utc_s = end_utc_s - last_s
-    debt = None if _only_a_demo(reach) else own_debts().add(Forget(start_utc_s, end_utc_s))
-    paths = {Path(name) for dossier in ParticipantIndex.all() for name in dossier.noted("recording")}
-    samples, failures = 0, []
-    try:
-        with suppress(NotRunning), Client(timeout_s=600) as client:  # a long recording takes a while to rebuild
-            samples += client.call("forget", {"last_s": last_s}, int)
-            if open_file := client.state().recording:
-                paths.discard(Path(open_file).resolve())
-    except UserError as error:
-        failures.append(str(error))
-    for path in paths:
-        try:
-            samples += _forget_in(path, start_utc_s, end_utc_s)
-        except (UserError, OSError) as error:
-            failures.append(str(error))
-    return Forgotten(samples, failures, deliver(debt, reach) if debt else Delivery(None, None))
+    duty, condition = _find_companion()
+    in_demo = 0
+    if condition == "running":
+        with suppress(UserError), Client(timeout_s=FORGET_TIMEOUT_S) as client:  # if it dies, we do its work
+            if duty:
+                files = client.call("forget-everywhere", {"last_s": last_s + time.time() - end_utc_s}, Outcome)
+                return Forgotten(files, _delivery(duty.device, _await_latest(client, "forget", reach.wait_s)))
+            in_demo = client.call("forget", {"last_s": last_s}, int)
+
+    async def work(visit: _Visit) -> Forgotten:
+        now_s = visit.clock()
+        start_s = now_s - max(0.0, time.time() - end_utc_s) - last_s
+        order = None if _is_only_a_demo(reach) else visit.orders.give(Forget(start_s, now_s))
+        visit.orders.give(ForgetRecordings(start_s, now_s))
+        files = FileForgetter(visit.clock)
+        samples = await visit.orders.forget_recordings(lambda span: asyncio.to_thread(files.forget, span, None))
+        outcome = files.outcome(samples + in_demo, visit.orders)
+        return Forgotten(outcome, await visit.deliver(order) if order else Delivery(None, None))
+
+    return _visit(reach, work)
 
 
-def deliver(debt: PendingCommand, reach: ConnectionOptions) -> Delivery:
-    """Wait for the device to confirm. If it does not, the debt stays for the next companion or command."""
-    debts = own_debts()
+def deliver(order: Order, reach: ConnectionOptions) -> Delivery:
+    """Wait for the device to confirm an order that is in the spool. If it does not, the order stays there."""
     if duty := running_duty():
-        confirmed = _wait_for(lambda: debt not in debts.all(), reach.wait_s)
-        return Delivery(duty.device, None if confirmed else f"{duty.device} has not confirmed")
-    try:
-        pairing = _pairing(reach)
-    except UserError as error:
-        return Delivery(None, str(error))
-    problem = asyncio.run(_visit(pairing, reach.wait_s)).get(debt, f"{pairing.address} does not answer")
-    return Delivery(pairing.address, problem if debt in debts.all() else None)
+        with suppress(UserError), Client(timeout_s=ANSWER_S) as client:
+            return _delivery(duty.device, _await_latest(client, order.kind, reach.wait_s, order.id))
+    return _visit(reach, lambda visit: visit.deliver(order))
 
 
-def _resume_through_companion(wait_s: float) -> bool:
-    with Client() as client:
-        _wait_for(lambda: client.state().device, wait_s)
-        client.pause(False)
-        return bool(client.state().device) and _wait_for(
-            lambda: (device := client.state().device) and not device.paused, max(wait_s, ANSWER_S)
-        )
+class FileForgetter:
+    """Carries out orders to forget in the files that no companion has open. `clock` gives host time."""
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._samples = 0  # removed by attempts that failed
+        self._out_of_reach: list[str] = []
+
+    def forget(self, span: ForgetRecordings, open_file: Path | None) -> int:
+        """Returns the number of samples removed, or raises `UserError` if trying again might remove more."""
+        utc_less_host_s = time.time() - self._clock()
+        outcome = forget_recordings(span.start_s + utc_less_host_s, span.end_s + utc_less_host_s, open_file)
+        self._out_of_reach = list(dict.fromkeys(self._out_of_reach + outcome.out_of_reach))
+        if outcome.failures:
+            self._samples += outcome.samples
+            raise UserError("; ".join(dict.fromkeys(outcome.failures)))
+        return outcome.samples
+
+    def outcome(self, samples: int, orders: OrderSender) -> Outcome:
+        """Of all that was done since the last call."""
+        failures = [order.problem for order in orders.pending() if order.local and order.problem]
+        outcome = Outcome(samples + self._samples, list(dict.fromkeys(failures)), self._out_of_reach)
+        self._samples, self._out_of_reach = 0, []
+        return outcome
 
 
-def _resume_directly(pairing: Pairing, wait_s: float) -> bool:
-    resumed = False
+class _Visit:
+    """A command's own short connection to the device, as a guest who asks for no gaze."""
 
-    async def ask(link: HostLink) -> None:
-        nonlocal resumed
-        while not resumed:
+    def __init__(self, reach: ConnectionOptions) -> None:
+        self.clock, self._wait_s = HostClock(), reach.wait_s
+        self.link: HostLink | None = None
+        self._unpaired = ""
+        try:
+            self.link = HostLink(
+                _pairing(reach), lambda event: self.orders.on_event(event), want_gaze=False, clock=self.clock
+            )
+        except UserError as error:
+            self._unpaired = str(error)
+        self.orders: OrderSender = OrderSender(self.link, self.clock, own_orders())
+        self.orders.poll()
+
+    async def deliver(self, order: Order) -> Delivery:
+        """Stays until everything owed has been answered, or the time is up."""
+        if self.link is None:
+            return Delivery(None, self._unpaired)
+        await self._until(lambda: all(each.personal or each.local or each.problem for each in self.orders.pending()))
+        return _delivery(self.link.pairing.address, self.orders.report(order), self.link.down_because)
+
+    async def resume(self) -> Delivery:
+        order = self.orders.give(Pause(False))  # it lapses, and takes back any pause that is owed
+        if self.link and await self._until(lambda: self.orders.connected):
+            order, self._wait_s = self.orders.give(Pause(False)), max(self._wait_s, ANSWER_S)
+        return await self.deliver(order) if self.orders.connected or not self.link else self._unreached()
+
+    def _unreached(self) -> Delivery:
+        assert self.link
+        return _delivery(self.link.pairing.address, None, self.link.down_because)
+
+    async def _until(self, holds: Callable[[], bool]) -> bool:
+        deadline_s = self.clock() + self._wait_s
+        while not holds() and self.clock() < deadline_s:
             await asyncio.sleep(POLL_S)
-            with suppress(RefusedError):  # it lapses whenever a connection is made
-                resumed = not (await link.ask(Pause(False))).refused
-
-    asyncio.run(_visit(pairing, wait_s, ask))
-    return resumed
+        return holds()
 
 
-async def _visit(
-    pairing: Pairing, wait_s: float, errand: Callable[[HostLink], Awaitable[None]] | None = None
-) -> dict[PendingCommand, str]:
-    """Connect, to run an errand and deliver every debt. Returns those that were refused, and why."""
-    debts, link = own_debts(), HostLink(pairing, lambda _: None, want_gaze=False)
-    courier = SpoolSender(debts, link, lambda _: None, pauses=True)
-    async with asyncio.TaskGroup() as group:
-        tasks = [group.create_task(work) for work in (courier.run(), link.run())]
-        with suppress(TimeoutError):
-            async with asyncio.timeout(wait_s):
-                if errand:
-                    await errand(link)
-                while set(debts.all()) - set(courier.refusals):
-                    await asyncio.sleep(POLL_S)
-        for task in tasks:
-            task.cancel()
-    return courier.refusals
+def _visit(reach: ConnectionOptions, work: Callable[[_Visit], Awaitable[T]]) -> T:
+    async def run() -> T:
+        visit = _Visit(reach)
+        running = asyncio.create_task(visit.link.run()) if visit.link else None
+        try:
+            return await work(visit)
+        finally:
+            if running:
+                running.cancel()
+                with suppress(asyncio.CancelledError):
+                    await running
+
+    return asyncio.run(run())
+
+
+def _delivery(device: str | None, report: OrderReport | None, down_because: str | None = None) -> Delivery:
+    if report and report.state == "confirmed":
+        return Delivery(device, None)
+    name = device or "the device"
+    if report and report.problem:
+        return Delivery(device, f"{name}: {report.problem}")
+    if down_because is None:
+        return Delivery(device, f"{name} has not confirmed")
+    return Delivery(device, f"{name} does not answer" if down_because == NO_ANSWER else f"{name}: {down_because}")
+
+
+def _await_latest(client: Client, kind: OrderKind, wait_s: float, order_id: str | None = None) -> OrderReport | None:
+    """The companion's latest order of that kind, or the one with that ID, once it is settled or has failed."""
+
+    def latest() -> OrderReport | None:
+        orders = [each for each in client.state().orders if each.kind == kind and order_id in (None, each.id)]
+        return orders[-1] if orders else None
+
+    _wait_for(lambda: (report := latest()) and (report.state != "pending" or report.problem), wait_s)
+    return latest()
+
+
+def _find_companion() -> tuple[CompanionInfo | None, str]:
+    condition = companion_condition()
+    return running_duty() if condition == "running" else None, condition
 
 
 def _wait_for(holds: Callable[[], object], timeout_s: float) -> bool:
@@ -187,22 +293,8 @@ def _pairing(reach: ConnectionOptions) -> Pairing:
     return load_pairing(reach.pairing or default_pairing_path())
 
 
-def _only_a_demo(reach: ConnectionOptions) -> bool:
+def _is_only_a_demo(reach: ConnectionOptions) -> bool:
     """Then there is no real device to owe anything."""
-    with suppress(NotRunning):
-        return bool(find_companion()) and not running_duty() and not (reach.pairing or default_pairing_path().exists())
-    return False
-
-
-def _forget_in(path: Path, start_utc_s: float, end_utc_s: float) -> int:
-    if not path.exists() or all(
-        file.stat().st_mtime < start_utc_s for file in (path, *journals(path)) if file.exists()
-    ):
-        return 0
-    with Recording(path) as recording:
-        # A second's margin takes in the last sample whatever the rounding, and the clicks after it.
-        start_utc_s, end_utc_s = (
-            max(start_utc_s, recording.created_utc_s - 1),
-            min(end_utc_s, recording.end_utc_s() + 1),
-        )
-    return redact.forget(path, start_utc_s, end_utc_s) if start_utc_s <= end_utc_s else 0
+    if reach.pairing or default_pairing_path().exists():
+        return False
+    return _find_companion() == (None, "running")

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from gazeedge.errors import UserError
 from gazeedge.files import abandoned_scratch
-from gazeedge.host.companion.pending_commands import PendingCommand
+from gazeedge.host.companion.orders.machine import Order
 from gazeedge.host.recording.database import journals
 from gazeedge.link.commands import Erase
 from gazeedge.study import autostart
-from gazeedge.study.controls import ConnectionOptions, deliver, own_debts, running_duty, stop_companion
+from gazeedge.study.controls import ConnectionOptions, deliver, own_orders, running_duty, stop_companion
 from gazeedge.study.inventory import DataInventory
 
 NEVER_REACHED = (
@@ -60,12 +60,12 @@ def erase(find: Callable[[], DataInventory], reach: ConnectionOptions) -> Receip
             found = find()  # it may have begun another file
         elif not succeeded:
             raise UserError(f"the running companion records a {found.participant} of another protocol; stop it first")
-    debt = None if succeeded else own_debts().add(Erase(found.participant))
+    order = None if succeeded else own_orders().add(Erase(found.participant))
     _erase_here(found, receipt)
 
     devices = found.dossier.noted("device")
-    if debt:
-        device = _erase_on_device(debt, reach, receipt)
+    if order:
+        device = _erase_on_device(order, reach, receipt)
     else:
         device = devices[-1] if devices else None
         receipt.erased.append("Their profile on the device, earlier, when another protocol enrolled under this code.")
@@ -81,9 +81,9 @@ def erase(find: Callable[[], DataInventory], reach: ConnectionOptions) -> Receip
     return receipt
 
 
-def _erase_on_device(debt: PendingCommand, reach: ConnectionOptions, receipt: Receipt) -> str | None:
+def _erase_on_device(order: Order, reach: ConnectionOptions, receipt: Receipt) -> str | None:
     """Returns the address of the paired device."""
-    delivery = deliver(debt, reach)
+    delivery = deliver(order, reach)
     if delivery.problem:
         receipt.fail(
             f"The device's profile and backlog: {delivery.problem}. The order, with the code, waits on this computer "

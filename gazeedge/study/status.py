@@ -14,7 +14,7 @@ from gazeedge.host.companion.alerts import LOW_DISK, LOW_DISK_BYTES
 from gazeedge.host.presence import NotRunning
 from gazeedge.host.state import State
 from gazeedge.study import autostart
-from gazeedge.study.controls import own_debts, running_duty
+from gazeedge.study.controls import own_orders, running_duty
 from gazeedge.study.file import Study, read_study
 from gazeedge.study.participant_index import ParticipantIndex
 from gazeedge.study.scheduler import bytes_to_come
@@ -59,7 +59,7 @@ def find_status(path: Path | None) -> Status:
     if participant and (log_path := ParticipantIndex(participant).log_path).exists():
         status.facts["Log"] = str(log_path)
         status.log = log_path.read_text(encoding="utf-8", errors="replace").splitlines()[-LOG_LINES:]
-    status.warnings += [f"The device has not yet been told {debt}." for debt in own_debts().all()]
+    status.warnings += [str(order) for order in own_orders().reports() if order.state == "pending"]
     status.warnings += _overdue()
     status.warnings = list(dict.fromkeys(status.warnings))
     return status

@@ -1,15 +1,13 @@
 """The companion's controls, and what it tells the device, the recording and the researcher."""
 
-import asyncio
 import gc
 import sys
 
 import pytest
 
-from gazeedge.errors import UserError
 from gazeedge.host.companion.alerts import NO_GAZE
 from gazeedge.host.companion.core import NO_RIG
-from gazeedge.host.companion.pending_commands import CommandSpool
+from gazeedge.host.companion.orders.spool import OrderSpool
 from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import GapReason
 from gazeedge.link import commands, events
@@ -48,13 +46,13 @@ async def test_evidence_goes_to_the_device_and_the_recording(path):
 
 
 @in_loop
-async def test_nothing_is_sensed_until_the_device_says_that_it_is_not_paused():
-    async with Bench().running() as bench:
-        bench.companion.on_event(events.Connected("boot", HELLO))
-        await asyncio.sleep(0.05)
-        assert bench.evidence.emit is None
-        bench.report()
-        await sensing(bench)
+async def test_nothing_is_sensed_until_the_device_says_that_it_is_not_paused(monkeypatch):
+    bench, screens = Bench(), []
+    monkeypatch.setattr(bench.companion.teaching, "sense", screens.append)
+    bench.companion.on_event(events.Connected("boot", HELLO))
+    bench.wait(3)
+    bench.report()
+    assert screens == [None] * 4 + [HELLO.rig.screen]
 
 
 @pytest.mark.parametrize("who", ["page", "button"])
@@ -81,11 +79,11 @@ async def test_a_pause_stops_evidence_at_once_and_is_marked(path, who):
 async def test_the_button_ends_a_pause_from_the_page_but_a_stale_report_does_not():
     async with Bench().running() as bench:
         bench.connect()
-        bench.companion.pause(True)
-        for paused in [None] * 5 + ["command"] * 5:
-            bench.wait(1)
-            bench.report(paused=paused)
-            assert bench.companion.state().paused
+        pause = bench.companion.pause(True)
+        bench.report(paused=None)
+        assert bench.companion.state().paused
+        assert (await bench.companion.settled(pause)).state == "confirmed"
+        assert bench.companion.state().paused
         bench.report(paused=None)
         await sensing(bench)
 
@@ -106,14 +104,17 @@ async def test_what_an_unreachable_device_saw_during_a_pause_is_not_kept(path):
 
 @in_loop
 async def test_a_pause_that_the_device_never_heard_survives_a_restart(tmp_path):
-    debts = CommandSpool(tmp_path / "owed")
-    Bench(debts=debts).companion.pause(True)
-    bench = Bench(debts=debts)
+    spool = OrderSpool(tmp_path / "orders")
+    Bench(spool=spool).companion.pause(True)
+    bench = Bench(spool=spool)
+    assert bench.companion.state().paused
+    assert bench.companion.pause(False).state == "cancelled"
+    assert not Bench(spool=spool).companion.state().paused
+    Bench(spool=spool).companion.pause(True)
+    bench = Bench(spool=spool)
     bench.connect()
     assert bench.companion.state().paused
     assert bench.link.of(commands.Pause) == [commands.Pause(True)]
-    bench.companion.pause(False)
-    assert not Bench(debts=debts).companion.state().paused
 
 
 @in_loop
@@ -148,14 +149,19 @@ async def test_our_own_display_teaches_only_its_targets():
 @in_loop
 async def test_freeze_and_reset_reach_the_device_and_the_recording(path):
     async with Bench(path).running() as bench:
-        with pytest.raises(UserError, match="not connected"):
-            await bench.companion.reset()
+        companion = bench.companion
+        assert companion.reset().state == "cancelled"
         bench.connect()
-        bench.companion.freeze(True)
-        assert bench.companion.state().frozen
-        bench.companion.freeze(False)
-        await bench.companion.reset()
-    assert bench.link.sent[:3] == [commands.Freeze(True), commands.Freeze(False), commands.Reset()]
+        freeze = companion.freeze(True)
+        assert (freeze.state, companion.state().frozen) == ("pending", False)
+        assert ((await companion.settled(freeze)).state, companion.state().frozen) == ("confirmed", True)
+        await companion.settled(companion.freeze(False))
+        await companion.settled(companion.reset())
+    assert bench.link.of(commands.Freeze | commands.Reset) == [
+        commands.Freeze(True),
+        commands.Freeze(False),
+        commands.Reset(),
+    ]
     assert [each.change for each in stored(path, schema.LEARNING_CHANGES)] == ["freeze", "unfreeze", "reset"]
 
 

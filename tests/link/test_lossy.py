@@ -12,13 +12,12 @@ from gazeedge.link.commands import (
     Erase,
     Forget,
     Freeze,
-    Pause,
     Reset,
     SelectParticipant,
     SetSaliency,
     TakeSnapshot,
 )
-from gazeedge.link.events import Checked, Connected, Disconnected, Ended, Gap, Live, Recorded
+from gazeedge.link.events import Answered, Checked, Connected, Disconnected, Ended, Gap, Live, Recorded
 from gazeedge.link.messages import Break, DeviceStatus, End, Hello, LinkGapReason, Scored
 from gazeedge.records import Click, ClickCheck, Diagnostics, Saliency
 from gazeedge.snapshots import MAX_SNAPSHOT_BYTES
@@ -74,9 +73,8 @@ def test_a_click_whose_answer_is_lost_is_resent_and_teaches_once():
     assert (len(world.received(AddClick)), [answer.refused for answer in answers]) == (1, [False])
 
 
-def test_a_restarted_device_gets_the_standing_state_but_no_old_click():
+def test_a_restarted_device_gets_the_screens_map_but_no_old_click():
     world, host = started()
-    host.send(Freeze(True))
     host.send(SetSaliency(Saliency(host.now_s, "blank")))
     world.run(1)
     world.cut = lambda sender, receiver: sender == DEVICE
@@ -86,7 +84,7 @@ def test_a_restarted_device_gets_the_standing_state_but_no_old_click():
     world.orders.clear()
     world.outage(0)
     world.run(8)
-    assert {type(command) for command in world.received(object)} == {SelectParticipant, Freeze, SetSaliency}
+    assert {type(command) for command in world.received(object)} == {SelectParticipant, SetSaliency}
     assert answers[0].refused
 
 
@@ -222,35 +220,6 @@ def test_erasing_empties_the_backlog_and_stops_tracking_for_a_vanished_host():
     assert reasons(later)[0] == LinkGapReason.ERASED
 
 
-def test_nothing_is_kept_from_a_pause_that_could_not_reach_the_device():
-    world, host = started()
-    resume = host.seen(Recorded)[-1].place
-    world.outage(1)
-    paused_s = host.now_s
-    host.send(Pause(True))
-    world.outage(8)
-    back_s = host.now_s
-    world.run(6)
-    later = world.add_host(participant="P1", resume=resume)
-    world.run(2)
-    assert reasons(host) == [LinkGapReason.PAUSED]
-    assert recorded_between(host, paused_s - 0.5, paused_s)
-    assert not recorded_between(host, paused_s, back_s) + recorded_between(later, paused_s + 0.005, back_s)
-
-
-def test_a_pause_lifted_during_an_outage_withholds_only_its_own_span():
-    world, host = started()
-    world.outage(1)
-    paused_s = host.now_s
-    host.send(Pause(True))
-    world.outage(3)
-    host.send(Pause(False))
-    world.outage(3)
-    world.run(6)
-    (gap,) = host.seen(Gap)
-    assert (gap.start_host_s - paused_s, gap.end_host_s - paused_s) == pytest.approx((0, 3), abs=0.06)
-
-
 def test_breaks_checks_a_new_hello_and_the_end_arrive_in_order_through_loss():
     world, host = started(network=LOSSY, seed=3)
     world.run(4)
@@ -312,14 +281,52 @@ def test_commands_for_an_absent_device_are_bounded_and_stale_clicks_dropped():
     assert [each.reason for each in host.seen(Disconnected)] == [host_end.NO_ANSWER]
 
 
-@pytest.mark.parametrize("noticed_after_s", [0, 8], ids=["sent into the outage", "held back"])
-@pytest.mark.parametrize(("given", "heard"), [([False], []), ([True, False], []), ([False, True], [True])])
-def test_a_resume_does_not_outlast_an_outage_in_which_the_button_may_be_pressed(noticed_after_s, given, heard):
+def test_an_order_goes_with_its_connection():
     world, host = started()
-    world.outage(noticed_after_s + 0.1)
-    for on in given:
-        host.send(Pause(on))
+    world.outage(0.1)
+    host.end.submit_order("0" * 16, Reset(), host.now_s)
     world.outage(8)
     world.run(6)
     assert host.end.connected
-    assert [command.on for command in world.received(Pause)] == heard
+    assert (world.received(Reset), host.seen(Answered)) == ([], [])
+
+
+def sleep_on_a_packet(world, host, duration_s):
+    """The host stops with a packet in its socket, and reads it on waking."""
+    world.hosts.remove(host)
+    world.wire = []
+    world.run(0.3)
+    waiting = [data for data, sender, _ in world.wire if sender == DEVICE]
+    world.wire = None
+    world.run(min(duration_s, 6))
+    world.now_s += max(0, duration_s - 6)
+    for data in waiting:
+        host.end.receive(data, DEVICE, host.now_s)
+    world.hosts.append(host)
+
+
+@pytest.mark.parametrize("duration_s", [3, 100, 8 * 3600])
+@pytest.mark.parametrize("network", [QUIET, LOSSY], ids=["quiet", "lossy"])
+def test_samples_come_within_seconds_of_waking(duration_s, network):
+    for seed in range(3):
+        world, host = started(network=network, seed=seed)
+        world.run(2 + seed / 7)
+        sleep_on_a_packet(world, host, duration_s)
+        woke_s = host.now_s
+        world.run(1 if network is QUIET and duration_s > 3 else 8)
+        assert host.seen(Live)[-1].host_s > woke_s
+
+
+def test_a_stopped_device_does_not_obey_what_waited_in_its_socket():
+    world, host = started()
+    world.wire = []
+    host.end.submit_order("0" * 16, Reset(), host.now_s)
+    world.outage(0.1)
+    waiting = [(data, sender) for data, sender, receiver in world.wire if receiver == DEVICE]
+    world.now_s += 100
+    for data, sender in waiting:
+        world.device.receive(data, sender, world.device_s)
+    world.outage(0)
+    world.run(3)
+    assert host.end.connected
+    assert world.received(Reset) == []

@@ -105,7 +105,7 @@ def test_every_time_in_a_command_is_converted():
     assert retimed(Forget(1, 2), lambda t_s: t_s + 10) == Forget(11, 12)
 
 
-def test_version_1_keeps_its_layout():
+def test_a_request_keeps_its_layout():
     assert wire.decode(b"\x93\xa7Request\x05\x92\xa8AddClick\x93\x01\x02\x03") == wire.Request(
         5, AddClick(Click(1, 2, 3))
     )

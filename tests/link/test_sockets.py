@@ -67,6 +67,7 @@ async def until(condition):
 def test_gaze_clicks_and_answers_cross_real_sockets():
     async def scenario(device, commands):
         async with running_host(device.port, "localhost") as (host, seen):
+            await until(lambda: host.connected)
             before_s, click_host_s, after_s = time.monotonic(), host.clock(), time.monotonic()
             await host.ask(AddClick(Click(click_host_s, 3, 4)))
             assert before_s - 0.05 < commands[0].click.t_s < after_s + 0.05

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import pytest
 from aioquic import tls
 
+from gazeedge import __version__
 from gazeedge.link import messages
 from gazeedge.link.channel import Channel
 from gazeedge.link.commands import AddClick, Reset, SelectParticipant
@@ -127,11 +128,12 @@ def test_a_false_device_is_never_sent_the_login():
 
 
 def test_another_protocol_version_is_named(monkeypatch):
-    monkeypatch.setattr(messages, "PROTOCOL_VERSION", 2)
+    monkeypatch.setattr(messages, "PROTOCOL_VERSION", 1)
     world = World()
     host = world.add_host()
     world.run(1)
-    assert host.events == [Disconnected("the device speaks protocol 1 and the host 2; upgrade the older one")]
+    assert [type(event) for event in host.events] == [Disconnected]
+    assert host.events[0].versions.device == __version__
 
 
 @pytest.mark.parametrize("year", [1970, 2200])

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from firmware_py.checkpoints import Moment
 from firmware_py.profiles import CURRENT, ProfileStore
 from gazeedge.records import Click, Status
 from gazeedge.tracker import Tracker
@@ -66,7 +67,7 @@ def make_fixture():
         for name, array in tracker.snapshot().items()
     }
     with tempfile.TemporaryDirectory() as folder, closing(ProfileStore(Path(folder), print)) as store:
-        store.save("P1", SIM.rig, coarse)
+        store.save("P1", SIM.rig, coarse, Moment("", 0.0, 0.0))
         FIXTURE.write_bytes(lzma.compress(Path(folder, "P1", CURRENT).read_bytes()))
 
 

@@ -4,8 +4,9 @@ import asyncio
 import itertools
 from functools import partial
 
+from gazeedge.errors import UserError
 from gazeedge.host.companion.core import Companion
-from gazeedge.host.companion.pending_commands import CommandSpool
+from gazeedge.host.companion.orders.spool import OrderSpool
 from gazeedge.host.companion.recorder import Recorder
 from gazeedge.host.presence import state_file
 from gazeedge.link import commands, events
@@ -13,7 +14,8 @@ from gazeedge.link import messages as wire
 from gazeedge.link.backlog import Backlog
 from gazeedge.link.clock import QUICK_PROBES
 from gazeedge.link.device_end import LINGER_S
-from gazeedge.link.sequencer import Sequencer, Span
+from gazeedge.link.sequencer import Sequencer
+from gazeedge.study.dates import StudyClock
 from gazeedge.study.days import last_place_today
 from gazeedge.study.file import read_study
 from gazeedge.study.scheduler import StudyScheduler
@@ -69,14 +71,15 @@ class Link:
     def send(self, command):
         if isinstance(command, commands.WantGaze):
             self.wants_gaze = command.on
-        elif isinstance(command, commands.Forget):
-            self._sequencer.withhold(Span(command.start_s, command.end_s, wire.LinkGapReason.FORGOTTEN))
-        self._waiting.append(command)
+        self._waiting.append((None, command))
+
+    def send_order(self, order_id, command):
+        self._waiting.append((order_id, command))
 
     async def ask(self, command):
+        if not self.connected:
+            raise UserError("the device is not connected")
         self.send(command)
-        while not self.connected:
-            await asyncio.sleep(0.001)
         return commands.Answer()
 
     async def run(self):
@@ -91,20 +94,28 @@ class Link:
         if device is not self._device or not (device or self._down):
             self._device, self.connected, self._down = device, device is not None, device is None
             if device is None:
+                self._waiting = [(order_id, command) for order_id, command in self._waiting if order_id is None]
                 self._on_event(events.Disconnected("no answer"))
                 return
             self._sequencer.welcome(wire.Welcome(device.boot, device.backlog.next_seq, 0, HELLO))
             for _ in range(QUICK_PROBES):
                 self._sequencer.clock.add(now_s, now_s - device.zero_s, now_s)
             self._on_event(events.Connected(device.boot, HELLO))
-            self._waiting.append(None)
+            self._report(device)
         if device:
-            device.want(self.wants_gaze, now_s)
-            waiting, self._waiting = self._waiting, []
-            for command in filter(None, waiting):
+            while self._waiting:
+                order_id, command = self._waiting.pop(0)
                 device.obey(command, now_s)
-            if waiting or device.paused:
-                self._on_event(wire.DeviceStatus(paused="by command" if device.paused else None))
+                if order_id:
+                    self._report(device)
+                    text = commands.WITHDRAWN if command == commands.Withdraw() else ""
+                    self._on_event(events.Answered(order_id, commands.Answer(text)))
+            device.want(self.wants_gaze, now_s)
+            if device.paused:
+                self._report(device)
+
+    def _report(self, device):
+        self._on_event(wire.DeviceStatus(paused="by command" if device.paused else None))
 
     def fetch(self):
         if self._device:
@@ -125,7 +136,7 @@ class Desk:
         self.linked, self.asleep, self.powered = True, False, True
         self.wall_clock_ahead_s = 0.0
         self.frames_s = []
-        self.debts = CommandSpool(state_file("owed"), self.utc)
+        self.orders = OrderSpool(state_file("orders"), self.utc, self.clock)
 
     def clock(self):
         return self.now_s
@@ -135,16 +146,16 @@ class Desk:
 
     async def start(self):
         study = read_study(self.path)
-        resume = last_place_today(study, self.utc())
+        dates = StudyClock(self.utc, self.clock, self.path.with_name("date"))
+        resume = last_place_today(study, dates())
         self.evidence = FakeEvidence()
-        recorder = Recorder(self.clock, utc=self.utc)
+        recorder = Recorder(self.clock, utc=dates)
         connect = partial(Link, self.clock, resume)
-        self.companion = Companion(self.clock, connect, self.evidence, recorder, study.participant, self.debts)
-        self._keeper = StudyScheduler(self.companion, self.path, study, self.utc, self.awake_since_s)
+        self.companion = Companion(self.clock, connect, self.evidence, recorder, study.participant, self.orders)
+        self._keeper = StudyScheduler(self.companion, self.path, study, dates, self.awake_since_s)
         await self._keeper.step()
         self.task = asyncio.create_task(self.companion.run())
-        for _ in range(5):  # as in life, the courier hands its debts to the link before that has connected
-            await asyncio.sleep(0)
+        await asyncio.sleep(0)
 
     async def stop(self, goodbye=True):
         if goodbye and self.companion.link.connected:

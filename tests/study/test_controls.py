@@ -19,7 +19,7 @@ from gazeedge.host.recording.reader import Recording
 from gazeedge.link.commands import Erase, Forget, Pause
 from gazeedge.link.pairing import default_pairing_path, load_pairing, save_pairing
 from gazeedge.sim.capture import write_capture
-from gazeedge.study.controls import CompanionInfo, own_debts
+from gazeedge.study.controls import CompanionInfo, own_orders
 from gazeedge.study.file import read_study
 from gazeedge.study.participant_index import ParticipantIndex, enrolment
 from tests.host.test_commands import started
@@ -42,7 +42,7 @@ def recorded(path, day="2021-01-01", **options):
 
 
 def owed():
-    return [debt.command for debt in own_debts().all()]
+    return [order.command for order in own_orders().pending()]
 
 
 def test_a_study_with_the_real_service_from_pause_to_erasure(
@@ -117,11 +117,11 @@ def test_a_study_with_the_real_service_from_pause_to_erasure(
 
 
 def test_an_unheard_pause_is_remembered_and_its_end_owes_the_device_a_forgetting(paired_with_nothing, monkeypatch):
-    monkeypatch.setattr("gazeedge.host.companion.pending_commands.LATE_PAUSE_S", 0.0)
+    monkeypatch.setattr("gazeedge.host.companion.orders.machine.LATE_PAUSE_S", 0.0)
     run("pause", *NOW)
     run("pause", *NOW)
     assert owed() == [Pause(True)]
-    assert "not yet been told to pause" in run("status")
+    assert "to pause the device is pending" in run("status")
     assert "it stays so" in run("resume", *NOW, status=1)
     assert [type(command) for command in owed()] == [Forget]
 

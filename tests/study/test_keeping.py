@@ -1,6 +1,5 @@
 """A running companion keeps to its study file, and tells the researcher what goes wrong."""
 
-import asyncio
 import logging
 import shutil
 import sqlite3
@@ -10,8 +9,10 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
+from gazeedge.analysis.timeline import Timeline
 from gazeedge.errors import UserError
 from gazeedge.host.companion import alerts
+from gazeedge.host.companion.orders.sender import OrderSender
 from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import GapReason
 from gazeedge.host.recording.reader import Recording
@@ -107,9 +108,12 @@ async def test_what_the_device_had_learnt_before_enrolment_is_not_stored(tmp_pat
     monkeypatch.setattr("gazeedge.host.companion.core.TICK_S", 0.001)
     desk = Desk(study_file(tmp_path), at(NOON))
     await desk.start()
+    enrolled, asked = desk.companion.enrolled, []
+    desk.companion.enrolled = lambda: asked.append(True) or enrolled()
     desk.companion.link.tell(desk.device)
     await desk.companion.recorder.flush()
-    await asyncio.sleep(0.02)  # the keeper has not had its turn
+    asked.clear()
+    await until(lambda: len(asked) > 1)  # the companion would have stored it by now; the scheduler has not had its turn
     await desk.run(100)
     await until(lambda: desk.companion.link.tell(desk.device) or commands.TakeSnapshot() in told(desk))
     await desk.stop()
@@ -138,6 +142,8 @@ async def test_nothing_is_recorded_while_the_file_is_invalid(tmp_path, spoil):
     desk.path.write_text(text)
     await desk.run(100)
     assert times(desk) == [10]
+    [path] = read_study(desk.path).day_files()
+    assert {gap.reason for gap in stored(path, schema.GAPS)} == {GapReason.STUDY_INVALID, GapReason.LINK_LOST}
     edit(desk.path, "Zq7", "Zq8")
     with pytest.raises(UserError, match="another participant"):
         await desk.step()
@@ -145,15 +151,65 @@ async def test_nothing_is_recorded_while_the_file_is_invalid(tmp_path, spoil):
 
 
 @in_loop
-async def test_it_stops_by_itself_at_the_end_even_if_the_wall_clock_steps_there(tmp_path):
+async def test_a_corrected_clock_is_followed_and_the_study_ends_by_itself(tmp_path):
     desk = await running(study_file(tmp_path, agreed_until="2027-06-08"))
     desk.wall_clock_ahead_s = 86_400.0
     await desk.run(100)
     assert times(desk) == [5, 5]
-    desk.wall_clock_ahead_s *= 2
+    desk.now_s += 86_400.0
     await desk.step()
     await until(desk.task.done)
     assert times(desk) == [5, 5]
+
+
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize(("days", "recorded_meanwhile"), [(30, 0), (7, 5), (-30, 5), (-3000, 0)])
+@in_loop
+async def test_the_date_leaps_and_comes_back_and_the_study_goes_on(tmp_path, days, recorded_meanwhile, restart):
+    desk = await running(study_file(tmp_path, starts="2027-01-01 00:00", agreed_until="2027-06-28"))
+    desk.wall_clock_ahead_s = days * 86_400.0
+    if restart:
+        await desk.stop()
+        await desk.start()
+    await desk.run(100)
+    assert any("date has leapt" in notice for notice in desk.companion.state().notices)
+    desk.wall_clock_ahead_s = 0.0
+    await desk.run(100)
+    assert not desk.task.done()
+    await desk.stop()
+    assert times(desk) == [10 + recorded_meanwhile]
+    [path] = read_study(desk.path).day_files()
+    with Recording(path) as recording:
+        assert recording.end_utc_s() == pytest.approx(desk.now_s, abs=30)
+    assert (GapReason.DATE_IN_DOUBT in [gap.reason for gap in stored(path, schema.GAPS)]) == (not recorded_meanwhile)
+
+
+@in_loop
+async def test_a_computer_that_starts_in_the_past_records_as_soon_as_its_date_is_put_right(tmp_path):
+    desk = Desk(study_file(tmp_path), at(NOON))
+    desk.wall_clock_ahead_s = -3000 * 86_400.0
+    await desk.start()
+    await desk.run(100)
+    desk.wall_clock_ahead_s = 0.0
+    await desk.run(100)
+    await desk.stop()
+    assert times(desk) == [5]
+
+
+@in_loop
+async def test_a_pause_holds_in_the_recording_while_no_companion_runs(tmp_path):
+    desk = await running(study_file(tmp_path))
+    desk.companion.pause(True)
+    await desk.run(40)
+    await desk.stop()
+    desk.now_s += 3600
+    desk.awake_since_s = desk.now_s - 600
+    await desk.start()
+    await desk.run(40)
+    await desk.stop()
+    [path] = read_study(desk.path).day_files()
+    with Recording(path) as recording:
+        assert [gap.reason for gap in Timeline(recording).gaps()] == [GapReason.PAUSED]
 
 
 def test_an_ended_study_does_not_start(tmp_path, paired_with_nothing):
@@ -182,17 +238,17 @@ async def test_a_later_companion_lets_no_backlog_refill_what_was_forgotten_or_pa
         await desk.step()
     start_s = desk.now_s - 1
     if control == "pause":
-        desk.debts.add(commands.Pause(True))
+        desk.orders.add(commands.Pause(True))
     for _ in range(4):
         await desk.step()
     if control == "pause":
-        desk.debts.take_back_pause()
+        OrderSender(None, desk.clock, desk.orders).give(commands.Pause(False))
     else:
-        desk.debts.add(commands.Forget(start_s, desk.now_s - 1))
+        desk.orders.add(commands.Forget(start_s, desk.now_s - 1))
     await desk.step()
     await desk.start()
     await desk.run(40)
-    await until(lambda: not desk.debts.all())
+    assert not desk.orders.pending()
     await desk.stop()
     [path] = read_study(desk.path).day_files()
     with Recording(path) as recording:

@@ -7,6 +7,9 @@ import threading
 import time
 from contextlib import asynccontextmanager, contextmanager
 
+from msgspec.structs import replace
+
+from gazeedge.errors import UserError
 from gazeedge.host.companion.core import Companion
 from gazeedge.host.companion.recorder import Recorder
 from gazeedge.host.recording.reader import Recording
@@ -51,17 +54,45 @@ def stored_samples(path):
 
 
 class FakeLink:
-    def __init__(self, _on_event):
-        self.connected = False
+    """A device that obeys orders at once, unless `deaf`. Inside a running loop, its answer comes on the next turn."""
+
+    def __init__(self, on_event):
+        self.connected = self.deaf = False
         self.sent = []
         self.payloads = {commands.TakeSnapshot: b"learnt"}
+        self.status = DeviceStatus(participant="P01")
+        self._on_event = on_event
 
     def send(self, command):
         self.sent.append(command)
 
+    def send_order(self, order_id, command):
+        self.sent.append(command)
+        if not self.deaf:
+            asyncio.get_running_loop().call_soon(self.obey, order_id, command)
+
+    def obey(self, order_id, command):
+        match command:
+            case commands.Pause(on):
+                self.status = replace(self.status, paused="paused from a host" if on else None)
+            case commands.Freeze(on, leased):
+                self.status = replace(self.status, **{"freeze_leased" if leased else "freeze_standing": on})
+        if self.connected:
+            self._on_event(self.status)
+            text = commands.WITHDRAWN if command == commands.Withdraw() else ""
+            self._on_event(events.Answered(order_id, commands.Answer(text)))
+
     async def ask(self, command):
+        if not self.connected:
+            raise UserError("the device is not connected")
         self.sent.append(command)
         return commands.Answer(payload=self.payloads.get(type(command), b""))
+
+    async def drain(self):
+        return self.connected
+
+    def set_participant(self, participant):
+        self.status = DeviceStatus(participant=participant)
 
     async def run(self):
         pass
@@ -87,11 +118,11 @@ class FakeEvidence:
 
 
 class Bench:
-    def __init__(self, path=None, study=None, debts=None, start_s=START_S):
+    def __init__(self, path=None, study=None, spool=None, start_s=START_S):
         self.now_s, self.utc_step_s = start_s, 0.0
         self.evidence = FakeEvidence()
         self.recorder = Recorder(self.clock, path, study, utc=lambda: self.now_s + self.utc_step_s)
-        self.companion = Companion(self.clock, FakeLink, self.evidence, self.recorder, "P01", debts)
+        self.companion = Companion(self.clock, FakeLink, self.evidence, self.recorder, "P01", spool)
         self.link = self.companion.link
         self._numbers = itertools.count()
 
@@ -108,7 +139,9 @@ class Bench:
         self.companion.on_event(events.Disconnected("no answer"))
 
     def report(self, **status):
-        self.companion.on_event(DeviceStatus(**status))
+        kept = {name: getattr(self.link.status, name) for name in ("participant", "freeze_standing", "freeze_leased")}
+        self.link.status = DeviceStatus(**kept | status)
+        self.companion.on_event(self.link.status)
 
     def wait(self, seconds):
         for _ in range(seconds):

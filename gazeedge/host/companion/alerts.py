@@ -1,11 +1,18 @@
-"""What a researcher who is away should hear of: no gaze or glints, other eyes, a moved camera, a filling disk."""
+"""What a researcher who is away should hear of: no gaze, a poor picture, a faulty rig, other eyes, a filling disk.
+
+Every threshold here is a guess. A second face in view is normal, and raises nothing.
+"""
+
+import logging
 
 from gazeedge.host.companion.outages import ASLEEP_S
+from gazeedge.link.messages import DeviceStatus
 from gazeedge.records import Sample
 
 NO_GAZE_S = 3600.0
 OTHER_EYES_S = 1800.0
 NO_GLINTS_S = 300.0
+POOR_PICTURE_S = 20.0
 MOVE_SHOWN_S = 86_400.0
 LOW_DISK_BYTES = 10**9
 
@@ -22,7 +29,34 @@ CAMERA_MOVED = (
     "The camera or the monitor seems to have been moved. The tracker is learning again; "
     "check the mounting, and the aim in the eye view."
 )
+RIG_FAULT = "The rig's measurements cannot be right. {} Correct them with `gazeedge setup`."
 LOW_DISK = "The disk is filling: under 1 GB is free, and an hour of recording takes about 50 MB. Free some space."
+POOR_PICTURE = {
+    "too_dark": "The camera's picture of the eyes is too dark. Check that both LEDs are lit and aimed at the face, "
+    "that nothing covers the lens, and that the participant is not too far away.",
+    "too_bright": "The camera's picture of the eyes is too bright. Keep sunlight and halogen lamps off the face.",
+    "out_of_focus": "The camera's picture of the eyes is out of focus. Open the eye view, and focus at the "
+    "participant's usual distance.",
+}
+
+log = logging.getLogger(__name__)
+
+
+class NoticeLog:
+    """Logs each notice when it appears, and the end of the lasting ones. The others go whenever sensing stops."""
+
+    def __init__(self) -> None:
+        self._logged: tuple[str, ...] = ()
+        self._lasting: tuple[str, ...] = ()
+
+    def update(self, notices: tuple[str, ...], lasting: tuple[str, ...]) -> None:
+        for notice in notices:
+            if notice not in self._logged:
+                log.warning("%s", notice)
+        for notice in self._lasting:
+            if notice not in notices:
+                log.info("No longer: %s", notice)
+        self._logged, self._lasting = notices, lasting
 
 
 class AlertMonitor:
@@ -33,6 +67,8 @@ class AlertMonitor:
         self._without_gaze_s = self._other_eyes_s = self._without_glints_s = 0.0
         self._unlit_pupil = False  # since the last update
         self._visitor: bool | None = None  # of the last gaze since the last update
+        self._poor_picture, self._poor_picture_s = "", 0.0
+        self._rig_fault: str | None = None
         self._moves: int | None = None
         self._moved_s = -float("inf")
 
@@ -42,16 +78,13 @@ class AlertMonitor:
             self._without_glints_s, self._unlit_pupil = 0.0, False
         elif any(eye.pupil_px for eye in eyes):
             self._unlit_pupil = True
-        if sample.gaze:
+        if sample.gaze and not sample.features.other_person:  # a parent who stays does not make the profile wrong
             self._without_gaze_s, self._visitor = 0.0, sample.visitor
 
-    def count_moves(self, moves: int) -> None:
-        if self._moves is not None and moves > self._moves:
-            self._moved_s = self._updated_s
-        self._moves = moves
-
-    def update(self, now_s: float, gaze_expected: bool) -> None:
+    def update(self, now_s: float, status: DeviceStatus | None, gaze_expected: bool) -> None:
         step_s, self._updated_s = now_s - self._updated_s, now_s
+        if status:
+            self._read_status(status, step_s if step_s <= ASLEEP_S else 0.0)
         if gaze_expected and step_s <= ASLEEP_S:
             self._without_glints_s += step_s * self._unlit_pupil
             if self._visitor is None:
@@ -61,8 +94,7 @@ class AlertMonitor:
                 self._other_eyes_s = min(max(balance_s, 0.0), 1.1 * OTHER_EYES_S)
         self._visitor, self._unlit_pupil = None, False
 
-    def start_afresh(self) -> None:
-        """The profile has been reset."""
+    def note_reset(self) -> None:
         self._other_eyes_s = 0.0
 
     def warnings(self, free_bytes: int | None) -> list[str]:
@@ -73,4 +105,20 @@ class AlertMonitor:
             CAMERA_MOVED: self._updated_s - self._moved_s < MOVE_SHOWN_S,
             LOW_DISK: free_bytes is not None and free_bytes < LOW_DISK_BYTES,
         }
-        return [warning for warning, held in holds.items() if held]
+        found = [warning for warning, held in holds.items() if held]
+        if self._poor_picture_s >= POOR_PICTURE_S:
+            found.append(POOR_PICTURE[self._poor_picture])
+        if self._rig_fault:
+            found.append(RIG_FAULT.format(self._rig_fault))
+        return found
+
+    def _read_status(self, status: DeviceStatus, step_s: float) -> None:
+        if status.picture in POOR_PICTURE:
+            self._poor_picture = status.picture
+            self._poor_picture_s = min(self._poor_picture_s + step_s, 1.5 * POOR_PICTURE_S)
+        elif status.picture == "ok":
+            self._poor_picture_s = max(self._poor_picture_s - step_s, 0.0)
+        if learnt := status.diagnostics:
+            if self._moves is not None and learnt.camera_moves > self._moves:
+                self._moved_s = self._updated_s
+            self._moves, self._rig_fault = learnt.camera_moves, learnt.rig_fault

@@ -1,42 +1,57 @@
-"""The companion: it joins the link, the evidence and the recording, and holds the controls.
-
-Use it only from its event loop. Every time is host time, from `clock`.
-"""
+"""The companion: it joins the link, the evidence and the recording, and holds the controls."""
 
 import asyncio
 import logging
+import math
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from gazeedge.errors import UserError
-from gazeedge.host.companion.alerts import AlertMonitor
+from gazeedge.host.companion.alerts import AlertMonitor, NoticeLog
+from gazeedge.host.companion.annotations import Annotations
 from gazeedge.host.companion.evidence_relay import EvidenceRelay
 from gazeedge.host.companion.feed import Feed
-from gazeedge.host.companion.outages import Outages, Spans
-from gazeedge.host.companion.pending_commands import CommandSpool, PendingCommand, SpoolSender
+from gazeedge.host.companion.gate import Gate
+from gazeedge.host.companion.learner_states import LearnerStates
+from gazeedge.host.companion.leases import FreezeLeases
+from gazeedge.host.companion.orders.machine import ForgetRecordings, Order, Phase
+from gazeedge.host.companion.orders.sender import OrderSender
+from gazeedge.host.companion.orders.spool import OrderSpool
+from gazeedge.host.companion.outages import Outages
 from gazeedge.host.companion.recorder import Recorder
-from gazeedge.host.companion.remote_flag import RemoteFlag
-from gazeedge.host.evidence import EvidenceSource
-from gazeedge.host.recording.entries import GapReason, LearningChange, Marker
-from gazeedge.host.state import GazeError, State
+from gazeedge.host.evidence import EvidenceSource, Exclusion
+from gazeedge.host.recording.entries import Gap, GapReason, LearningChange, Marker, StudyTerms, Trial
+from gazeedge.host.state import GazeError, OrderReport, State
 from gazeedge.link import commands, events
 from gazeedge.link.host import HostLink
 from gazeedge.link.messages import DeviceStatus, Hello
+from gazeedge.link.versions import Versions, compared_with
+from gazeedge.records import Target
 
 TICK_S = 1.0
-ANSWER_TIMEOUT_S = 10.0
+STALL_S = 2.5  # with no tick for this long, the process has been stopped or asleep
+CONFIRM_S = 2.0  # a guess: a connected device answers well within it
 RECENT_ERRORS = 120
-RECENT_MARKERS = 20
 
 NO_RIG = "The device has no rig yet. Run `gazeedge setup`."
 
 log = logging.getLogger(__name__)
 
 
+async def _refuse_switch(_who: str) -> None:
+    raise UserError("this companion cannot change participant; `gazeedge host` can")
+
+
 class Companion:
+    """Use it only from its event loop. Every time is host time, in seconds, from `clock`.
+
+    An order comes back at once as an `OrderReport`, and `settled` waits for its outcome.
+    """
+
     def __init__(
         self,
         clock: Callable[[], float],
@@ -44,44 +59,54 @@ class Companion:
         evidence: EvidenceSource,
         recorder: Recorder,
         participant: str | None = None,
-        debts: CommandSpool | None = None,
+        spool: OrderSpool | None = None,
     ) -> None:
-        """`connect` makes the link, given the function that takes its events. Only `debts` outlive the process."""
+        """`connect` makes the link, given the function that takes its events. Only `spool` outlives the process."""
         self.clock, self.recorder, self.participant = clock, recorder, participant
         self.link = connect(self.on_event)
-        self.teaching = EvidenceRelay(clock, self.link, evidence, recorder)
+        self.ask = self.link.ask
         self.hello: Hello | None = None
-        self.hours: Callable[[float], bool] = lambda _: True  # whether anything may be sensed at a time
-        self.enrolled: Callable[[], bool] = lambda: True  # if not, the device may hold someone else's profile
         self.samples = Feed[events.Live]()
         self.notices: dict[str, str] = {}  # services' warnings, each under a key of its own
-        self.markers: deque[Marker] = deque(maxlen=RECENT_MARKERS)
         self.click_errors: deque[GazeError] = deque(maxlen=RECENT_ERRORS)
         self.true_errors: deque[GazeError] = deque(maxlen=RECENT_ERRORS)  # only a simulator has them
+
+        # Whoever runs the companion may replace these.
+        self.hours: Callable[[float], bool] = lambda _: True  # whether anything may be sensed at a time
+        self.enrolled: Callable[[], bool] = lambda: True  # if not, the device may hold someone else's profile
+        self.switch_participant: Callable[[str], Awaitable[None]] = _refuse_switch
+        self.switch_needs: str | None = None  # "code" or "study_file": what `switch_participant` takes
+        self.forget_elsewhere: Callable[[ForgetRecordings, Path | None], int] = lambda *_: 0  # but the open file
+
+        self._gate = Gate(clock)
+        self.teaching = EvidenceRelay(clock, self.link, evidence, recorder, self._gate)
+        self.orders = OrderSender(self.link, clock, spool, participant, self._on_order)
+        self._annotations = Annotations(clock, recorder, self._why_not_stored)
+        self.markers, self.marker_feed = self._annotations.markers, self._annotations.marker_feed
+        self._leases = FreezeLeases(self.orders, clock)
+        self._learner_states = LearnerStates(clock, self.link, recorder)
+        self._outages = Outages(recorder.add_gap, clock())
+        self._alerts, self._notice_log = AlertMonitor(clock()), NoticeLog()
         self._device: DeviceStatus | None = None
+        self._versions = Versions()
         self._boot: str | None = None
         self._link_problem: str | None = None
-        self._paused, self._frozen, self._off_hours = RemoteFlag(), RemoteFlag(), False
+        self._frozen: bool | None = None  # as the device last said
+        self._suspension: Gap | None = None
+        self._off_hours = self._switching = False
         self._gaze_wanted: bool | None = True  # what the link was last told
-        self._debts = debts
-        self._courier = SpoolSender(debts, self.link, self._on_debt_answered, pauses=False) if debts else None
-        self._owed_pause: PendingCommand | None = None
-        self._outages = Outages(recorder.add_gap, clock())
         self._last_gaze_s: float | None = None
-        self._lookout = AlertMonitor(clock())
-        self._logged: tuple[str, ...] = ()
-        self._lasting: tuple[str, ...] = ()  # those whose end is logged too: the others go whenever sensing stops
+        self._started_s = self._ticked_s = clock()
+        self._forgetting = asyncio.Lock()
         self._stopping = asyncio.Event()
-        self._unwanted = Spans()  # a device that cannot be told to stop goes on, and later offers its backlog
-        self._take_up_owed_pause()
+        self.orders.poll()
 
     async def run(self) -> None:
         """Work until `stop` is called or a finite source ends; then collect the last samples and close the file."""
+        chores = [self.teaching.run(), self.recorder.run()]
+        chores += map(_repeat, (self._keep_time, self._tend_file, self._forget_in_files, self._store_learner_state))
         try:
             async with asyncio.TaskGroup() as group:
-                chores = [self.teaching.run(), self.recorder.run(), self._keep_time(), self._keep_learner_state()]
-                if self._courier:
-                    chores.append(self._courier.run())
                 tasks = [group.create_task(chore) for chore in chores]
                 group.create_task(self.link.run())
                 await self._stopping.wait()
@@ -89,63 +114,113 @@ class Companion:
                     task.cancel()
                 await self.link.finish()
         finally:
-            self._outages.update(None, self.clock())
+            self._end_recording()
+            await self.orders.store_resets(self.recorder.flush)
             await self.recorder.close()
 
     def stop(self) -> None:
         self._stopping.set()
 
-    def pause(self, on: bool) -> None:
-        """Clicks and screen sampling stop at once; the device stops as soon as it can be told.
+    def obey(self, terms: StudyTerms) -> None:
+        """Sense and pass on only what these terms allow."""
+        self.teaching.terms = terms
+        self._gate.require_clear_desktop(bool(terms.excluded_programs))
 
-        A resume does not wait for a device that is out of reach.
-        """
-        self.link.send(commands.Pause(on))
-        self._paused.request(on)
-        self.tick()
-        if self._debts and on:
-            self._owed_pause = self._debts.add(commands.Pause(True))
-        elif self._debts:
-            self._owed_pause = None
-            self._debts.take_back_pause()
+    def pause(self, on: bool) -> OrderReport:
+        """Sensing here stops at once, and the device as soon as it can be told. A resume needs it within reach."""
+        return self._give(commands.Pause(on))
+
+    def freeze(self, on: bool) -> OrderReport:
+        """The standing freeze, which lasts through restarts. Lifting it leaves any lease in force."""
+        return self._give(commands.Freeze(on))
+
+    def freeze_lease(self) -> AbstractContextManager[OrderReport | None]:
+        """Learning is frozen while any of these is held."""
+        return self._leases.hold()
+
+    def reset(self) -> OrderReport:
+        return self._give(commands.Reset())
+
+    async def settled(self, report: OrderReport, timeout_s: float = CONFIRM_S) -> OrderReport:
+        """The order as it stands once it is settled, the link is down or the time is up."""
+        return await self.orders.settled(report, timeout_s)
 
     async def forget(self, last_s: float) -> int:
-        """Remove the last seconds from the open recording and the device. Returns the number of samples removed."""
+        """Remove the last seconds from the recordings and the device. Returns the number of samples removed.
+
+        Raises `UserError` if some stay in a file. That order is then still pending, and is tried again.
+        """
         now_s = self.clock()
-        self.link.send(commands.Forget(now_s - last_s, now_s))
-        self.samples.latest = None
-        for recent in (self.markers, self.click_errors):
-            recent.clear()
-        return await self.recorder.forget(now_s - last_s, now_s)
+        self.orders.give(commands.Forget(now_s - last_s, now_s))
+        order = self.orders.give(ForgetRecordings(now_s - last_s, now_s))
+        samples = await self._forget_in_files()
+        if (report := self.orders.report(order)).state == "pending":
+            raise UserError(f"{report.problem}")
+        return samples
 
-    def freeze(self, on: bool) -> None:
-        self._frozen.request(on)
-        self.link.send(commands.Freeze(on))
-        change = LearningChange(self.clock(), "freeze" if on else "unfreeze")
-        self.recorder.write(lambda writer: writer.add_learning_change(change))
+    def mark(self, text: str, t_s: float | None = None) -> Marker:
+        """Raises `UserError` if the marker cannot be stored. It goes out on `marker_feed` even then."""
+        return self._annotations.mark(text, t_s)
 
-    async def reset(self) -> None:
-        change = LearningChange(self.clock(), "reset")
-        await self.ask(commands.Reset())
-        self.click_errors.clear()
-        self._lookout.start_afresh()
-        self.recorder.write(lambda writer: writer.add_learning_change(change))
+    def start_trial(self, stimulus: str, conditions: Mapping[str, str] | None = None) -> Trial:
+        return self._annotations.start_trial(stimulus, conditions)
 
-    def mark(self, text: str) -> Marker:
-        marker = Marker(self.clock(), text)
-        self.markers.append(marker)
-        self.recorder.write(lambda writer: writer.add_marker(marker))
-        return marker
+    def end_trial(self) -> Trial | None:
+        return self._annotations.end_trial()
 
-    async def ask(self, command: commands.Command, timeout_s: float = ANSWER_TIMEOUT_S) -> commands.Answer:
-        """The device's answer, or a `UserError` if it refuses or cannot be reached."""
-        if not self.link.connected:
-            raise UserError("the device is not connected")
+    def target(self, x_px: float, y_px: float, start_s: float, end_s: float) -> Target:
+        """Something shown to draw the eye. It teaches once it has ended. Raises `UserError` if it cannot."""
+        target = Target(start_s, end_s, x_px, y_px)
         try:
-            async with asyncio.timeout(timeout_s):
-                return await self.link.ask(command)
-        except TimeoutError as error:
-            raise UserError("the device did not answer") from error
+            if self._frozen or self._leases:
+                raise UserError("learning is frozen")
+            self.teaching.schedule_target(target)
+        except UserError as error:
+            raise UserError(f"the target cannot teach: {error}") from error
+        return target
+
+    async def follow_face(self, x_px: float, y_px: float) -> None:
+        """Track the face nearest this point of the camera's image."""
+        if not (math.isfinite(x_px) and math.isfinite(y_px)):
+            raise UserError("the face's position must be a pair of numbers")
+        await self.link.ask(commands.FollowFace(x_px, y_px))
+
+    def exclude(self, exclusion: Exclusion) -> None:
+        """News of whether a program that the study excludes is in front."""
+        self._notice_stall()
+        self._gate.exclude(exclusion)
+        self.tick()
+
+    def suspend(self, reason: GapReason | None) -> None:
+        """Sense and record nothing, for a reason that counts as a loss. None ends that."""
+        old = self._suspension
+        if old and old.reason is not reason:
+            self._gate.bar(old, old.start_s, self.clock())
+            self._suspension = None
+        if reason and not self._suspension:
+            self._suspension = Gap(self.clock(), math.inf, reason)
+            self._gate.bar(self._suspension, self.clock(), math.inf)
+
+    async def hand_over(self, participant: str, begin: Callable[[], Awaitable[None]]) -> None:
+        """Finish with one participant and go on with another. `begin` changes the recording, while nothing is tracked.
+
+        It is refused unless the device confirms that it has stopped: otherwise it would learn the newcomer's eyes into
+        the last participant's profile.
+        """
+        if self._switching:
+            raise UserError("the participant is being changed already")
+        self._switching = True
+        try:
+            self.tick()
+            if not await self.link.drain():
+                raise UserError("the participant was not changed: the device is out of reach")
+            self._end_recording()
+            await self.orders.store_resets(self.recorder.flush)
+            self._start_afresh(participant)
+            await begin()
+        finally:
+            self._switching, self._gaze_wanted = False, None
+            self.tick()
 
     def state(self) -> State:
         path = self.recorder.destination.path
@@ -155,125 +230,205 @@ class Companion:
             connected=self.link.connected,
             hello=self.hello,
             device=self._device,
-            paused=self._paused.on,
-            frozen=self._frozen.on,
+            paused=self.orders.paused,
+            frozen=bool(self._frozen),
             off_hours=self._off_hours,
             evidence=self.teaching.state,
             recording=str(path) if path else None,
             last_gaze_host_s=self._last_gaze_s,
             notices=self._all_notices(),
+            orders=self.orders.reports(),
+            versions=self._versions,
+            freeze_standing=bool(self._device and self._device.freeze_standing),
+            freeze_leases=len(self._leases),
+            trial=self._annotations.trial,
+            excluded=self._gate.reason is GapReason.EXCLUDED,
+            outage=self._outage(),
+            can_switch_to_code=self.switch_needs == "code",
+            can_switch_to_study=self.switch_needs is not None,
         )
 
     def on_event(self, event: events.Event) -> None:
+        self._notice_stall()
         match event:
             case (
                 events.Live(host_s) | events.Recorded(events.StreamPosition(host_s=host_s)) | events.Checked(host_s)
-            ) if host_s in self._unwanted or not self.hours(host_s):
+            ) if self._gate.bars(host_s) or not self.hours(host_s):
                 pass
             case events.Live():
-                self.samples.publish(event)
-                self._lookout.see(event.sample, bool(self.hello and self.hello.rig and self.hello.rig.lights))
+                self.samples.publish(self._as_agreed(event))
+                self._alerts.see(event.sample, bool(self.hello and self.hello.rig and self.hello.rig.lights))
                 if event.sample.gaze:
                     self._last_gaze_s = event.host_s
             case events.Recorded():
-                self.recorder.add_sample(event)
+                self._gate.admit(event.place.host_s, lambda: self.recorder.add_sample(event))
             case events.Checked():
                 self._on_checked(event)
             case events.Gap():
                 self._outages.add_reported(event)
             case events.Ended():
                 self.stop()
-            case events.Disconnected() if self._stopping.is_set():
-                pass
+            case events.Disconnected() if self._stopping.is_set() or self._switching:
+                self._device = None
+                self.orders.on_event(event)
             case _:
                 self._on_device_news(event)
+                self.orders.on_event(event)
                 self.tick()
 
     def tick(self) -> None:
-        """Bring sensing, the recording's gaps and the log up to date."""
-        now_s = self.clock()
+        """Bring sensing, the device, the recording's gaps and the log up to date."""
+        self._notice_stall()
+        now_s = self._ticked_s = self.clock()
         self._off_hours = not self.hours(now_s)
-        if not self.link.connected:
-            self._paused.on_disconnect()
         outage = self._outage()
+        self._gate.release()
         self._outages.update(outage, now_s)
-        self._unwanted.update(self._paused.wished_on, now_s)
-        self._lookout.update(now_s, gaze_expected=outage not in (GapReason.PAUSED, GapReason.OFF_HOURS))
+        self._alerts.update(now_s, self._device, gaze_expected=outage in (None, GapReason.LINK_LOST))
+        self._leases.reconcile()
         # A login that asked for gaze would start the camera before the pause arrived.
-        wanted = not self._off_hours and not (self._paused.wished_on and not self.link.connected)
-        if wanted != self._gaze_wanted and not self._stopping.is_set():
+        wanted = not (self._off_hours or self._suspension or self._gate.exclusion)
+        wanted &= not (self.orders.pausing and not self.link.connected)
+        if wanted != self._gaze_wanted and not (self._stopping.is_set() or self._switching):
             self._gaze_wanted = wanted
             self.link.send(commands.WantGaze(wanted))
         # Until the device has reported, its button may have been pressed.
-        rig = self.hello.rig if self.hello and self._device and not outage else None
+        rig = self.hello.rig if self.hello and self._device and not (outage or self._switching) else None
         self.teaching.sense(rig.screen if rig else None)
-        notices = self._all_notices()
-        for notice in notices:
-            if notice not in self._logged:
-                log.warning("%s", notice)
-        for notice in self._lasting:
-            if notice not in notices:
-                log.info("No longer: %s", notice)
-        self._logged, self._lasting = notices, self._own_notices()
+        self._notice_log.update(self._all_notices(), lasting=self._own_notices())
 
-    def _on_device_news(self, event: events.Connected | events.Disconnected | DeviceStatus) -> None:
+    def _give(self, command: commands.Pause | commands.Freeze | commands.Reset) -> OrderReport:
+        order = self.orders.give(command)
+        self.tick()
+        return self.orders.report(order)
+
+    def _on_order(self, order: Order) -> None:
+        match order.command:
+            case commands.Pause(on=True):
+                self._gate.bar(order.id, order.given_s, order.settled_s)
+            case commands.Forget(start_s, end_s):
+                self._gate.bar(order.id, start_s, end_s)
+                self._learner_states.outdate()
+            case ForgetRecordings(start_s, end_s):
+                self._annotations.forget(start_s, end_s)
+                self.samples.latest = None
+                self.click_errors.clear()
+            case commands.Erase(self.participant):
+                self._gate.bar(order.id, -math.inf, order.given_s)
+                self._learner_states.outdate()
+                if order.phase is not Phase.SENT:
+                    self._gaze_wanted = None  # the code has been given out again, and the erasure stops its tracking
+            case commands.Reset() if order.phase is Phase.CONFIRMED and order.participant == self.participant:
+                self.click_errors.clear()
+                self._alerts.note_reset()
+                self._note_learning_change(LearningChange(max(order.given_s, self.recorder.span_s[0]), "reset"))
+
+    def _on_device_news(self, event: events.Connected | events.Disconnected | events.Answered | DeviceStatus) -> None:
         match event:
             case events.Connected(boot, hello):
                 if self._link_problem or not self.hello:
                     log.info("Connected to the device.")
+                if self._link_problem and not self.hello and hello.source != "capture":  # that has its own zero
+                    self.recorder.add_gap(Gap(self._started_s, self.clock(), GapReason.LINK_LOST))
                 self._boot, self.hello, self._link_problem = boot, hello, None
+                self._versions = compared_with(hello.software_version)
                 self.recorder.describe(hello)
-            case events.Disconnected(reason):
+            case events.Disconnected(reason, versions):
                 self._device, self._link_problem = None, f"No link to the device: {reason}"
+                self._versions = versions or self._versions
             case DeviceStatus():
                 self._device = event
-                self._paused.report(event.paused is not None, self.clock())
-                self._settle_owed_pause(event.paused is not None)
-                if event.diagnostics:
-                    self._frozen.report(event.diagnostics.frozen, self.clock())
-                    self._lookout.count_moves(event.diagnostics.camera_moves)
+                if event.participant == self.participant:
+                    self._note_frozen(event)
 
-    def _take_up_owed_pause(self) -> None:
-        """One that an earlier companion could not deliver, or that a command has left."""
-        if self._debts and (owed := self._debts.pause()) and owed != self._owed_pause:
-            self._owed_pause = owed
-            self._unwanted.update(True, self.clock() - max(0.0, self._debts.utc() - owed.given_utc_s))
-            self._paused.request(True)
-            self.link.send(owed.command)
+    def _as_agreed(self, live: events.Live) -> events.Live:
+        """Other programs are told no more of a look beyond the screen than the study allows."""
+        terms = self.teaching.terms
+        if terms and not terms.off_screen and live.sample.gaze is None and live.sample.direction_deg:
+            return replace(live, sample=replace(live.sample, direction_deg=None))
+        return live
 
-    def _settle_owed_pause(self, paused: bool) -> None:
-        if self._debts and self._owed_pause and paused:
-            with suppress(OSError):  # it is tried again at the next report
-                self._debts.settle(self._owed_pause)
-                self._owed_pause = None
+    def _note_frozen(self, status: DeviceStatus) -> None:
+        frozen = status.freeze_standing or status.freeze_leased
+        if self._frozen is not None and frozen != self._frozen:
+            self._note_learning_change(LearningChange(self.clock(), "freeze" if frozen else "unfreeze"))
+        self._frozen = frozen
+        self._leases.note_device(status.freeze_leased)
 
-    def _on_debt_answered(self, debt: PendingCommand) -> None:
-        if isinstance(debt.command, commands.Erase) and debt.command.participant == self.participant:
-            self._gaze_wanted = None  # the code has been given out again, and the erasure has stopped its tracking
+    def _note_learning_change(self, change: LearningChange) -> None:
+        self.recorder.write(lambda writer: writer.add_learning_change(change))
 
     def _on_checked(self, event: events.Checked) -> None:
         check = replace(event.check, click=replace(event.check.click, t_s=event.host_s))
-        self.recorder.write(lambda writer: writer.add_click_check(check))
+        self._gate.admit(event.host_s, lambda: self.recorder.write(lambda writer: writer.add_click_check(check)))
         if check.error_deg is not None:
             self.click_errors.append(GazeError(event.host_s, check.error_deg))
 
+    def _notice_stall(self) -> None:
+        """After a stop or a sleep, catch up on other programs' orders before any sample is taken in."""
+        since_s, now_s = self._ticked_s, self.clock()
+        if now_s - since_s > STALL_S:
+            self._ticked_s = now_s
+            if self._gate.excluding:  # an excluded program may have come and gone
+                self._gate.bar(("stalled", since_s), since_s, now_s)
+                self.recorder.add_gap(Gap(since_s, now_s, GapReason.PROGRAM_UNKNOWN))
+            self.orders.poll()
+
     def _outage(self) -> GapReason | None:
-        if self._paused.on:
+        if self.orders.paused:
             return GapReason.PAUSED
         if self._off_hours:
             return GapReason.OFF_HOURS
-        return GapReason.LINK_LOST if self._link_problem else None
+        if self._suspension:
+            return self._suspension.reason
+        lost = self._link_problem and (self.hello or self.recorder.destination.writer)
+        return self._gate.reason or (GapReason.LINK_LOST if lost else None)
+
+    def _why_not_stored(self) -> str | None:
+        destination = self.recorder.destination
+        if destination.problem:
+            return destination.problem
+        if self._switching:
+            return "the participant is being changed"
+        if not destination.wanted:
+            return "nothing is being recorded"
+        if not self.recorder.will_keep:
+            return "the recording begins when the device first connects"
+        return "a program that the study excludes may be in front" if self._gate.exclusion else None
+
+    def _end_recording(self) -> None:
+        self._gate.close()
+        self._annotations.end_trial()
+        self._outages.update(None, self.clock())
+
+    def _start_afresh(self, participant: str) -> None:
+        self.link.set_participant(participant)
+        self.participant = self.orders.participant = participant
+        self.orders.clear_history()
+        self._leases.end_all()
+        self._annotations.clear()
+        self._learner_states.outdate()
+        self._alerts = AlertMonitor(self.clock())
+        self.click_errors.clear()
+        self.samples.clear()
+        self.teaching.saliency.clear()
+        self._frozen = self._last_gaze_s = None
 
     def _own_notices(self) -> tuple[str, ...]:
         destination = self.recorder.destination
-        return tuple(filter(None, (destination.problem, *self._lookout.warnings(destination.free_bytes))))
+        return tuple(
+            filter(None, (destination.problem, destination.warning, *self._alerts.warnings(destination.free_bytes)))
+        )
 
     def _all_notices(self) -> tuple[str, ...]:
+        failed = (order for order in self.orders.pending() if order.problem)
         notices = (
             self._link_problem,
             *self._own_notices(),
             NO_RIG if self.hello and not self.hello.rig else None,
-            *(self._courier.refusals.values() if self._courier else ()),
+            self._versions.advice if self.link.connected else None,
+            self._gate.exclusion and self._gate.exclusion.problem,
+            *(str(self.orders.report(order)) for order in failed),
             *((*self._device.notices, *self._device.throttling) if self._device else ()),
             *self.teaching.state.problems,
             *self.notices.values(),
@@ -281,22 +436,34 @@ class Companion:
         return tuple(filter(None, notices))
 
     async def _keep_time(self) -> None:
-        while True:
-            self._take_up_owed_pause()
-            self.tick()
-            await asyncio.sleep(TICK_S)
+        self.orders.poll()
+        self.tick()
 
-    async def _keep_learner_state(self) -> None:
-        """Store what had been learnt at the start of each file, and of each of the device's boots."""
-        stored = None
-        while True:
-            writer = self.recorder.destination.writer
-            if writer and self._device and not self._outage() and self.enrolled() and stored != (writer, self._boot):
-                with suppress(UserError):  # it is asked for again
-                    await self._store_learner_state()
-                    stored = writer, self._boot
-            await asyncio.sleep(TICK_S)
+    async def _tend_file(self) -> None:
+        await self.orders.store_resets(self.recorder.flush)
+        await self._annotations.refill()
 
     async def _store_learner_state(self) -> None:
-        t_s, answer = self.clock(), await self.ask(commands.TakeSnapshot())
-        self.recorder.write(lambda writer: writer.add_learner_state(t_s, answer.payload))
+        unsettled = any(order.kind in ("pause", "forget", "erase", "reset") for order in self.orders.pending())
+        if self._device and self.enrolled() and not (self._outage() or unsettled or self._switching):
+            await self._learner_states.store_if_due(self._boot)
+
+    async def _forget_in_files(self) -> int:
+        async with self._forgetting:
+            return await self.orders.forget_recordings(self._forget_span)
+
+    async def _forget_span(self, span: ForgetRecordings) -> int:
+        """The other files are tried even if the open one fails."""
+        try:
+            samples = await self.recorder.forget(span.start_s, span.end_s)
+        finally:
+            open_file = self.recorder.destination.path
+            elsewhere = await asyncio.to_thread(self.forget_elsewhere, span, open_file)
+            self._learner_states.outdate()
+        return samples + elsewhere
+
+
+async def _repeat(chore: Callable[[], Awaitable[object]]) -> None:
+    while True:
+        await chore()
+        await asyncio.sleep(TICK_S)

@@ -33,7 +33,8 @@ class Subscription(Generic[T]):
 
     async def take(self) -> list[T]:
         """All that is waiting, once there is something."""
-        await self._filled.wait()
+        while not self._items:
+            await self._filled.wait()
         return self.drain()
 
     async def __aiter__(self) -> AsyncIterator[T]:
@@ -51,6 +52,12 @@ class Feed(Generic[T]):
         self.latest = item
         for subscription in self._subscriptions:
             subscription.put(item)
+
+    def clear(self) -> None:
+        """Drop what readers have not taken yet."""
+        self.latest = None
+        for subscription in self._subscriptions:
+            subscription.drain()
 
     @contextmanager
     def subscribe(self, capacity: int = DEFAULT_CAPACITY) -> Iterator[Subscription[T]]:

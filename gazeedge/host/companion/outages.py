@@ -1,13 +1,10 @@
 """Marking in the recording why there are no samples, while it lasts, so that even a killed companion explains it."""
 
-import math
-from collections import deque
 from collections.abc import Callable
 
 from gazeedge.host.recording.entries import Gap, GapReason
 from gazeedge.link import events, messages
 
-MAX_SPANS = 16
 REFRESH_S = 1.0
 ASLEEP_S = 30.0  # a running companion never goes this long between ticks
 
@@ -23,22 +20,9 @@ _LINK_REASONS = {
 }
 
 
-class Spans:
-    """The recent spans of time in which something held."""
-
-    def __init__(self) -> None:
-        self._spans: deque[tuple[float, float]] = deque(maxlen=MAX_SPANS)
-
-    def update(self, holds: bool, now_s: float) -> None:
-        held = bool(self._spans) and self._spans[-1][1] == math.inf
-        if holds != held:
-            self._spans.append((now_s, math.inf) if holds else (self._spans.pop()[0], now_s))
-
-    def __contains__(self, t_s: float) -> bool:
-        return any(start_s <= t_s < end_s for start_s, end_s in self._spans)
-
-
 class Outages:
+    """Writes the present outage as a gap, and moves that gap's end on each second. Times are host time."""
+
     def __init__(self, add_gap: Callable[[Gap], None], now_s: float) -> None:
         self._add_gap = add_gap
         self._updated_s = self._since_s = self._written_s = now_s

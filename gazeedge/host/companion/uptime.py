@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from gazeedge.link.clock import _steady_s
+from gazeedge.link.clock import steady_s
 
 
 class Moment(Struct, frozen=True):
@@ -21,7 +21,7 @@ class Moment(Struct, frozen=True):
 
 
 def now() -> Moment:
-    return Moment(time.time(), _host_boot(), _steady_s())
+    return Moment(time.time(), _host_boot(), steady_s())
 
 
 @cache

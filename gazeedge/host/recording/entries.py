@@ -114,6 +114,7 @@ class GapReason(StrEnum):
     HOST_ASLEEP = "host_asleep"
     HOST_OFF = "host_off"
     STUDY_INVALID = "study_invalid"  # the study file was missing or had a mistake
+    DATE_IN_DOUBT = "date_in_doubt"  # the computer's date had leapt, to a time outside the study or its hours
     PROGRAM_UNKNOWN = "program_unknown"  # the study excludes programs, and the one in front could not be seen
     DISK_FULL = "disk_full"
     WRITE_FAILED = "write_failed"
