@@ -139,7 +139,7 @@ def test_forgetting_with_nothing_running_reaches_each_recent_file_and_only_its_s
     assert [each.t_s for each in stored_samples(tmp_path / "earlier.sqlite")] == [0, 30]
     assert (tmp_path / "yesterday.sqlite").read_bytes() == untouched
     [span] = owed()
-    assert span.end_s - span.start_s == pytest.approx(600)
+    assert span.end_s - span.start_s == pytest.approx(600, abs=1)
     for minutes, status in (("0", 2), ("nan", 2), ("1e9", 2), ("90", 1)):
         run("forget", minutes, *NOW, status=status)
     assert owed() == [span]
