@@ -7,45 +7,51 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from gazeedge.captures.containers import is_cut, shown_s
+from gazeedge.captures.raw_times import raw_frame_times_s
 from gazeedge.errors import UserError
+
+VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".ts", ".flv", ".h264", ".mjpeg")
 
 _LOG_ERRORS_ONLY = 2
 _TELLING_CONTRAST = 32  # grey levels; a flatter frame could look the same either way by chance
 _RAW_PACKETS = -1
+_LAST_FRAME_S = 0.5  # for how long a whole video may show its last frame, beyond its longest interval
 
 
 def stored_frames(path: Path) -> int:
-    """What the container claims. A clip that was cut without encoding it again stores more frames than it shows."""
-    return int(_open(path).get(cv2.CAP_PROP_FRAME_COUNT))
+    """How many frames are in the file, counted without decoding. A clip that was trimmed in place shows fewer.
 
-
-def read_video(path: Path) -> Iterator[tuple[float, np.ndarray]]:
-    """Each frame with the container's time in seconds. Raises `UserError` where the video proves damaged."""
-    video = _open(path, luma=_luma_is_grey(path))
-    stored, decoded, last_s = int(video.get(cv2.CAP_PROP_FRAME_COUNT)), 0, 0.0
-    try:
-        while (read := video.read())[0]:
-            image, t_s = read[1], video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            if t_s < last_s:
-                raise UserError(f"{path}: times are out of order: {t_s:.3f} s follows {last_s:.3f} s")
-            yield round(t_s, 6), _grey(image)
-            decoded, last_s = decoded + 1, t_s
-        if decoded < stored and (not decoded or _packets(path) < stored or _goes_on(video, stored - decoded)):
-            raise UserError(f"{path}: truncated or damaged: {decoded} of {stored} frames can be read")
-    finally:
-        video.release()
-
-
-def _packets(path: Path) -> int:
-    """How many frames are really in the file, counted without decoding."""
+    Raises `UserError` if the file was cut short.
+    """
     video = _open(path)
+    if is_cut(path):
+        raise UserError(f"{path}: truncated or damaged: it ends before its container says that it does")
     video.set(cv2.CAP_PROP_FORMAT, _RAW_PACKETS)
     return sum(iter(video.grab, False))
 
 
-def _goes_on(video: cv2.VideoCapture, frames: int) -> bool:
-    """Whether reading stopped at a damaged frame, and not at the end."""
-    return any(video.grab() for _ in range(frames))
+def read_video(path: Path) -> Iterator[tuple[float, np.ndarray]]:
+    """Each frame, upright, with its time in seconds. Raises `UserError` where the video proves damaged."""
+    stored = stored_frames(path)
+    raw_times_s = raw_frame_times_s(path, stored)
+    video = _open(path, luma=_luma_is_grey(path))
+    decoded, last_s, interval_s, longest_s = 0, 0.0, 0.0, 0.0
+    try:
+        while (read := video.read())[0]:
+            t_s = next(raw_times_s) if raw_times_s else video.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            t_s = t_s or last_s + interval_s  # the frames that a decoder holds until the end may have no time
+            if not t_s >= last_s:
+                raise UserError(f"{path}: times are out of order: {t_s:.3f} s follows {last_s:.3f} s")
+            yield round(t_s, 6), _grey(read[1])
+            decoded, last_s, interval_s = decoded + 1, t_s, t_s - last_s
+            longest_s = max(longest_s, interval_s)
+        claimed = max(stored, int(video.get(cv2.CAP_PROP_FRAME_COUNT)))
+        ends_early = decoded < claimed and last_s + longest_s + _LAST_FRAME_S < shown_s(path)
+        if not decoded or ends_early or any(video.grab() for _ in range(stored - decoded)):
+            raise UserError(f"{path}: truncated or damaged: {decoded} of {claimed} frames can be read")
+    finally:
+        video.release()
 
 
 def _grey(image: np.ndarray) -> np.ndarray:
@@ -72,6 +78,7 @@ def _open(path: Path, luma: bool = False) -> cv2.VideoCapture:
     video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG, options)
     if not video.isOpened():
         raise UserError(f"{path}: not a video, or a truncated or damaged one")
+    video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # the default differs between releases
     if luma:
         video.set(cv2.CAP_PROP_CONVERT_RGB, 0)
     return video
