@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from gazeedge.captures.tables import Table
-from gazeedge.captures.video import read_video, stored_frames
+from gazeedge.captures.video import VIDEO_SUFFIXES, read_video, stored_frames
 from gazeedge.errors import UserError
 from gazeedge.records import Click, EyeFeatures, Features, Pointer, Target
 from gazeedge.rig import Rig, read_rig
@@ -60,7 +60,7 @@ class Capture:
         return self.source.name.lower() != FEATURES
 
     def frames(self) -> Iterator[tuple[float, np.ndarray]]:
-        if self.source.name.lower() == VIDEO:
+        if self.source.suffix.lower() in VIDEO_SUFFIXES:
             for t_s, frame in read_video(self.source):
                 yield t_s, self._checked(frame, self.source)
         else:
@@ -116,7 +116,8 @@ def open_capture(folder: Path) -> Capture:
     if not folder.is_dir():
         raise UserError(f"{folder}: not a folder; a capture is a folder with rig.toml in it")
     rig = read_rig(_find(folder, "rig.toml") or folder / "rig.toml")
-    source = _find(folder, VIDEO) or _find(folder, FRAMES) or _find(folder, FEATURES)
+    names = [*(f"video{suffix}" for suffix in VIDEO_SUFFIXES), FRAMES, FEATURES]
+    source = next((path for name in names if (path := _find(folder, name))), None)
     if source is None:
         raise UserError(f"{folder}: has none of {VIDEO}, {FRAMES} and {FEATURES}")
     capture = Capture(folder, rig, source, _count_frames(source))
@@ -162,6 +163,6 @@ def _listed_files(listing: Path) -> Iterator[tuple[float, Path]]:
 
 
 def _count_frames(source: Path) -> int:
-    if source.name.lower() == VIDEO:
+    if source.suffix.lower() in VIDEO_SUFFIXES:
         return stored_frames(source)
     return sum(1 for _ in (_listed_files(source) if source.name.lower() == FRAMES else Table(source, _FEATURE_COLUMNS)))
