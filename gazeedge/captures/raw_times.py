@@ -17,7 +17,11 @@ def raw_frame_times_s(video: Path, frames: int) -> Iterator[float] | None:
     """From a `.pts` file beside the video, or else the stream's stated rate. None if the video has a container."""
     with video.open("rb") as file:
         head = file.read(_HEAD_BYTES)
-    if not head.startswith((b"\x00\x00\x00\x01", b"\x00\x00\x01", b"\xff\xd8")) or head[4:8] in (b"ftyp", b"moov", b"mdat"):
+    if not head.startswith((b"\x00\x00\x00\x01", b"\x00\x00\x01", b"\xff\xd8")) or head[4:8] in (
+        b"ftyp",
+        b"moov",
+        b"mdat",
+    ):
         return None
     listing = video.with_suffix(".pts")
     if listing.exists():
