@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import shlex
 import signal
 import socket
 import sys
@@ -191,3 +192,24 @@ def doctor(config_path: Path | None, state_path: Path | None) -> None:
         click.echo(f"{click.style(f'{finding.grade:<8}', colours[finding.grade])}{finding.subject:<16}{finding.text}")
         failed |= finding.grade is Grade.FAILED
     raise SystemExit(failed)
+
+
+@main.command()
+@_config_option
+@_state_option
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+def capture(config_path: Path | None, state_path: Path | None, folder: Path) -> None:
+    """Save 15 s of your own eyes on known targets in a new FOLDER, to replay or to attach to a bug report.
+
+    Stop the service first. It is refused while a study is recording.
+    """
+    from firmware_py.capturing import allowed_rig, save_capture, terminal_dots
+    from firmware_py.config import read_config
+    from firmware_py.state import StateFolder
+
+    config, rig = read_config(config_path), allowed_rig(StateFolder(state_path or DEFAULT_STATE))
+    with terminal_dots() as show:
+        summary = save_capture(config, rig, folder, show)
+    click.echo(f"{summary}\nIt shows your face. Copy it to the PC, and run: gazeedge replay FOLDER -o gaze.csv")
+    if user := os.environ.get("SUDO_USER"):
+        click.echo(f"To read it as yourself, run: {shlex.join(['sudo', 'chown', '-R', user, str(folder.resolve())])}")

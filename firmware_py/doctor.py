@@ -27,6 +27,7 @@ from gazeedge.tracking.settings import TrackerSettings
 from gazeedge.vision.pipeline import Vision, open_vision
 
 WATCH_S = 3.0
+PICTURE_S = 2.0
 _MIN_RATE_SHARE = 0.95
 _HOT_C = 80.0
 _MIN_FREE_BYTES = 100_000_000
@@ -36,6 +37,15 @@ class Grade(StrEnum):
     OK = "ok"
     UNKNOWN = "unknown"
     FAILED = "FAILED"
+
+
+_PICTURES = {
+    "ok": (Grade.OK, "the eyes are well lit and in focus"),
+    "too_dark": (Grade.FAILED, "too dark, or nobody is there; open the aperture, aim the LEDs, or sit nearer"),
+    "too_bright": (Grade.FAILED, "too bright; keep sunlight off the face, or close the aperture"),
+    "out_of_focus": (Grade.FAILED, "out of focus; turn the lens's ring, or set camera.focus_mm"),
+    "unknown": (Grade.UNKNOWN, "no face was found; sit in front of the camera, and check its aim and focus"),
+}
 
 
 @dataclass(frozen=True)
@@ -83,6 +93,7 @@ def _hardware(config: DeviceConfig, state: StateFolder, models_ready: bool) -> I
                 assumed = rig or typical_rig(source.size_px)
                 vision = open_vision(assumed)
                 yield _frame_time(camera, Tracker(assumed, config.tracker, vision), assumed, config.camera.fps)
+                yield _picture(camera, vision, assumed)
                 if led_pins:
                     yield _leds(camera, vision, rig, led_pins)
         except UserError as error:
@@ -147,6 +158,13 @@ def _frame_time(camera: LitCamera, tracker: Tracker, rig: Rig, fps: float) -> Fi
     if with_face < len(costs_ms) / 2:
         return Finding("time per frame", Grade.UNKNOWN, f"{text}, but with no face; sit in front of the camera")
     return Finding("time per frame", Grade.OK, text)
+
+
+def _picture(camera: LitCamera, vision: Vision, rig: Rig) -> Finding:
+    for frame in _frames(camera, PICTURE_S):
+        assert not isinstance(frame.content, Features)
+        camera.adjust(frame, vision.process(frame.t_s, frame.content).features, rig, steady=True)
+    return Finding("picture", *_PICTURES[camera.picture])
 
 
 def _leds(camera: LitCamera, vision: Vision, rig: Rig | None, pins: tuple[int, ...]) -> Finding:

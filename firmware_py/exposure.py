@@ -6,9 +6,10 @@ from firmware_py.sources.source import Exposure
 from gazeedge.records import Features
 from gazeedge.rig import Point
 
+# These are guesses, tried on a simulated sensor.
 METER_EVERY_S = 0.25  # a new exposure takes a few frames to arrive
 TARGET_LEVEL = 140.0  # for the skin round the eye: pupil and iris stay apart, and glints stand clear above
-SHORTEST_S, LONGEST_S = 0.0001, 0.004  # a longer exposure smears saccades, so gain takes over
+SHORTEST_S, LONGEST_S = 0.0001, 0.006  # a longer exposure smears saccades and does not fit 120 Hz, so gain takes over
 MAX_GAIN = 8.0
 _TOLERANCE = 0.12
 _RESPONSE = 1.5  # below the picture's gamma of about 2.2, so that the loop cannot overshoot
@@ -51,6 +52,11 @@ def corrected(used: Exposure, level: float) -> Exposure | None:
     light_s = used.time_s * used.gain * min(max(ratio**_RESPONSE, 1 / _MAX_STEP), _MAX_STEP)
     time_s = min(max(light_s, SHORTEST_S), LONGEST_S)
     return Exposure(time_s, min(max(light_s / time_s, 1.0), MAX_GAIN))
+
+
+def at_its_limit(used: Exposure) -> bool:
+    """Whether no more light can be had. A sensor rounds what it is asked for."""
+    return used.time_s * used.gain > 0.9 * LONGEST_S * MAX_GAIN
 
 
 def _quantile(levels: np.ndarray, share: float) -> float:

@@ -5,8 +5,10 @@ import math
 from firmware_py import exposure
 from firmware_py.lighting import Lighting
 from firmware_py.panel import BOTH, DARK, Lit, Panel
+from firmware_py.picture import PictureMonitor
 from firmware_py.selftest import SelfTest, Shot, Verdict
 from firmware_py.sources.source import Frame, FrameSource
+from gazeedge.link.messages import Picture
 from gazeedge.records import Features
 from gazeedge.rig import Rig, Vector
 
@@ -25,6 +27,7 @@ class LitCamera:
         self._started_s: float | None = None  # the first frame's time
         self._next_metering_s = self._eyes_seen_s = -math.inf
         self._test: SelfTest | None = None
+        self._monitor, self._latest_s = PictureMonitor(), -math.inf
 
     def start(self) -> None:
         self._panel.show_recording(True)
@@ -44,6 +47,10 @@ class LitCamera:
             self._next_metering_s = frame.t_s + exposure.METER_EVERY_S
             self._lighting.expect_face(frame.t_s)
         return frame
+
+    @property
+    def picture(self) -> Picture:
+        return self._monitor.verdict(self._latest_s) if self.running else "unknown"
 
     @property
     def testing(self) -> bool:
@@ -75,7 +82,7 @@ class LitCamera:
         lit = BOTH if self._lighting.shines(frame.t_s, steady) else DARK
         outcome = self._step_test(self._test, frame, features) if self._test else lit
         self._panel.light(lit if isinstance(outcome, Verdict) else outcome)
-        self._meter(frame, features)
+        self._meter(frame, features, rig, steady)
         return outcome if isinstance(outcome, Verdict) else None
 
     def _step_test(self, test: SelfTest, frame: Frame, features: Features | None) -> Lit | Verdict:
@@ -89,14 +96,17 @@ class LitCamera:
             self._test = None
             return end.value
 
-    def _meter(self, frame: Frame, features: Features | None) -> None:
+    def _meter(self, frame: Frame, features: Features | None, rig: Rig | None, steady: bool) -> None:
         """Only under both LEDs, so that neither a dark spell nor the self-test moves the exposure."""
+        self._latest_s = frame.t_s
         if features and features.head:
             self._eyes_seen_s = frame.t_s
         if self._panel.lit != BOTH:
             self._next_metering_s = frame.t_s + exposure.METER_EVERY_S
-        elif frame.t_s >= self._next_metering_s and frame.exposure and not isinstance(frame.content, Features):
+        elif frame.t_s >= self._next_metering_s and not isinstance(frame.content, Features):
             self._next_metering_s = frame.t_s + exposure.METER_EVERY_S
-            level = exposure.metered_level(frame.content, features, frame.t_s - self._eyes_seen_s)
-            if better := exposure.corrected(frame.exposure, level):
-                self.source.expose(better)
+            self._monitor.observe(frame.t_s, frame.content, frame.exposure, features, rig, someone_expected=steady)
+            if frame.exposure:
+                level = exposure.metered_level(frame.content, features, frame.t_s - self._eyes_seen_s)
+                if better := exposure.corrected(frame.exposure, level):
+                    self.source.expose(better)

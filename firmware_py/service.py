@@ -292,7 +292,7 @@ class Service:
 
     def _report(self, now_s: float) -> None:
         warnings = [TOO_CLOSE] if self._led_pins and self._camera.too_close(now_s) else []
-        urgent = self._reporter.hurried
+        urgent, self._reporter.picture = self._reporter.hurried, self._camera.picture
         self._link.report(self._reporter.status(now_s, self._source.dropped_frames, self._paused, warnings), urgent)
         waiting = "waiting for a host" if self._session.rig else "waiting for set-up"
         self._notifier.status("tracking" if self._tracking else self._why_no_frames() or waiting)

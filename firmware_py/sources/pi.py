@@ -15,12 +15,12 @@ _BUFFERS = 5  # one with the tracker, one waiting, three with the sensor
 
 
 class PiCamera(FrameSource):
+    """Gives grey frames in one pinned sensor mode, with no processing that could move a glint."""
+
     def __init__(self, config: CameraConfig, preset: Preset | None = None) -> None:
-        preset = preset or choose_preset(bounded("identify itself", _attached_sensors))
-        if config.fps > preset.max_fps:
-            raise CameraError(f"camera.fps is {config.fps:g}, but the {preset.model} gives at most {preset.max_fps:g}")
+        preset = preset or choose_preset(bounded("identify itself", _attached_sensors), config.fps)
         self.name, self.size_px = preset.model, preset.size_px
-        self._config = config
+        self._config, self._rolling_s = config, preset.rolling_s
         self._exposure = _FIRST_EXPOSURE
         self._lent = ExitStack()  # the buffer behind the latest frame
         self._last_readout_s: float | None = None
@@ -50,17 +50,18 @@ class PiCamera(FrameSource):
         planes = self._lent.enter_context(MappedArray(request, "main", write=False)).array
         metadata = request.get_metadata()
 
-        readout_s = metadata["SensorTimestamp"] / 1e9  # readout starts when the exposure has ended
+        readout_s = metadata["SensorTimestamp"] / 1e9  # readout starts when the first row's exposure has ended
         if self._last_readout_s is not None:
             period_s = metadata.get("FrameDuration", 1e6 / self._config.fps) / 1e6
             self.dropped_frames += max(0, round((readout_s - self._last_readout_s) / period_s) - 1)
         self._last_readout_s = readout_s
 
         luma = planes[: self.size_px[1], : self.size_px[0]]
+        exposed_s = readout_s + self._rolling_s / 2  # for the middle row, near which the eyes are
         if "ExposureTime" not in metadata:
-            return Frame(readout_s, luma)
+            return Frame(exposed_s, luma)
         exposure = Exposure(metadata["ExposureTime"] / 1e6, metadata["AnalogueGain"])
-        return Frame(readout_s - exposure.time_s / 2, luma, exposure)
+        return Frame(exposed_s - exposure.time_s / 2, luma, exposure)
 
     def expose(self, exposure: Exposure) -> None:
         # Fixing both stops automatic exposure. AeEnable=False would instead override the first values.
@@ -124,14 +125,19 @@ def _attached_sensors() -> list[tuple[str, bool]]:
 
 
 def _plain_tuning(preset: Preset) -> dict[str, Any] | None:
-    """The sensor's tuning without defective-pixel correction, which can erase a glint, or adaptive contrast."""
+    """The sensor's tuning without defective-pixel correction, which can erase a glint, or adaptive contrast.
+
+    libcamera leaves alone any stage that has no block in the file, and ignores its control, so missing ones are added.
+    """
     if preset.tuning is None:
         return None
     try:
         tuning = Picamera2.load_tuning_file(preset.tuning)
     except RuntimeError as error:
         raise CameraError(f"libcamera has no {preset.tuning}; update Raspberry Pi OS") from error
-    for algorithm in tuning["algorithms"]:
-        algorithm.get("rpi.dpc", {})["strength"] = 0
-        algorithm.get("rpi.contrast", {})["ce_enable"] = 0
+    blocks = {name: block for algorithm in tuning["algorithms"] for name, block in algorithm.items()}
+    blocks.setdefault("rpi.dpc", {})["strength"] = 0
+    blocks.setdefault("rpi.sharpen", {})["strength"] = 0
+    blocks.get("rpi.contrast", {})["ce_enable"] = 0
+    tuning["algorithms"] = [{name: block} for name, block in blocks.items()]
     return tuning

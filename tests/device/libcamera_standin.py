@@ -256,7 +256,8 @@ def write_tunings(home):
     folder = home / "libcamera/src/ipa/rpi/vc4/data"
     folder.mkdir(parents=True, exist_ok=True)
     for name in ("ov9281_mono", "imx296_mono", "imx296", "imx708_noir"):
-        algorithms = [{"rpi.dpc": {}}, {"rpi.contrast": {"ce_enable": 1, "gamma_curve": [0, 0, 65535, 65535]}}]
+        algorithms = [{"rpi.contrast": {"ce_enable": 1, "gamma_curve": [0, 0, 65535, 65535]}}]
+        algorithms += [] if name == "ov9281_mono" else [{"rpi.dpc": {}}, {"rpi.sharpen": {"limit": 0.5}}]
         (folder / f"{name}.json").write_text(json.dumps({"version": 2.0, "name": name, "algorithms": algorithms}))
 
 

@@ -3,7 +3,7 @@ import os
 import pytest
 from click.testing import CliRunner
 
-from firmware_py import doctor, health
+from firmware_py import doctor, health, picture
 from firmware_py.cli import main
 from firmware_py.health import Health, read_health
 from firmware_py.sources import source
@@ -32,6 +32,8 @@ def board(tmp_path, monkeypatch):
 def examine(tmp_path, monkeypatch):
     monkeypatch.setenv(FOLDER_VARIABLE, str(MODELS))
     monkeypatch.setattr(doctor, "WATCH_S", 0.5)
+    monkeypatch.setattr(doctor, "PICTURE_S", 0.5)
+    monkeypatch.setattr(picture, "_MIN_VOTES", 1)
     monkeypatch.setattr(source, "STALL_S", 30.0)
 
     def run():
@@ -52,7 +54,7 @@ def test_doctor_tries_every_part(attach, header, board, examine, tmp_path):
     (tmp_path / "rig.toml").write_text(Scenario(SETTINGS).rig.toml())
     board(50000, "0x0")
     _, lines = examine()
-    for subject in ("models", "camera", "rig", "LEDs", "temperature", "throttling"):
+    for subject in ("models", "camera", "rig", "picture", "LEDs", "temperature", "throttling"):
         assert lines[subject].startswith("ok"), lines[subject]
     assert "frames a second of 60" in lines["frame rate"]  # their grades depend on this machine's load
     assert "of 16.7 ms" in lines["time per frame"]

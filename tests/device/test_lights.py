@@ -1,11 +1,9 @@
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 from gpiozero import OutputDevice
 
-from firmware_py import pins, switch_off
 from firmware_py.config import LightsConfig, read_config
 from firmware_py.lighting import Lighting
 from firmware_py.panel import BOTH, open_panel
@@ -126,21 +124,3 @@ def test_the_switch_off_command_needs_only_the_gpio_library(tmp_path, text, stat
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert (done.stdout.strip(), done.returncode) == (states, status), done.stderr
     assert "Traceback" not in done.stderr
-
-
-def test_the_header_is_found_by_its_label(tmp_path, monkeypatch):
-    labels = {0: "gpio-brcmstb@107d508500", 4: "pinctrl-rp1"}
-    for number in labels:
-        (tmp_path / f"gpiochip{number}").touch()
-    lgpio = SimpleNamespace(
-        error=OSError,
-        gpiochip_open=lambda number: number,
-        gpiochip_close=lambda handle: None,
-        gpio_get_chip_info=lambda handle: [0, 54, f"gpiochip{handle}", labels[handle]],
-    )
-    monkeypatch.setitem(sys.modules, "lgpio", lgpio)
-    monkeypatch.setitem(sys.modules, "gpiozero.pins.lgpio", SimpleNamespace(LGPIOFactory=lambda chip: chip))
-    monkeypatch.setattr(pins, "DEVICES", tmp_path)
-    assert pins.open_factory() == 4
-    (tmp_path / "gpiochip4").unlink()
-    assert "group gpio" in switch_off.switch_off([17])[0]

@@ -6,6 +6,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from firmware_py.exposure import LONGEST_S
 from firmware_py.sources import source
 from firmware_py.sources.cameras import open_camera
 from firmware_py.sources.source import CameraConfig, CameraError, Exposure
@@ -48,8 +49,9 @@ def test_each_sensor_is_pinned_and_unprocessed(attach, model, mono, modes, size_
     assert expected.items() <= sensor.settings.items()
     assert "AeEnable" not in sensor.settings
     assert CameraManager.tuning["name"] == tuning
-    dpc, contrast = CameraManager.tuning["algorithms"]
+    contrast, dpc, sharpen = CameraManager.tuning["algorithms"]
     assert (dpc["rpi.dpc"]["strength"], contrast["rpi.contrast"]["ce_enable"]) == (0, 0)
+    assert sharpen["rpi.sharpen"]["strength"] == 0
     assert not sensor.acquired
 
 
@@ -70,6 +72,24 @@ def test_frames_are_stamped_mid_exposure_with_what_the_sensor_really_used(runnin
     for frame in frames:
         readout_ns = (frame.t_s + frame.exposure.time_s / 2) * 1e9
         assert min(abs(readout_ns - stamp_ns) for stamp_ns in sensor.readouts_ns) < 1000
+
+
+def test_a_rolling_shutters_frames_are_stamped_at_their_middle_row(attach):
+    sensor = attach(Camera("imx708_noir", [(1536, 864)], mono=False))
+    with closing(open_camera(CameraConfig())) as camera:
+        camera.start()
+        frame = camera.read()
+    first_row_ns = (frame.t_s + frame.exposure.time_s / 2 - 0.00398) * 1e9
+    assert min(abs(first_row_ns - stamp_ns) for stamp_ns in sensor.readouts_ns) < 10_000
+
+
+@pytest.mark.parametrize(("fps", "size_px"), [(115, (1280, 800)), (120, (1280, 720))])
+def test_the_ov9281_gives_up_rows_only_to_reach_120_hz(attach, fps, size_px):
+    sensor = attach(ov9281())
+    with closing(open_camera(CameraConfig(fps=fps))) as camera:
+        camera.start()
+        assert camera.read().content.shape == size_px[::-1]
+    assert sensor.settings["FrameDurationLimits"][0] == round(1e6 / fps) > 1e6 * LONGEST_S
 
 
 def test_a_late_reader_gets_a_fresh_frame_and_the_rest_are_counted(running):
@@ -122,7 +142,7 @@ def test_upside_down_turns_and_does_not_mirror(attach):
 @pytest.mark.parametrize(
     ("sensors", "config", "message"),
     [
-        ([], CameraConfig(), "no camera is attached"),
+        ([], CameraConfig(), "dtoverlay=ov9281, adding ,cam0 .* ,arducam"),
         ([Camera("imx708", [(1536, 864)], mono=False)], CameraConfig(), "the camera is imx708; use"),
         ([Camera("imx296", [(1456, 1088)])], CameraConfig(fps=90), "at most 60"),
         ([Camera("ov9281", [(1280, 720)])], CameraConfig(), "no mode of"),

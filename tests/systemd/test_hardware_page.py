@@ -6,7 +6,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from scipy import constants
 
+from firmware_py.exposure import LONGEST_S
 from firmware_py.pins import DEFAULT_LED_PINS
 from firmware_py.sources.presets import choose_preset
 
@@ -85,6 +87,17 @@ def test_lenses_on_the_sensor_modes_that_the_driver_pins(row):
     assert rounds_to(focal_px, focal)
     assert rounds_to(4 * focal_px / 600, pupil)
     assert field == " × ".join(f"{600 * side / focal_px:.0f}" for side in size_px)
+
+
+@pytest.mark.parametrize("row", table("Light budget"), ids=lambda row: row[0])
+def test_the_light_budget(row):
+    typical = {symbol: float(value) for symbol, _, value, _ in table("Typical values")}
+    ohms, f_number, distance_mm = map(float, row[1:4])
+    intensity_w_sr = typical["J100"] / 1000 * (typical["V"] - typical["Vf"]) / ohms / 0.1
+    sensor_w_m2 = 2 * intensity_w_sr / (distance_mm / 1000) ** 2 * typical["ρ"] * typical["T"] / (4 * f_number**2)
+    photons = sensor_w_m2 * typical["A"] * 1e-12 * LONGEST_S / (constants.h * constants.c / 850e-9)
+    assert typical["t"] == 1000 * LONGEST_S
+    assert rounds_to(photons * typical["QE"], row[4])
 
 
 def test_the_parts_and_the_diagram_match_the_worksheet_and_the_default_pins():

@@ -14,7 +14,7 @@ from tools.emulation.in_guest import PASSED, PREFIX
 IMAGE_GB = 4  # an emulated SD card's size must be a power of two
 BOOT_LIMIT_S = 3600
 FRAME_PX = (640, 360)
-KERNEL_OPTIONS = "rw quiet panic=-1 systemd.unit=gazeedge-check.service systemd.show_status=0"
+KERNEL_OPTIONS = "rw quiet panic=-1 systemd.unit=gazeedge-check.service systemd.journald.forward_to_console=1"
 
 _CHECK_UNIT = """[Unit]
 Wants=multi-user.target

@@ -10,6 +10,7 @@ class Condition(NamedTuple):
     label: str
     changes: Changes
     midway: bool = False  # it begins abruptly, after some seconds of the usual frames
+    learnt: bool = False  # it is the person's own, so it held while the tracker learnt too
 
 
 def _sweep(setting: str, values: Iterable[object]) -> list[Condition]:
@@ -42,10 +43,12 @@ SWEEPS = {
         _turned("pitch -20", pitch_deg=-20),
         _turned("roll 25", roll_deg=25),
     ],
-    "defocus": _sweep("defocus_px", (1, 2, 3, 3.5)),
-    "sensor": [
-        *(Condition(f"noise {times}", {"noise": times}) for times in (4, 10)),
-        *(Condition(f"exposure {times}", {"brightness": times}) for times in (0.08, 0.2, 2, 3)),
+    "defocus": _sweep("defocus_px", (1, 1.5, 2, 3)),
+    "sensor": [Condition(f"exposure {times}", {"brightness": times}) for times in (0.2, 0.5, 2, 3)],
+    "light": [
+        Condition(f"{electrons} e defocus {defocus_px}", {"skin_electrons": electrons, "defocus_px": defocus_px})
+        for electrons in (100, 50)
+        for defocus_px in (0, 1, 1.5)
     ],
     "sunlight": _sweep("sunlight", (0.5, 2, 5)),
     "spectacles": [
@@ -53,6 +56,14 @@ SWEEPS = {
         Condition("pitch 12", {**SPECTACLES, "head_angles_deg": (0, 12, 0)}),
         Condition("pitch -12", {**SPECTACLES, "head_angles_deg": (0, -12, 0)}),
         Condition("restless", {**SPECTACLES, "head_motion": "wide"}),
+        *(Condition(f"{power:+} D", {**SPECTACLES, "spectacles_dioptres": power}, learnt=True) for power in (-5, 3)),
+    ],
+    "eyes": [
+        Condition("out 8", {"squint_deg": (8, 0)}, learnt=True),
+        Condition("in 15", {"squint_deg": (-15, 0), "squint_eye": "right"}, learnt=True),
+        Condition("up 4", {"squint_deg": (0, 4)}, learnt=True),
+        Condition("out 8 at times", {"squint_deg": (8, 0), "squint_share": 0.7}, learnt=True),
+        Condition("nystagmus 4", {"nystagmus_deg": 4}, learnt=True),
     ],
     "pupil": _sweep("pupil_mm", (1.5, 2.5, 6, 8)),
     "face": _sweep("face_scale", (0.7, 0.8, 1.15)),
@@ -66,6 +77,7 @@ SWEEPS = {
     ],
     "event": [
         Condition("spectacles on", SPECTACLES, midway=True),
+        Condition("-5 D on", {**SPECTACLES, "spectacles_dioptres": -5}, midway=True),
         Condition("lamp on", {"brightness": 2, "sunlight": 0.5}, midway=True),
         Condition("low sun", {"brightness": 2, "sunlight": 2}, midway=True),
         Condition("dimmed", {"brightness": 0.15}, midway=True),
@@ -79,7 +91,9 @@ TITLES = {
     "position": "Head position (mm)",
     "angle": "Head angle (°)",
     "defocus": "Defocus (SD, px)",
-    "sensor": "Noise and exposure (× usual)",
+    "sensor": "Exposure (× usual)",
+    "light": "Electrons on skin, and defocus (px)",
+    "eyes": "Squint and nystagmus",
     "sunlight": "Sunlight (× both LEDs)",
     "spectacles": "Spectacles",
     "pupil": "Pupil (mm)",

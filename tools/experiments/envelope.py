@@ -54,7 +54,7 @@ def learnt(seed: int, **personal: Any) -> Snapshot:
 
 def trial(condition: Condition, seed: int, seconds: float, networks: Networks) -> tuple[Simulated, list[Sample]]:
     """The scored samples. No click or picture is given, so nothing corrects an error."""
-    personal = {name: value for name, value in condition.changes.items() if name in PERSONAL}
+    personal = {name: value for name, value in condition.changes.items() if name in PERSONAL or condition.learnt}
     simulated = Simulated(seed, **condition.changes)
     before, before_s = (Simulated(seed, **personal), USUAL_S) if condition.midway else (simulated, SETTLING_S)
     tracker = Tracker(simulated.rig, vision=Vision(simulated.rig, networks), snapshot=learnt(seed, **personal))
