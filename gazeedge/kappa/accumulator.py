@@ -1,78 +1,140 @@
-"""One kind of evidence, summed on the grid."""
+"""One channel of evidence, summed on the grid."""
 
 import math
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from gazeedge.kappa.grid import SIDE, blur
+from gazeedge.eye.cyclopean import CyclopeanAxis
+from gazeedge.kappa import grid
+from gazeedge.kappa.channels import EvidenceModel
+from gazeedge.kappa.repetition import Repetition
+from gazeedge.records import Snapshot
+from gazeedge.snapshots import checked, nested, part
 
-
-@dataclass(frozen=True)
-class EvidenceModel:
-    """How far a kind of evidence is believed, however much of it there is."""
-
-    bias_deg: float  # the SD of an offset that all of it may share
-    gain_bias: float  # the same for gain
-    misleading: float  # the chance that it is simply wrong for this person
-    memory: float  # observations
-
-
-BLIND_TRUST = EvidenceModel(0.0, 0.0, 0.0, math.inf)
-
-
-def _likelihood(log_likelihood: np.ndarray) -> np.ndarray:
-    relative = (log_likelihood - log_likelihood.max()).reshape(-1, SIDE)
-    cv2.max(relative, -25.0, relative)  # no denormals, which are slow
-    return cv2.exp(relative, relative).reshape(log_likelihood.shape)
+# Guesses. A preference's variance falls a little faster than one over the variety, since on one layout there are only
+# a few parts to prefer. With a variety of one, the evidence is as likely as not to be altogether wrong.
+PREFERENCE_POWER = 0.75
+ONE_LAYOUT_MISLEADING = 0.5
+LAYOUT_DEG = 10.0  # a preference across a layout of this size passes for a gain
+NO_GAIN = np.zeros(1, np.float32)
+LEAST_SAVED = -1000.0  # of a log-likelihood, so that it fits a 16-bit float
 
 
 class EvidenceAccumulator:
-    """`recent` evidence is kept apart from the `settled` until it has shown that κ is still the same."""
+    """A sum of log-likelihoods over the person's style, gain, β and α.
 
-    def __init__(self, gains: np.ndarray, trust: EvidenceModel) -> None:
-        self.gains = gains
-        self.trust = trust
-        self.settled = np.zeros((len(gains), SIDE, SIDE), np.float32)
+    `recent` evidence is kept apart from the `settled` until it has shown that κ is still the same.
+    """
+
+    def __init__(self, gains: np.ndarray, model: EvidenceModel) -> None:
+        gains = NO_GAIN if model.gain_bias is None else gains
+        self.gains, self.model = gains, model
+        self.settled = np.zeros((len(model.biases_deg), len(gains), grid.SIDE, grid.SIDE), np.float32)
         self.recent = np.zeros_like(self.settled)
-        self.count = 0
-        self.recent_count = 0
-        spread = np.exp(-0.5 * np.minimum((np.subtract.outer(gains, gains) / max(trust.gain_bias, 1e-6)) ** 2, 40))
-        self._gain_blur = spread / spread.sum(axis=1, keepdims=True)
-        self._factor: np.ndarray | None = None
+        self.count = self.recent_count = 0
+        self._recent_weight = 0.0
+        self._repetition = Repetition() if model.preference_deg else None
+        self._jacobian = model.spread_power * np.log1p(gains)
+        self._factors: dict[bool, np.ndarray] = {}
 
-    def add(self, log_likelihood: np.ndarray, drift_deg: float) -> None:
-        if drift_deg:  # eq. 12
-            self.recent = np.log([blur(plane, drift_deg) for plane in _likelihood(self.recent)])
-        self.recent += log_likelihood  # eq. 14, or with no drift eq. 7
+    def add(self, log_likelihood: np.ndarray, look: CyclopeanAxis, weight: float, believed_gain: float) -> None:
+        """Eq. 14, or with no drift eq. 7. Takes one map over the look's corrections, or one for each style."""
+        gains = self.gains + believed_gain if self.model.gain_bias is None else self.gains
+        if self._repetition:
+            weight = self._repetition.add(log_likelihood, weight)
+        weighted = np.broadcast_to(weight * log_likelihood, (len(self.recent), *log_likelihood.shape[-2:]))
+        for total, by_correction in zip(self.recent, weighted, strict=True):
+            on_grid = grid.over_kappa(by_correction, look, gains)
+            if self.model.spread_power:
+                on_grid += (weight * self._jacobian)[:, None, None]
+            total += on_grid
         self.count += 1
         self.recent_count += 1
-        self._factor = None
+        self._recent_weight += weight
+        self._factors.clear()
+
+    def drift(self, sd_deg: float) -> None:
+        """Eq. 12: κ may have moved since all of this was seen."""
+        for total, count in ((self.settled, self.count - self.recent_count), (self.recent, self.recent_count)):
+            if count:
+                likelihood = _likelihood(total)
+                for plane in likelihood.reshape(-1, grid.SIDE, grid.SIDE):
+                    grid.blur(plane, sd_deg)
+                np.log(likelihood, out=total)
+        self._factors.clear()
 
     def settle(self) -> None:
         if self.recent_count:
-            self.settled *= math.exp(-self.recent_count / self.trust.memory)
+            kept = math.exp(-self._recent_weight / self.model.memory)
+            self.settled *= kept
             self.settled += self.recent - self.recent.max()
             self.settled -= self.settled.max()
-            self.drop_recent(keep_count=True)
+            if self._repetition:
+                self._repetition.settle(kept)
+            self._drop_recent()
 
-    def drop_recent(self, keep_count: bool = False) -> None:
-        self.count -= 0 if keep_count else self.recent_count
-        self.recent[:], self.recent_count, self._factor = 0, 0, None
+    def split_off_recent(self) -> "EvidenceAccumulator":
+        """An accumulator that has the recent evidence alone, as settled. This one is left with what was settled."""
+        other = EvidenceAccumulator(self.gains, self.model)
+        other.settled, other.count = self.recent - self.recent.max(), self.recent_count
+        other._repetition = self._repetition.split_off_recent() if self._repetition else None
+        self.count -= self.recent_count
+        self._drop_recent()
+        return other
 
-    def factor(self) -> np.ndarray:
-        """All its evidence, as a factor of the posterior with a mean of one."""
-        if self._factor is None:
-            self._factor = self.believed(self.settled + self.recent, self.trust.misleading)
-        return self._factor
+    def factor(self, recent_only: bool = False) -> np.ndarray:
+        """The evidence, blurred by its shared bias, as a factor of the posterior with a mean of one."""
+        if recent_only not in self._factors:
+            self._factors[recent_only] = self._believed(recent_only)
+        return self._factors[recent_only]
 
-    def believed(self, log_likelihood: np.ndarray, misleading: float) -> np.ndarray:
-        factor = _likelihood(log_likelihood)
-        for plane in factor:
-            blur(plane, self.trust.bias_deg)
-        if self.trust.gain_bias:
-            factor = (self._gain_blur @ factor.reshape(len(factor), -1)).reshape(factor.shape)
+    def over_styles(self, by_style: np.ndarray) -> np.ndarray:
+        """One observation's log-likelihood, with its styles weighed by all the evidence so far."""
+        odds = _likelihood(self.settled + self.recent).sum(axis=(1, 2, 3))
+        return np.log(np.tensordot(odds / odds.sum(), np.exp(by_style), axes=1))
+
+    def snapshot(self, with_recent: bool) -> Snapshot:
+        total = self.settled + self.recent if with_recent else self.settled
+        return {
+            "sum": np.maximum(total - total.max(), LEAST_SAVED).astype(np.float16),
+            "count": np.array(self.count if with_recent else self.count - self.recent_count, np.int64),
+            **(nested("repetition", self._repetition.snapshot(with_recent)) if self._repetition else {}),
+        }
+
+    def restore(self, snapshot: Snapshot | None) -> None:
+        self.settled = checked(snapshot, "sum", self.settled.shape).astype(np.float32)
+        self.count = int(checked(snapshot, "count", ()))
+        if self._repetition:
+            self._repetition = Repetition(part("repetition", snapshot))
+
+    def _drop_recent(self) -> None:
+        self.recent[:], self.recent_count, self._recent_weight = 0, 0, 0.0
+        self._factors.clear()
+
+    def _believed(self, recent_only: bool) -> np.ndarray:
+        preference_deg, misleading = 0.0, self.model.misleading
+        if self._repetition:
+            variety = self._repetition.variety(recent_only)
+            preference_deg = self.model.preference_deg / variety**PREFERENCE_POWER
+            misleading += ONE_LAYOUT_MISLEADING / variety**2
+        styles = _likelihood(self.recent if recent_only else self.settled + self.recent)
+        for planes, (across_deg, down_deg) in zip(styles, self.model.biases_deg, strict=True):
+            for plane in planes:
+                if plane.max() > 1e-8:  # most gains are soon ruled out
+                    grid.blur(plane, math.hypot(across_deg, preference_deg), math.hypot(down_deg, preference_deg))
+        factor = styles.sum(axis=0) if len(styles) > 1 else styles[0]
+        if self.model.gain_bias:
+            gain_sd = math.hypot(self.model.gain_bias, preference_deg / LAYOUT_DEG)
+            spread = np.exp(-0.5 * np.minimum((np.subtract.outer(self.gains, self.gains) / gain_sd) ** 2, 40))
+            spread /= spread.sum(axis=1, keepdims=True)
+            factor = (spread @ factor.reshape(len(factor), -1)).reshape(factor.shape)
         factor *= (1 - misleading) / float(factor.mean())
         factor += max(misleading, 1e-9)
         return factor
+
+
+def _likelihood(log_likelihood: np.ndarray) -> np.ndarray:
+    relative = (log_likelihood - log_likelihood.max()).reshape(-1, grid.SIDE)
+    cv2.max(relative, -25.0, relative)  # no denormals, which are slow
+    return cv2.exp(relative, relative).reshape(log_likelihood.shape)

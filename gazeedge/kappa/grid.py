@@ -14,7 +14,8 @@ STEP_DEG = 0.25
 EXTENT_DEG = 10.0
 KAPPA_DEG = np.arange(-EXTENT_DEG, EXTENT_DEG + STEP_DEG / 2, STEP_DEG, dtype=np.float32)
 SIDE = len(KAPPA_DEG)
-GAINS = np.linspace(-0.15, 0.15, 13, dtype=np.float32)
+GAINS = np.linspace(-0.2, 0.2, 17, dtype=np.float32)
+GAIN_SD = 0.07  # twelve real eyes (EyeInfo) differ by 0.08, of which part is their unknown seating distance
 
 # Evidence is drawn over corrections to one look: κ, and as much again as a gain can add.
 CORRECTION_DEG = np.arange(-14, 14 + STEP_DEG / 2, STEP_DEG, dtype=np.float32)
@@ -22,11 +23,12 @@ CORRECTION_DEG = np.arange(-14, 14 + STEP_DEG / 2, STEP_DEG, dtype=np.float32)
 RADIUS95_SD = math.sqrt(-2 * math.log(0.05))  # of a round Gaussian
 
 
-def blur(plane: np.ndarray, sd_deg: float) -> np.ndarray:
-    """In place."""
+def blur(plane: np.ndarray, sd_deg: float, down_sd_deg: float | None = None) -> np.ndarray:
+    """In place. The second SD is for the vertical, where that differs."""
     if sd_deg:
-        taps = 2 * math.ceil(3 * sd_deg / STEP_DEG) + 1
-        cv2.GaussianBlur(plane, (taps, taps), sd_deg / STEP_DEG, plane, borderType=cv2.BORDER_REPLICATE)
+        across, down = sd_deg / STEP_DEG, (down_sd_deg or sd_deg) / STEP_DEG
+        taps = 2 * math.ceil(3 * across) + 1, 2 * math.ceil(3 * down) + 1
+        cv2.GaussianBlur(plane, taps, across, plane, down, cv2.BORDER_REPLICATE)
     return plane
 
 
@@ -51,9 +53,9 @@ def prior(gains: np.ndarray, anatomical: bool, one_eyed: bool) -> np.ndarray:
         return plane / plane.sum()
 
     plane = np.ones((SIDE, SIDE), np.float32)
-    if anatomical:  # the wide part is for squints and mismeasured rigs
+    if anatomical:  # guesses; the wide part is for squints and mismeasured rigs
         plane = 0.93 * gaussian(2.0 if one_eyed else 1.1, 2.3) + 0.07 * gaussian(4.0, 4.0)
-    density = np.exp(-0.5 * (gains / 0.045) ** 2)[:, None, None] * plane
+    density = np.exp(-0.5 * (gains / GAIN_SD) ** 2)[:, None, None] * plane
     return (density / density.sum()).astype(np.float32)
 
 

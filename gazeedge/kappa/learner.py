@@ -6,51 +6,45 @@ from collections.abc import Callable
 import numpy as np
 
 from gazeedge.eye.cyclopean import CyclopeanAxis
-from gazeedge.kappa import grid
-from gazeedge.kappa.accumulator import BLIND_TRUST, EvidenceAccumulator, EvidenceModel
-from gazeedge.kappa.settings import EvidenceKind, KappaSettings
+from gazeedge.kappa import grid, version_1
+from gazeedge.kappa.accumulator import NO_GAIN, EvidenceAccumulator
+from gazeedge.kappa.channels import MODELS, Channel
+from gazeedge.kappa.settings import KappaSettings
 from gazeedge.records import KappaView, Snapshot
-from gazeedge.snapshots import checked
+from gazeedge.snapshots import nested, part
 
-TRUST: dict[EvidenceKind, EvidenceModel] = {
-    "clicks": EvidenceModel(bias_deg=0.15, gain_bias=0.0, misleading=1e-6, memory=100),
-    "saliency": EvidenceModel(bias_deg=0.25, gain_bias=0.02, misleading=1e-3, memory=1000),
-    "centre": EvidenceModel(bias_deg=1.8, gain_bias=0.0, misleading=0.2, memory=2000),
-    "targets": EvidenceModel(bias_deg=0.0, gain_bias=0.0, misleading=1e-6, memory=30),
-}
-
-# Logarithms of the odds that κ has changed.
+# Logarithms of the odds that κ has changed. All are guesses.
 ODDS_WHILE_SEATED = -5.0
 ODDS_AFTER_A_BREAK = -2.5
 ODDS_TO_ACT = 2.0
 ODDS_TO_WARN = math.log(0.05)
 LEAST_RATIO = 0.01  # with nothing settled the two sides are the same, but for rounding
 
-# Recent evidence is settled once it is this long, and speaks for a change by less than this logarithm of a ratio.
+# Pairs of (least observations, greatest log Bayes factor for a change of κ). Recent evidence is merged into the
+# long-term sum when any pair holds.
 SETTLE_AT = ((0, -3.0), (30, 0.5), (400, math.inf))
 FIXATIONS_PER_REFRESH = 8  # at most; while little is known, every one counts
 
-# A larger gain spreads the same eye movements over more of a picture. The Jacobian's power would be two if a map
-# explained every fixation; this one leaves the gain unbiased on 15 people's fixations on photographs.
-SPREAD_POWER = 1.3
-
-_NO_GAIN = np.zeros(1, np.float32)
-
 
 class KappaLearner:
+    """Takes likelihoods, and gives `belief`: κ and gain, with a radius in degrees that allows for the evidence's bias.
+
+    It also tests the newest evidence against the older, and sets `changed` when κ is no longer the same.
+    """
+
     def __init__(self, settings: KappaSettings, snapshot: Snapshot | None = None) -> None:
+        """Raises ValueError if the snapshot is damaged, or was learnt with other settings."""
         self._settings = settings
-        self._gains = grid.GAINS if settings.learn_gain else _NO_GAIN
+        self._gains = grid.GAINS if settings.learn_gain else NO_GAIN
         self.channels = {
-            # The centre Gaussian would shrink the gain, since no real gaze is as central as its peak.
-            kind: EvidenceAccumulator(
-                _NO_GAIN if kind == "centre" else self._gains, trust if settings.sceptical else BLIND_TRUST
-            )
-            for kind, trust in TRUST.items()
+            name: EvidenceAccumulator(self._gains, model if settings.sceptical else model.blind())
+            for name, model in MODELS.items()
         }
-        for kind, channel in self.channels.items() if snapshot is not None else ():
-            channel.settled = checked(snapshot, kind, channel.settled.shape).astype(np.float32)
-            channel.count = int(checked(snapshot, f"{kind}_count", ()))
+        if snapshot is not None and version_1.is_version_1(snapshot):
+            version_1.restore(self.channels, snapshot)
+        elif snapshot is not None:
+            for name, channel in self.channels.items():
+                channel.restore(part(name, snapshot))
         self.changed = False  # recent evidence has shown that the settled no longer holds
         self.change_radius_deg = 0.0  # how far off gaze would be if it had, while that is in question
         self._prior_odds, self._suspected = ODDS_AFTER_A_BREAK, False
@@ -61,7 +55,7 @@ class KappaLearner:
 
     @property
     def fixations_learnt(self) -> int:
-        return self.channels["saliency"].count + self.channels["centre"].count
+        return sum(self.channels[name].count for name in ("saliency", "reading", "browsing", "centre"))
 
     @property
     def clicks_learnt(self) -> int:
@@ -71,17 +65,16 @@ class KappaLearner:
         self._prior = grid.prior(self._gains, self._settings.anatomical_prior, one_eyed=True)
         self._settle(self._prior_odds)
 
-    def learn(self, kind: EvidenceKind, log_likelihood: np.ndarray, look: CyclopeanAxis, weight: float = 1.0) -> None:
-        """Take one map over the look's corrections."""
-        channel = self.channels[kind]
-        on_grid = grid.over_kappa(weight * log_likelihood, look, channel.gains)
-        if kind == "saliency":
-            on_grid += SPREAD_POWER * weight * np.log1p(channel.gains)[:, None, None]
-        channel.add(on_grid, self._settings.drift_deg)
+    def learn(self, name: Channel, log_likelihood: np.ndarray, look: CyclopeanAxis, weight: float = 1.0) -> None:
+        """Take one map over the look's corrections; for clicks, one for each style."""
+        for channel in self.channels.values() if self._settings.drift_deg else ():
+            channel.drift(self._settings.drift_deg)
+        self.channels[name].add(log_likelihood, look, weight, self.belief.gain)
         self._unrefreshed += 1
+        due = self._unrefreshed >= min(FIXATIONS_PER_REFRESH, self.fixations_learnt // 8)
         if not self._settings.sceptical:
             self._refresh()
-        elif kind in ("clicks", "targets") or self._unrefreshed >= min(FIXATIONS_PER_REFRESH, channel.count // 8):
+        elif due or name in ("clicks", "targets"):
             self._chores = [self._refresh, self._weigh_change]
 
     def catch_up(self) -> bool:
@@ -105,9 +98,7 @@ class KappaLearner:
     def split_off_recent(self) -> "KappaLearner":
         """A learner that has the recent evidence alone. This one is left with the settled."""
         other = KappaLearner(self._settings)
-        for kind, channel in self.channels.items():
-            other.channels[kind].settled, other.channels[kind].count = channel.recent.copy(), channel.recent_count
-            channel.drop_recent()
+        other.channels = {name: channel.split_off_recent() for name, channel in self.channels.items()}
         other._prior = self._prior
         for learner in (self, other):
             learner._settle(ODDS_WHILE_SEATED)
@@ -115,9 +106,8 @@ class KappaLearner:
 
     def snapshot(self) -> Snapshot:
         arrays: Snapshot = {}
-        for kind, channel in self.channels.items():
-            arrays[kind] = channel.settled.copy() if self.change_radius_deg else channel.settled + channel.recent
-            arrays[f"{kind}_count"] = np.array(channel.count, np.int64)
+        for name, channel in self.channels.items():
+            arrays |= nested(name, channel.snapshot(with_recent=not self.change_radius_deg))
         return arrays
 
     def view(self) -> KappaView:
@@ -143,18 +133,20 @@ class KappaLearner:
     def _begin_comparison(self, prior_odds: float) -> None:
         self._settled_posterior, self.settled_belief = self._posterior, self.belief
         self._prior_odds, self._suspected, self.changed, self.change_radius_deg = prior_odds, False, False, 0.0
-        # Saliency that clicks have overruled must not unseat them as soon as the clicking stops.
-        saliency = self.channels["saliency"]
-        overruled = float(np.sum(self._posterior / saliency.factor())) if saliency.count else 1.0
-        self._saliency_misleading = min(1.0, saliency.trust.misleading * max(1.0, overruled))
+        # A channel that the others have overruled must not unseat them as soon as they fall silent.
+        self._overruled = {
+            name: min(1.0, channel.model.misleading * float(np.sum(self._posterior / channel.factor())))
+            for name, channel in self.channels.items()
+            if channel.count and name not in ("clicks", "targets", "centre")
+        }
 
     def _weigh_change(self) -> None:
         """Compare how well the settled posterior and a fresh prior predicted the recent evidence."""
         recent = np.ones_like(self._prior)
-        for kind, channel in self.channels.items():
-            if channel.recent_count and kind != "centre":
-                misleading = self._saliency_misleading if kind == "saliency" else channel.trust.misleading
-                recent *= channel.believed(channel.recent, misleading)
+        for name, channel in self.channels.items():
+            if channel.recent_count and name != "centre":
+                overruled = self._overruled.get(name, 0.0)
+                recent *= (1 - overruled) * channel.factor(recent_only=True) + overruled
         fresh = recent * self._prior
         ratio = math.log(float(fresh.sum()) / float(np.vdot(recent, self._settled_posterior)))
         count = sum(channel.recent_count for channel in self.channels.values())

@@ -5,27 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from gazeedge.eye.cyclopean import CyclopeanAxis
+from gazeedge.kappa.channels import Channel
 from gazeedge.kappa.settings import EvidenceKind
-from gazeedge.rig import Point
-
-
-class Candidate(NamedTuple):
-    """A fixation that may have been on a click or a target."""
-
-    chance: float  # from its timing alone
-    look: CyclopeanAxis
-    residual_deg: Point  # the point, less the gaze that was believed before the point taught
 
 
 class Lesson(NamedTuple):
-    """The fields after `weight` are filled only for clicks and targets."""
+    """The likelihood allows for the scatter of the evidence, but not for a bias that its whole channel shares."""
 
     kind: EvidenceKind
+    channel: Channel
     t_s: float  # when the fixation began
-    look: CyclopeanAxis
+    look: CyclopeanAxis  # for a click or a target, the one that was likeliest on it
     log_likelihood: np.ndarray  # over the look's corrections (`grid.CORRECTION_DEG`), not weighted
-    weight: float  # below one where the evidence repeats earlier evidence
-    residual_deg: Point | None = None  # of the likeliest candidate, whose look is `look`
-    sd_deg: float = 0.0  # the scatter of gaze about the point, along one axis, if the point was looked at
-    chance: float = 0.0  # that it was looked at, given the residual
-    candidates: tuple[Candidate, ...] = ()
+    weight: float  # below one where observations depend on each other
+    by_style: np.ndarray | None = None  # of a click: the log-likelihood under each of `likelihoods.CLICK_STYLES`

@@ -10,17 +10,27 @@ from gazeedge.eye.cyclopean import CyclopeanAxis
 from gazeedge.kappa.grid import CORRECTION_DEG, blur
 from gazeedge.rig import Point, Screen
 
-# Fixations scatter around a point above mid-screen. All three are shares of the screen's width or height.
+# Fixations scatter around a point above mid-screen. All are shares of the screen's width or height, fitted to
+# photographs, a film and search pages.
 CENTRE_SD = (0.2, 0.2)
 CENTRE_RISE = 0.055
 # On a picture, what its map leaves unexplained: broader and higher.
 PICTURE_CENTRE_SD = (0.38, 0.28)
 PICTURE_CENTRE_RISE = 0.1
 
-# Share and SD in degrees: the eye is on the pointer, on the thing beside it, or elsewhere in that part of the screen.
-CLICK_SCATTER = ((0.6, 0.55), (0.15, 1.5), (0.25, 5.0))
-UNWATCHED_SHARE = 0.2
-TARGET_SCALE_DEG = 0.4
+Scatter = tuple[tuple[float, float], ...]  # of gaze about a point: shares and SDs in degrees. The rest is anywhere
+
+# The eye is on the pointer, on the thing beside it, or elsewhere in that part of the screen. How often is a matter of
+# the person and the task: small targets, ordinary work, or wide links. The first two are guesses. The last is fitted
+# to twelve clicks on search pages (AdSERP), whose nearest look was a median of 2.4° away.
+CLICK_STYLES: tuple[Scatter, ...] = (
+    ((0.55, 0.5), (0.1, 1.5), (0.15, 5.0)),
+    ((0.45, 0.95), (0.15, 2.0), (0.2, 5.0)),
+    ((0.5, 2.0), (0.35, 5.0)),
+)
+TARGET_SCATTER: Scatter = ((0.6, 0.45), (0.1, 1.2), (0.15, 4.0))  # a guess; children ignore about one target in four
+POINTER_SCATTER: Scatter = ((0.2, 1.3), (0.45, 4.0))  # fitted to ten people's moving pointers (AdSERP)
+TARGET_SCALE_DEG = 0.4  # a guess, for eq. 4
 TINY = 1e-6  # keeps logarithms finite
 
 
@@ -52,19 +62,25 @@ def of_picture(
     return np.log((1 - outlier_share) * explained + max(outlier_share, TINY))
 
 
-def of_click(point_mm: Point, looks: Sequence[tuple[float, CyclopeanAxis]], screen: Screen) -> np.ndarray:
-    """The logarithm of a mixture over which look, if any, was on the click. Each look comes with its chance."""
+def of_point(
+    point_mm: Point, looks: Sequence[tuple[float, CyclopeanAxis]], screen: Screen, scatter: Scatter
+) -> np.ndarray:
+    """The logarithm of a mixture over which look, if any, was on the point. Each look comes with its chance."""
+    chances = np.array([chance for chance, _ in looks], np.float32)
+    shares, sds_deg = np.array(scatter, np.float32).T
+    wanted_deg = np.array([look.correction_to_deg(point_mm) for _, look in looks], np.float32)
+    # By axis, look, part of the scatter and correction.
+    apart = (CORRECTION_DEG - wanted_deg.T[:, :, None, None]) / sds_deg[:, None]
+    across, down = np.exp(np.maximum(-0.5 * apart**2, -30))
+    down *= np.outer(chances, shares / (2 * math.pi * sds_deg**2))[:, :, None]
+    density = down.reshape(-1, len(CORRECTION_DEG)).T @ across.reshape(-1, len(CORRECTION_DEG))
     screen_deg2 = math.prod(math.degrees(side / looks[0][1].z_mm) for side in screen.size_mm)
-    unexplained = 1 - (1 - UNWATCHED_SHARE) * sum(chance for chance, _ in looks)
-    density = np.full((len(CORRECTION_DEG),) * 2, unexplained / screen_deg2, np.float32)
-    for chance, look in looks:
-        theta_deg, phi_deg = look.correction_to_deg(point_mm)
-        for share, sd_deg in CLICK_SCATTER:
-            across, down = (
-                np.exp(np.maximum(-0.5 * ((CORRECTION_DEG - at) / sd_deg) ** 2, -30)) for at in (theta_deg, phi_deg)
-            )
-            density += np.outer(down * ((1 - UNWATCHED_SHARE) * chance * share / (2 * math.pi * sd_deg**2)), across)
-    return np.log(density)
+    return np.log(density + (1 - float(shares.sum() * chances.sum())) / screen_deg2)
+
+
+def of_click(point_mm: Point, looks: Sequence[tuple[float, CyclopeanAxis]], screen: Screen) -> np.ndarray:
+    """`of_point` for the tightest style of clicking."""
+    return of_point(point_mm, looks, screen, CLICK_STYLES[0])
 
 
 def of_target(point_mm: Point, look: CyclopeanAxis) -> np.ndarray:

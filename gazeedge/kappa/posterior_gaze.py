@@ -1,5 +1,6 @@
 """Chen & Ji's gaze posterior. It helps in the first seconds, but pulls gaze towards whatever is salient."""
 
+import cv2
 import numpy as np
 
 from gazeedge.eye.cyclopean import CyclopeanAxis
@@ -15,6 +16,10 @@ def likeliest_correction_deg(
     """The maximum of p(g | I) ∫ p(o | g, κ) p(κ) dκ (eq. 8–10), with κ first let drift (eq. 12–13)."""
     spread_deg = float(np.hypot(settings.noise_deg, settings.drift_deg))
     likelihood = blur(np.pad(belief.plane, (len(CORRECTION_DEG) - SIDE) // 2), spread_deg)
+    middle = (len(CORRECTION_DEG) - 1) / 2  # κ is fixed in the eye, so it rolls with the head
+    likelihood = cv2.warpAffine(
+        likelihood, cv2.getRotationMatrix2D((middle, middle), -look.roll_deg, 1), likelihood.shape
+    )
     gain_deg = look.correction_deg((0.0, 0.0), belief.gain)
     gained = look._replace(theta_deg=look.theta_deg + gain_deg[0], phi_deg=look.phi_deg + gain_deg[1])
     posterior = likelihood * (gaze_prior(density, gained, screen) + TINY)

@@ -5,6 +5,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from gazeedge.kappa import ink
 from gazeedge.kappa.gbvs import graph_based_saliency
 from gazeedge.records import Saliency
 
@@ -15,14 +16,31 @@ BLANK_CONTRAST = 6.0  # grey levels between the map's most different cells
 
 
 def saliency_of(image_bgr: np.ndarray, t_s: float, method: SaliencyMethod = "objects") -> Saliency:
-    """The map of a picture that fills the screen."""
+    """The map of a still picture that fills the screen: its ink if it is a page, or else its saliency."""
+    if method == "objects":
+        image_bgr = working_copy(image_bgr)
+        if (cells := ink.page_ink(cv2.cvtColor(image_bgr, cv2.COLOR_BGR2GRAY))) is not None:
+            return Saliency(t_s, "picture", *cells.shape, cells.tobytes(), content="page")
     height, width = image_bgr.shape[:2]
     columns, rows = (max(8, round(MAP_SIDE * side / max(width, height))) for side in (width, height))
+    if width >= 14 * columns:
+        image_bgr = cv2.resize(image_bgr, (width // 2, max(1, height // 2)))
     picture = cv2.resize(image_bgr, (4 * columns, 4 * rows), interpolation=cv2.INTER_AREA)
     if np.ptp(_shrunk(picture, 4).reshape(-1, 3), axis=0).max() < BLANK_CONTRAST:
         return Saliency(t_s, "blank")
     density = _object_saliency(picture) if method == "objects" else graph_based_saliency(picture, (columns, rows))
-    return Saliency(t_s, "picture", rows, columns, np.rint(density * (255 / density.max())).astype(np.uint8).tobytes())
+    cells = np.rint(density * (255 / density.max())).astype(np.uint8)
+    return Saliency(t_s, "picture", rows, columns, cells.tobytes(), content="scene")
+
+
+def working_copy(image_bgr: np.ndarray) -> np.ndarray:
+    """With three channels, and its longer side near `ink.WORKING_SIDE_PX`."""
+    while max(image_bgr.shape) >= 2 * ink.WORKING_SIDE_PX:  # OpenCV halves several times quicker than it averages
+        image_bgr = cv2.resize(image_bgr, (max(1, image_bgr.shape[1] // 2), max(1, image_bgr.shape[0] // 2)))
+    scale = ink.WORKING_SIDE_PX / max(image_bgr.shape)
+    if not 0.7 < scale < 1.3:
+        image_bgr = cv2.resize(image_bgr, [max(8, round(side * scale)) for side in image_bgr.shape[1::-1]])
+    return cv2.cvtColor(image_bgr, cv2.COLOR_BGRA2BGR) if image_bgr.shape[2] == 4 else image_bgr
 
 
 def _object_saliency(picture_bgr: np.ndarray) -> np.ndarray:

@@ -4,87 +4,126 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from gazeedge.kappa import likelihoods
+from gazeedge.kappa.channels import Channel
+from gazeedge.kappa.pages import Page, Role
 from gazeedge.kappa.settings import EvidenceKind
 from gazeedge.records import Saliency
+from gazeedge.rig import Point
 
+# Guesses.
 SETTLING_S = 0.3  # after a change, the eyes are still where the last picture left them
+SCREENSHOT_S = 0.35  # a change may be this much older than the news of it
 FILM_CUTS = 3  # this many changes, each sooner than FILM_S after the last, mean a film
 FILM_S = 0.7
+MOTION_SHARE = 0.4  # of the fixations on a film; the centre Gaussian has the rest
 HISTORY = 32  # maps
 
-SALIENCY_WEIGHT = 0.6  # fixations follow one another, so each tells less than an independent one would
-CENTRE_WEIGHT = 0.15
-FRESH_FIXATIONS = 15  # by then a further fixation on the same picture is worth half
+# Fixations follow one another, so each tells less than an independent one would. Fitted for honest radii.
+WEIGHTS: dict[Channel, float] = {"saliency": 0.6, "reading": 0.35, "browsing": 0.25, "centre": 0.15}
 FLAT_BITS, PEAKED_BITS = 0.1, 0.4  # below the most that a map's entropy can be: worth nothing, and worth all
-
-
-@dataclass(slots=True)
-class _Picture:
-    since_s: float
-    quick_cuts: int
-    fixations: int = 0
 
 
 @dataclass(frozen=True, slots=True)
 class Prior:
-    """p(g | I) over the screen, with a mean of one."""
+    """p(g | I) over the screen, scaled so that one is no better than chance."""
 
     kind: EvidenceKind
+    channel: Channel
     density: np.ndarray
     weight: float
 
 
+@dataclass(frozen=True, slots=True)
+class _Shown:
+    from_s: float
+    view: Prior | Page | None
+    since_s: float  # when this picture replaced another. A scroll or a refreshed map does not count
+    quick_cuts: int = 0
+    scroll: float = 0.0  # from the page before, in screen heights
+
+
 class StimulusHistory:
+    """Takes maps in the order of their times, and returns the prior for a recent fixation."""
+
     def __init__(self, sceptical: bool) -> None:
+        self.screen_deg: Point = (50.0, 28.0)  # as seen from the seat; whoever knows better sets it
+        self.motions: deque[Saliency] = deque(maxlen=HISTORY)  # a film's maps, until they are taken
         self._sceptical = sceptical
-        self._centre = Prior("centre", likelihoods.centre_density(), CENTRE_WEIGHT if sceptical else 1.0)
-        self._history: deque[tuple[float, Prior | None, _Picture]] = deque(maxlen=HISTORY)
-        self._history.append((-math.inf, self._centre, _Picture(-math.inf, 0)))
+        self._centre = Prior("centre", "centre", likelihoods.centre_density(), WEIGHTS["centre"] if sceptical else 1.0)
+        self._history = deque([_Shown(-math.inf, self._centre, -math.inf)], maxlen=HISTORY)
 
     def show(self, saliency: Saliency) -> None:
-        last_s, _, picture = self._history[-1]
-        if saliency.t_s < last_s:
+        last, t_s = self._history[-1], saliency.t_s
+        if t_s < last.from_s:
             return
-        if saliency.changed:
-            quick = saliency.t_s - picture.since_s < FILM_S
-            picture = _Picture(saliency.t_s, picture.quick_cuts + 1 if quick else 0)
-        prior = self._centre if saliency.kind == "unknown" else self._prior(saliency)
-        self._history.append((saliency.t_s, prior, picture))
+        if saliency.content == "motion" and self._sceptical:
+            self.motions.append(saliency)
+        view = self._view(saliency)
+        scroll = last.view.scroll_to(view) if isinstance(last.view, Page) and isinstance(view, Page) else None
+        if saliency.changed and scroll is None:
+            self._history.append(_Shown(t_s, view, t_s, last.quick_cuts + 1 if t_s - last.since_s < FILM_S else 0))
+        else:
+            self._history.append(_Shown(t_s, view, last.since_s, last.quick_cuts, scroll or 0.0))
 
     def showing(self, t_s: float) -> Prior | None:
-        return self._at(t_s)[0]
+        shown = self._at(t_s)
+        view = shown.view if shown else None
+        return _of_page("browsing", view.browsing()) if isinstance(view, Page) else view
 
-    def evidence(self, t_s: float) -> Prior | None:
-        """The prior for an observation that began then, which is counted against its picture."""
-        prior, picture = self._at(t_s)
-        if prior is None or prior is self._centre:
-            return prior
-        if picture.quick_cuts >= FILM_CUTS and t_s - picture.since_s < FILM_S:
+    def evidence(self, start_s: float, end_s: float, reading: tuple[Role, bool] | None = None) -> Prior | None:
+        """The prior for a fixation. `reading` is its role in the line and whether that runs rightwards."""
+        shown = self._at(start_s)
+        if shown is None or shown.view is None:
+            return None
+        view, age_s = shown.view, start_s - shown.since_s
+        if isinstance(view, Page):
+            return self._on_page(view, start_s, end_s, reading) if age_s >= SETTLING_S else None
+        if view.channel == "centre":
+            return view
+        if shown.quick_cuts >= FILM_CUTS and age_s < FILM_S:
             return self._centre
-        if t_s - picture.since_s < SETTLING_S or not prior.weight:
-            return None
-        picture.fixations += self._sceptical
-        return Prior(prior.kind, prior.density, prior.weight / (1 + (picture.fixations / FRESH_FIXATIONS) ** 2))
+        return view if age_s >= SETTLING_S and view.weight else None
 
-    def _at(self, t_s: float) -> tuple[Prior | None, _Picture]:
-        for from_s, prior, picture in reversed(self._history):
-            if from_s <= t_s:
-                return prior, picture
-        return None, picture
+    def _at(self, t_s: float) -> _Shown | None:
+        return next((shown for shown in reversed(self._history) if shown.from_s <= t_s), None)
 
-    def _prior(self, saliency: Saliency) -> Prior | None:
+    def _on_page(self, page: Page, start_s: float, end_s: float, reading: tuple[Role, bool] | None) -> Prior:
+        for later in self._history:
+            if start_s < later.from_s < end_s + SCREENSHOT_S and later.scroll and isinstance(later.view, Page):
+                return _of_page("browsing", page.while_scrolling_to(later.view, later.scroll))
+        return _of_page("reading", page.reading(*reading)) if reading else _of_page("browsing", page.browsing())
+
+    def _view(self, saliency: Saliency) -> Prior | Page | None:
+        if saliency.kind == "unknown":
+            return self._centre
         if not any(saliency.cells):
-            return None
+            return self._centre if saliency.content == "motion" else None
+        if saliency.content == "page" and self._sceptical and min(saliency.rows, saliency.columns) >= 8:
+            return Page(saliency.grid(), self.screen_deg)
         density = saliency.grid().astype(np.float32)
         density /= density.mean()
         if not self._sceptical:
-            return Prior("saliency", density, 1.0)
-        bits = float(np.mean(density * np.log2(density + likelihoods.TINY)))
+            return Prior("saliency", "saliency", density, 1.0)
+        if saliency.content == "motion":
+            film = MOTION_SHARE * density + (1 - MOTION_SHARE) * likelihoods.centre_density(*density.shape)
+            return Prior("saliency", "centre", film, WEIGHTS["centre"])
+        worth = float(
+            np.interp(np.mean(density * np.log2(density + likelihoods.TINY)), (FLAT_BITS, PEAKED_BITS), (0, 1))
+        )
+        if saliency.content != "scene":  # it may be of text, where only its edges can be believed
+            density **= 0.5
+            surroundings = cv2.GaussianBlur(density, (0, 0), 3.0 * saliency.columns / self.screen_deg[0])
+            density /= 0.7 * surroundings + 0.3 * density.mean()
+            return Prior("saliency", "browsing", density, worth * WEIGHTS["saliency"])
         density *= likelihoods.centre_density(
             saliency.rows, saliency.columns, likelihoods.PICTURE_CENTRE_SD, likelihoods.PICTURE_CENTRE_RISE
         )
-        worth = float(np.interp(bits, (FLAT_BITS, PEAKED_BITS), (0, SALIENCY_WEIGHT)))
-        return Prior("saliency", density / density.mean(), worth)
+        return Prior("saliency", "saliency", density / density.mean(), worth * WEIGHTS["saliency"])
+
+
+def _of_page(channel: Channel, density: np.ndarray) -> Prior:
+    return Prior("saliency", channel, density, WEIGHTS[channel])

@@ -1,14 +1,18 @@
 """Running the tracker over a capture."""
 
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from heapq import merge
-from itertools import islice
+from itertools import chain, islice, pairwise
+from operator import itemgetter
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from gazeedge.captures.capture import Capture, read_image
 from gazeedge.errors import UserError
-from gazeedge.kappa.saliency import SaliencyMethod, saliency_of
+from gazeedge.kappa.saliency import SaliencyMethod
+from gazeedge.kappa.screen_maps import ScreenMapper
 from gazeedge.records import Click, Features, Pointer, Saliency, Sample, Target
 from gazeedge.tracker import Tracker
 from gazeedge.tracking.settings import TrackerSettings
@@ -40,15 +44,13 @@ def tracker_for(capture: Capture, settings: TrackerSettings) -> Tracker:
 
 def replay(capture: Capture, tracker: Tracker, saliency: SaliencyMethod = "objects") -> Iterator[Step]:
     """Each frame is given only the evidence from up to its own time."""
-    maps = (saliency_of(read_image(path, colour=True), t_s, saliency) for t_s, path in capture.stimuli())
-    targets = sorted(capture.targets(), key=_known_s)  # they may overlap, and are few
-    evidence: Iterator[Evidence] = merge(capture.pointer(), capture.clicks(), targets, maps, key=_known_s)
+    evidence = timed_evidence(capture, saliency)
     upcoming = next(evidence, None)
     inputs = _read_ahead(capture.frames()) if capture.has_frames else ((seen.t_s, seen) for seen in capture.features())
     for t_s, seen in inputs:
         due = []
-        while upcoming is not None and _known_s(upcoming) <= t_s:
-            due.append(upcoming)
+        while upcoming is not None and upcoming[0] <= t_s:
+            due.append(upcoming[1])
             upcoming = next(evidence, None)
         start_ns = time.process_time_ns()
         for item in due:
@@ -57,8 +59,24 @@ def replay(capture: Capture, tracker: Tracker, saliency: SaliencyMethod = "objec
         yield Step(sample, due, time.process_time_ns() - start_ns)
 
 
-def _known_s(evidence: Evidence) -> float:
-    return evidence.end_s if isinstance(evidence, Target) else evidence.t_s
+def timed_evidence(capture: Capture, saliency: SaliencyMethod = "objects") -> Iterator[tuple[float, Evidence]]:
+    """Each piece with the time at which it becomes known, in that order."""
+    streams: list[Iterable[tuple[float, Evidence]]] = [
+        ((move.t_s, move) for move in capture.pointer()),
+        ((click.t_s, click) for click in capture.clicks()),
+        sorted(((target.end_s, target) for target in capture.targets()), key=itemgetter(0)),  # they may overlap
+        _maps(capture, ScreenMapper(saliency)),
+    ]
+    return merge(*streams, key=itemgetter(0))
+
+
+def _maps(capture: Capture, mapper: ScreenMapper) -> Iterator[tuple[float, Saliency]]:
+    for (t_s, path), (until_s, _) in pairwise(chain(capture.stimuli(), [(sys.float_info.max, Path())])):
+        image = read_image(path, colour=True)
+        if saliency := mapper.see(image, t_s):
+            yield t_s, saliency
+        if (rest_s := mapper.rest_s) < until_s and (saliency := mapper.see(image, rest_s)):
+            yield rest_s, saliency
 
 
 def _give(tracker: Tracker, evidence: Evidence) -> None:

@@ -1,0 +1,87 @@
+"""How much of a channel's evidence is the same evidence again.
+
+Where a person looks within a layout is their own preference. One who watches mouths gives nearly the same likelihood
+at every face, and a thousand of those say no more about κ than a few. So fixations are compared by their likelihoods,
+which are the map's surroundings of each: that finds one layout wherever it is on the screen, and however it scrolls.
+"""
+
+import cv2
+import numpy as np
+
+from gazeedge.kappa.grid import CORRECTION_DEG
+from gazeedge.records import Snapshot
+from gazeedge.snapshots import checked
+
+PROTOTYPES = 128
+SIDE = 18  # cells of a degree
+# Fitted. Two fixations on different photographs correlate by under 0.8, 99 times in 100; two on a face by about 0.9.
+UNLIKE, ALIKE = 0.68, 0.92
+FRESH_FIXATIONS = 20  # a guess: after this many like it, a further fixation is worth a quarter
+
+_MARGIN = (len(CORRECTION_DEG) - 4 * SIDE) // 2
+_WINDOW = np.outer(*[np.exp(-0.5 * np.linspace(-2, 2, SIDE, dtype=np.float32) ** 2)] * 2)
+_SETTLED, _RECENT = 0, 1
+
+
+class Repetition:
+    """A fixed number of typical likelihoods, each with the fixations that it stands for."""
+
+    def __init__(self, snapshot: Snapshot | None = None) -> None:
+        self._prototypes = np.zeros((PROTOTYPES, SIDE * SIDE), np.float32)
+        self._counts = np.zeros(PROTOTYPES)
+        self._weights = np.zeros((2, PROTOTYPES))  # settled and recent
+        self._sums = np.zeros(2)  # of all weights, those of replaced prototypes too
+        self._pairs = np.zeros(3)  # Σ wᵢ wⱼ likenessᵢⱼ over settled pairs, recent pairs and mixed pairs
+        for name, array in self._arrays().items() if snapshot is not None else ():
+            array[:] = checked(snapshot, name, array.shape)
+
+    def add(self, log_likelihood: np.ndarray, weight: float) -> float:
+        """Note one fixation, and return its weight once repeats are discounted."""
+        features = _features(log_likelihood)
+        likeness = np.clip((self._prototypes @ features - UNLIKE) / (ALIKE - UNLIKE), 0, 1)
+        weight /= (1 + float(likeness @ self._counts) / FRESH_FIXATIONS) ** 2
+        like_settled, like_recent = self._weights @ likeness
+        self._pairs += 0, weight * (weight + 2 * like_recent), 2 * weight * like_settled
+        self._sums[_RECENT] += weight
+        place = int(likeness.argmax())
+        if likeness[place] < 0.9:
+            place = int(self._weights.sum(axis=0).argmin())
+            self._prototypes[place], self._counts[place], self._weights[:, place] = features, 0, 0
+        self._counts[place] += 1
+        self._weights[_RECENT, place] += weight
+        return weight
+
+    def variety(self, recent_only: bool) -> float:
+        """The number of unlike fixations that the evidence is worth (Kish's effective sample size)."""
+        total, pairs = (self._sums[_RECENT], self._pairs[1]) if recent_only else (self._sums.sum(), self._pairs.sum())
+        return max(1.0, float(total**2 / pairs)) if pairs > 0 else 1.0
+
+    def settle(self, kept: float) -> None:
+        """Merge the recent into the settled, of which the share `kept` remains."""
+        self._pairs[:] = self._pairs @ (kept**2, 1, kept), 0, 0
+        self._sums[:] = self._sums @ (kept, 1), 0
+        self._weights[_SETTLED] = kept * self._weights[_SETTLED] + self._weights[_RECENT]
+        self._weights[_RECENT] = 0
+        self._counts *= kept
+
+    def split_off_recent(self) -> "Repetition":
+        other = Repetition(self._arrays())
+        other.settle(kept=0.0)
+        self._pairs[1:], self._sums[_RECENT], self._weights[_RECENT] = 0, 0, 0
+        return other
+
+    def snapshot(self, with_recent: bool) -> Snapshot:
+        copy = Repetition(self._arrays())
+        copy.settle(kept=1.0) if with_recent else copy.split_off_recent()
+        return copy._arrays()
+
+    def _arrays(self) -> Snapshot:
+        return {name: getattr(self, f"_{name}") for name in ("prototypes", "counts", "weights", "sums", "pairs")}
+
+
+def _features(log_likelihood: np.ndarray) -> np.ndarray:
+    """The likelihood's detail within about 5° of no correction, with a length of one."""
+    middle = log_likelihood[_MARGIN : _MARGIN + 4 * SIDE, _MARGIN : _MARGIN + 4 * SIDE].astype(np.float32)
+    coarse = cv2.resize(middle, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+    detail = ((coarse - cv2.GaussianBlur(coarse, (0, 0), 3)) * _WINDOW).ravel()
+    return detail / (np.linalg.norm(detail) + 1e-6)

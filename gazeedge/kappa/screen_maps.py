@@ -1,0 +1,65 @@
+"""Choosing the map for each of a run of pictures: of a page, of a scene, or of a film's motion."""
+
+import math
+from collections import deque
+
+import cv2
+import numpy as np
+from msgspec.structs import replace
+
+from gazeedge.kappa import ink, motion
+from gazeedge.kappa.saliency import SaliencyMethod, saliency_of, working_copy
+from gazeedge.kappa.stimulus_history import FILM_CUTS, FILM_S
+from gazeedge.records import Saliency
+
+FILM_INTERVAL_S = 0.25  # between the pictures of a film that are used
+PAGE_CHECK_EVERY = 4  # of those pictures, in case the film has given way to a page that scrolls
+
+
+class ScreenMapper:
+    """Keeps only the last two pictures of a film, in grey and too small to read."""
+
+    def __init__(self, method: SaliencyMethod = "objects") -> None:
+        self._method = method
+        self._changed_s = -math.inf
+        self._run = 0  # pictures that were not pages, each within FILM_S of the last
+        self._frames: deque[tuple[float, np.ndarray]] = deque(maxlen=2)
+
+    @property
+    def rest_s(self) -> float:
+        """If no other picture comes by then, a film has stopped, and its last picture should be given again."""
+        return self._changed_s + FILM_S if self._run > FILM_CUTS else math.inf
+
+    def see(self, image_bgr: np.ndarray, t_s: float, changed: bool = True) -> Saliency | None:
+        """The map for a picture that differs from the last, or None if a film's pictures come faster than needed."""
+        if t_s >= self._changed_s + FILM_S:
+            changed, self._run = changed or self._run > FILM_CUTS, 0
+            self._frames.clear()
+        self._changed_s = t_s
+        in_film = self._run >= FILM_CUTS and self._method == "objects"
+        if in_film and t_s - self._frames[-1][0] < FILM_INTERVAL_S:
+            self._run = max(self._run, FILM_CUTS + 1)
+            return None
+        picture = working_copy(image_bgr)
+        grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+        if in_film and (self._run % PAGE_CHECK_EVERY or ink.page_ink(grey) is None):
+            saliency = self._of_motion(grey)
+        else:
+            saliency = replace(saliency_of(picture, t_s, self._method), changed=changed or in_film)
+        self._run = 0 if saliency.content == "page" or self._method != "objects" else self._run + 1
+        self._frames.append((t_s, _small(grey)))
+        return saliency
+
+    def _of_motion(self, grey: np.ndarray) -> Saliency:
+        """For the moment of the picture before this one."""
+        (_, before), (t_s, now) = self._frames
+        density = motion.motion_at(before, now, _small(grey))
+        subtitles = ink.subtitle_ink(grey, motion.MAP_SIZE)
+        if subtitles.any():  # they get as much as all that moves
+            density += subtitles * (max(float(density.sum()), 1.0) / float(subtitles.sum()))
+        cells = np.rint(density * (255 / max(float(density.max()), 1e-6))).astype(np.uint8)
+        return Saliency(t_s, "picture", *cells.shape, cells.tobytes(), changed=False, content="motion")
+
+
+def _small(grey: np.ndarray) -> np.ndarray:
+    return cv2.resize(grey, motion.WORKING_SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)

@@ -1,0 +1,46 @@
+"""Taking over the evidence in a profile of version 1, without its overconfidence.
+
+Version 1 summed every picture's evidence alike, and could be 4° wrong after text. Its sums do not say what they were
+learnt from, so they join the least trusted channel. Clicks and targets were matched much as they are now, and stay.
+"""
+
+import numpy as np
+
+from gazeedge.kappa import grid
+from gazeedge.kappa.accumulator import EvidenceAccumulator
+from gazeedge.kappa.channels import Channel
+from gazeedge.records import Snapshot
+from gazeedge.snapshots import checked
+
+GAINS = 13  # the middle ones of `grid.GAINS`
+FIXATIONS_KEPT = 50  # so that new evidence soon outweighs the old
+CLICKS_KEPT = 20
+# Version 1 took every click to be of the tightest style, so its sums say nothing of the styles. Logarithms of odds.
+STYLE_ODDS = (-2.0, 0.0, -2.0)
+
+
+def is_version_1(snapshot: Snapshot) -> bool:
+    return "saliency_count" in snapshot
+
+
+def restore(channels: dict[Channel, EvidenceAccumulator], snapshot: Snapshot) -> None:
+    """Raises ValueError if the snapshot is damaged, or was learnt with other settings."""
+    clicks, targets, centre = channels["clicks"], channels["targets"], channels["centre"]
+    gains = GAINS if len(clicks.gains) > 1 else 1
+    for name, channel in (("clicks", clicks), ("targets", targets)):
+        total, channel.count = _read(snapshot, name, gains, CLICKS_KEPT)
+        more = (len(channel.gains) - gains) // 2
+        channel.settled[:] = np.pad(total, ((more, more), (0, 0), (0, 0)), mode="edge")
+    if clicks.count:
+        clicks.settled += np.array(STYLE_ODDS, np.float32)[:, None, None, None]
+    for name, planes in (("saliency", gains), ("centre", 1)):
+        total, count = _read(snapshot, name, planes, FIXATIONS_KEPT)
+        centre.settled += total.max(axis=0)
+        centre.count += count
+
+
+def _read(snapshot: Snapshot, name: str, gains: int, most: int) -> tuple[np.ndarray, int]:
+    """A sum that is worth no more than `most` observations, and their number."""
+    total = checked(snapshot, name, (gains, grid.SIDE, grid.SIDE)).astype(np.float32)
+    count = int(checked(snapshot, f"{name}_count", ()))
+    return (total - total.max()) * (most / max(count, most)), count
