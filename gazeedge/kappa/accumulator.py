@@ -12,10 +12,9 @@ from gazeedge.kappa.repetition import Repetition
 from gazeedge.records import Snapshot
 from gazeedge.snapshots import checked, nested, part
 
-# Guesses. A preference's variance falls a little faster than one over the variety, since on one layout there are only
-# a few parts to prefer. With a variety of one, the evidence is as likely as not to be altogether wrong.
-PREFERENCE_POWER = 0.75
-ONE_LAYOUT_MISLEADING = 0.5
+# Guesses. The chance that a preference has made the evidence altogether wrong falls as the square of its variety, like
+# the variance of the preference's offset. One drawn face has a variety of 3, and a minute of photographs about 80.
+UNVARIED_MISLEADING, MOST_MISLEADING = 3.0, 0.5
 LAYOUT_DEG = 10.0  # a preference across a layout of this size passes for a gain
 NO_GAIN = np.zeros(1, np.float32)
 LEAST_SAVED = -1000.0  # of a log-likelihood, so that it fits a 16-bit float
@@ -116,8 +115,8 @@ class EvidenceAccumulator:
         preference_deg, misleading = 0.0, self.model.misleading
         if self._repetition:
             variety = self._repetition.variety(recent_only)
-            preference_deg = self.model.preference_deg / variety**PREFERENCE_POWER
-            misleading += ONE_LAYOUT_MISLEADING / variety**2
+            preference_deg = self.model.preference_deg / max(variety, 2.5)
+            misleading += min(MOST_MISLEADING, UNVARIED_MISLEADING / variety**2)
         styles = _likelihood(self.recent if recent_only else self.settled + self.recent)
         for planes, (across_deg, down_deg) in zip(styles, self.model.biases_deg, strict=True):
             for plane in planes:

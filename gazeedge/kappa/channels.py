@@ -20,7 +20,7 @@ class EvidenceModel:
     gain_bias: float | None
     misleading: float  # the chance that the channel is simply wrong for this person
     memory: float  # the weight of newer evidence by which older evidence has faded to 1/e
-    preference_deg: float = 0.0  # the SD of a further offset, if every fixation was on one part of one layout
+    preference_deg: float = 0.0  # over the fixations' variety, the SD of a further offset from liking one part
     # A larger gain spreads the same eye movements over more of a map. This is the power of that Jacobian: two if the
     # map explained every fixation, and zero for evidence that is about one point.
     spread_power: float = 0.0
@@ -36,12 +36,12 @@ MODELS: dict[Channel, EvidenceModel] = {
     # One bias for each of `likelihoods.CLICK_STYLES`: guesses, with the last as large as AdSERP's clicks show.
     "clicks": EvidenceModel(((0.15, 0.15), (0.4, 0.4), (1.3, 1.3)), 0.0, misleading=1e-6, memory=100),
     "targets": EvidenceModel(((0.1, 0.1),), 0.0, misleading=1e-6, memory=30),
-    # Fitted to 18 people on photographs and landscapes. The preference is a guess: a face's eyes to its mouth.
-    "saliency": EvidenceModel(((0.28, 0.33),), 0.02, misleading=1e-3, memory=500, preference_deg=3.0, spread_power=1.3),
+    # Fitted to 18 people on photographs and landscapes. The preference covers a face's eyes to its mouth.
+    "saliency": EvidenceModel(((0.3, 0.38),), 0.02, misleading=1e-3, memory=500, preference_deg=9.0, spread_power=0.8),
     # Fitted to three readers. Lines fix the height; only the margins fix the rest.
     "reading": EvidenceModel(((0.45, 0.15),), 0.015, misleading=1e-3, memory=200, spread_power=0.7),
     # Fitted to ten people on search pages, who also gave the pointer's.
-    "browsing": EvidenceModel(((0.9, 1.5),), None, misleading=0.05, memory=300, preference_deg=3.0),
+    "browsing": EvidenceModel(((0.9, 1.5),), None, misleading=0.05, memory=300, preference_deg=9.0),
     "pointer": EvidenceModel(((1.6, 1.3),), None, misleading=0.1, memory=200),
     "pursuit": EvidenceModel(((0.5, 0.5),), 0.01, misleading=0.01, memory=100),  # a guess
     # People look 0.7° above mid-screen at photographs and 2° above it at films.

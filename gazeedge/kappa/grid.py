@@ -15,7 +15,8 @@ EXTENT_DEG = 10.0
 KAPPA_DEG = np.arange(-EXTENT_DEG, EXTENT_DEG + STEP_DEG / 2, STEP_DEG, dtype=np.float32)
 SIDE = len(KAPPA_DEG)
 GAINS = np.linspace(-0.2, 0.2, 17, dtype=np.float32)
-GAIN_SD = 0.07  # twelve real eyes (EyeInfo) differ by 0.08, of which part is their unknown seating distance
+# Shares and SDs, 0.07 in all. Twelve real eyes (EyeInfo) differ by 0.08, of which part is their unknown distance.
+GAIN_PRIOR = ((0.6, 0.04), (0.4, 0.1))
 
 # Evidence is drawn over corrections to one look: κ, and as much again as a gain can add.
 CORRECTION_DEG = np.arange(-14, 14 + STEP_DEG / 2, STEP_DEG, dtype=np.float32)
@@ -53,9 +54,11 @@ def prior(gains: np.ndarray, anatomical: bool, one_eyed: bool) -> np.ndarray:
         return plane / plane.sum()
 
     plane = np.ones((SIDE, SIDE), np.float32)
-    if anatomical:  # guesses; the wide part is for squints and mismeasured rigs
-        plane = 0.93 * gaussian(2.0 if one_eyed else 1.1, 2.3) + 0.07 * gaussian(4.0, 4.0)
-    density = np.exp(-0.5 * (gains / GAIN_SD) ** 2)[:, None, None] * plane
+    if anatomical:  # guesses: eyes that mirror each other, eyes or a rig that do not quite, and a squint or a bad rig
+        mirrored_sd_deg, uneven_sd_deg = (2.0, 2.0) if one_eyed else (0.65, 1.4)
+        plane = 0.5 * gaussian(mirrored_sd_deg, 2.3) + 0.43 * gaussian(uneven_sd_deg, 2.3) + 0.07 * gaussian(4.0, 4.0)
+    by_gain = np.sum([share / sd * np.exp(-0.5 * (gains / sd) ** 2) for share, sd in GAIN_PRIOR], axis=0)
+    density = by_gain[:, None, None] * plane
     return (density / density.sum()).astype(np.float32)
 
 

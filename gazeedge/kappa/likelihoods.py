@@ -16,7 +16,7 @@ CENTRE_SD = (0.2, 0.2)
 CENTRE_RISE = 0.055
 # On a picture, what its map leaves unexplained: broader and higher.
 PICTURE_CENTRE_SD = (0.38, 0.28)
-PICTURE_CENTRE_RISE = 0.1
+PICTURE_CENTRE_RISE = 0.14
 
 Scatter = tuple[tuple[float, float], ...]  # of gaze about a point: shares and SDs in degrees. The rest is anywhere
 

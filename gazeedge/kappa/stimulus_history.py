@@ -24,6 +24,7 @@ HISTORY = 32  # maps
 
 # Fixations follow one another, so each tells less than an independent one would. Fitted for honest radii.
 WEIGHTS: dict[Channel, float] = {"saliency": 0.6, "reading": 0.35, "browsing": 0.25, "centre": 0.15}
+NEAR_SHARE, SACCADE_DEG = 0.7, 3.5  # fitted to 18 people on photographs and landscapes
 FLAT_BITS, PEAKED_BITS = 0.1, 0.4  # below the most that a map's entropy can be: worth nothing, and worth all
 
 
@@ -114,15 +115,17 @@ class StimulusHistory:
         worth = float(
             np.interp(np.mean(density * np.log2(density + likelihoods.TINY)), (FLAT_BITS, PEAKED_BITS), (0, 1))
         )
-        if saliency.content != "scene":  # it may be of text, where only its edges can be believed
-            density **= 0.5
-            surroundings = cv2.GaussianBlur(density, (0, 0), 3.0 * saliency.columns / self.screen_deg[0])
-            density /= 0.7 * surroundings + 0.3 * density.mean()
-            return Prior("saliency", "browsing", density, worth * WEIGHTS["saliency"])
+        if saliency.content != "scene":  # it may be of text, so it is trusted no more than a page that is browsed
+            return Prior("saliency", "browsing", self._local(np.sqrt(density)), worth * WEIGHTS["saliency"])
         density *= likelihoods.centre_density(
             saliency.rows, saliency.columns, likelihoods.PICTURE_CENTRE_SD, likelihoods.PICTURE_CENTRE_RISE
         )
-        return Prior("saliency", "saliency", density / density.mean(), worth * WEIGHTS["saliency"])
+        return Prior("saliency", "saliency", self._local(density), worth * WEIGHTS["saliency"])
+
+    def _local(self, density: np.ndarray) -> np.ndarray:
+        """Given the last fixation, which is mostly near. A liking for one side of a picture then pulls κ less."""
+        surroundings = cv2.GaussianBlur(density, (0, 0), SACCADE_DEG * density.shape[1] / self.screen_deg[0])
+        return density / (NEAR_SHARE * surroundings + (1 - NEAR_SHARE) * density.mean())
 
 
 def _of_page(channel: Channel, density: np.ndarray) -> Prior:

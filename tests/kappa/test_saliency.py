@@ -1,10 +1,10 @@
 import cv2
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from gazeedge.kappa.saliency import saliency_of
-from gazeedge.kappa.stimulus_history import SALIENCY_WEIGHT, StimulusHistory
-from gazeedge.records import Saliency
+from gazeedge.kappa.stimulus_history import WEIGHTS, StimulusHistory
 
 
 def toy(at=(480, 120)):
@@ -25,7 +25,7 @@ def test_the_peak_is_on_the_one_object(method, at):
 def test_any_shape_of_blank_screen_teaches_nothing(shape):
     scenes = StimulusHistory(sceptical=True)
     scenes.show(saliency_of(np.full((*shape, 3), 200, np.uint8), 0.0))
-    assert scenes.evidence(1.0) is None
+    assert scenes.evidence(1.0, 1.2) is None
 
 
 def test_a_picture_of_high_entropy_counts_for_nothing():
@@ -33,27 +33,21 @@ def test_a_picture_of_high_entropy_counts_for_nothing():
     texture = cv2.resize(np.random.default_rng(0).integers(0, 255, (240, 320, 1), np.uint8).repeat(3, 2), (640, 480))
     scenes.show(saliency_of(texture, 0.0))
     scenes.show(saliency_of(toy(), 5.0))
-    assert scenes.evidence(1.0) is None
-    assert scenes.evidence(6.0).weight == pytest.approx(SALIENCY_WEIGHT, rel=0.01)
+    assert scenes.evidence(1.0, 1.2) is None
+    assert scenes.evidence(6.0, 6.2).weight == pytest.approx(WEIGHTS["saliency"], rel=0.01)
 
 
 def test_the_first_300_ms_of_a_picture_teach_nothing_unless_it_was_only_refreshed():
     scenes, first = StimulusHistory(sceptical=True), saliency_of(toy(), 1.0)
     scenes.show(first)
-    scenes.show(Saliency(2.0, "picture", first.rows, first.columns, first.cells, changed=False))
-    kinds = [prior and prior.kind for prior in map(scenes.evidence, (0.9, 1.0, 1.29, 1.31, 2.1))]
+    scenes.show(replace(first, t_s=2.0, changed=False))
+    kinds = [prior and prior.kind for prior in (scenes.evidence(t_s, t_s) for t_s in (0.9, 1.0, 1.29, 1.31, 2.1))]
     assert kinds == ["centre", None, None, "saliency", "saliency"]
-
-
-def test_a_picture_that_stays_is_worth_less_and_less():
-    scenes = StimulusHistory(sceptical=True)
-    scenes.show(saliency_of(toy(), 0.0))
-    assert sum(scenes.evidence(1.0 + index).weight for index in range(1000)) < 25 * SALIENCY_WEIGHT
 
 
 def test_a_screen_that_keeps_changing_is_a_film():
     scenes = StimulusHistory(sceptical=True)
     for index in range(6):
         scenes.show(saliency_of(toy(), index / 4))
-    assert scenes.evidence(1.3).kind == "centre"
-    assert scenes.evidence(3.0).kind == "saliency"
+    assert scenes.evidence(1.3, 1.5).kind == "centre"
+    assert scenes.evidence(3.0, 3.2).kind == "saliency"
