@@ -12,9 +12,9 @@ from gazeedge.kappa.repetition import Repetition
 from gazeedge.records import Snapshot
 from gazeedge.snapshots import checked, nested, part
 
-# Guesses. The chance that a preference has made the evidence altogether wrong falls as the square of its variety, like
-# the variance of the preference's offset. One drawn face has a variety of 3, and a minute of photographs about 80.
-UNVARIED_MISLEADING, MOST_MISLEADING = 3.0, 0.5
+# Guesses. The chance that a preference has made the evidence altogether wrong falls as the cube of its variety.
+# One drawn face has a variety of 3, and a minute of photographs about 80.
+UNVARIED_MISLEADING, MOST_MISLEADING = 8.0, 0.5
 LAYOUT_DEG = 10.0  # a preference across a layout of this size passes for a gain
 NO_GAIN = np.zeros(1, np.float32)
 LEAST_SAVED = -1000.0  # of a log-likelihood, so that it fits a 16-bit float
@@ -93,19 +93,19 @@ class EvidenceAccumulator:
         odds = _likelihood(self.settled + self.recent).sum(axis=(1, 2, 3))
         return np.log(np.tensordot(odds / odds.sum(), np.exp(by_style), axes=1))
 
-    def snapshot(self, with_recent: bool) -> Snapshot:
+    def snapshot(self, name: str, with_recent: bool) -> Snapshot:
         total = self.settled + self.recent if with_recent else self.settled
         return {
-            "sum": np.maximum(total - total.max(), LEAST_SAVED).astype(np.float16),
-            "count": np.array(self.count if with_recent else self.count - self.recent_count, np.int64),
-            **(nested("repetition", self._repetition.snapshot(with_recent)) if self._repetition else {}),
+            name: np.maximum(total - total.max(), LEAST_SAVED).astype(np.float16),
+            f"{name}.count": np.array(self.count if with_recent else self.count - self.recent_count, np.int64),
+            **(nested(f"{name}.repetition", self._repetition.snapshot(with_recent)) if self._repetition else {}),
         }
 
-    def restore(self, snapshot: Snapshot | None) -> None:
-        self.settled = checked(snapshot, "sum", self.settled.shape).astype(np.float32)
-        self.count = int(checked(snapshot, "count", ()))
+    def restore(self, snapshot: Snapshot, name: str) -> None:
+        self.settled = checked(snapshot, name, self.settled.shape).astype(np.float32)
+        self.count = int(checked(snapshot, f"{name}.count", ()))
         if self._repetition:
-            self._repetition = Repetition(part("repetition", snapshot))
+            self._repetition = Repetition(part(f"{name}.repetition", snapshot) or {})
 
     def _drop_recent(self) -> None:
         self.recent[:], self.recent_count, self._recent_weight = 0, 0, 0.0
@@ -116,7 +116,7 @@ class EvidenceAccumulator:
         if self._repetition:
             variety = self._repetition.variety(recent_only)
             preference_deg = self.model.preference_deg / max(variety, 2.5)
-            misleading += min(MOST_MISLEADING, UNVARIED_MISLEADING / variety**2)
+            misleading += min(MOST_MISLEADING, UNVARIED_MISLEADING / variety**3)
         styles = _likelihood(self.recent if recent_only else self.settled + self.recent)
         for planes, (across_deg, down_deg) in zip(styles, self.model.biases_deg, strict=True):
             for plane in planes:

@@ -15,6 +15,7 @@ STROKE_CONTRAST = 20  # grey levels between neighbours: above JPEG's ripples, be
 WORD_GAP_PX = 15
 TALLEST_LINE_PX = 31
 SHORTEST_LINE_PX = 31
+SENTENCE_PX = 101  # a page has at least one line this long; a label on a thing makes none
 FLAT_CONTRAST = 6
 LEAST_STROKES_PER_PX = 0.3  # within lines; the outline of a drawing has fewer
 LEAST_LINE_SHARE = 0.25  # of the ink. Search pages have 0.29 or more, and 180 photographs 0.19 or less
@@ -36,6 +37,8 @@ def page_ink(grey: np.ndarray) -> np.ndarray | None:
     if line_px <= LEAST_LINE_SHARE * cv2.countNonZero(ink):
         return None
     if cv2.countNonZero(strokes & lines) < LEAST_STROKES_PER_PX * line_px:
+        return None
+    if not cv2.countNonZero(cv2.erode(lines, _box(SENTENCE_PX, 1))):
         return None
     return cv2.resize(ink, (MAP_COLUMNS, MAP_ROWS), interpolation=cv2.INTER_AREA)
 

@@ -11,13 +11,14 @@ from gazeedge.kappa.accumulator import NO_GAIN, EvidenceAccumulator
 from gazeedge.kappa.channels import MODELS, Channel
 from gazeedge.kappa.settings import KappaSettings
 from gazeedge.records import KappaView, Snapshot
-from gazeedge.snapshots import nested, part
 
 # Logarithms of the odds that κ has changed. All are guesses.
 ODDS_WHILE_SEATED = -5.0
 ODDS_AFTER_A_BREAK = -2.5
 ODDS_TO_ACT = 2.0
 ODDS_TO_WARN = math.log(0.05)
+STRETCH = 8  # the observations to which those odds apply
+TESTING_RADIUS_DEG = 2.0  # evidence must be this sure of κ by itself to clear a suspicion
 LEAST_RATIO = 0.01  # with nothing settled the two sides are the same, but for rounding
 
 # Pairs of (least observations, greatest log Bayes factor for a change of κ). Recent evidence is merged into the
@@ -44,7 +45,7 @@ class KappaLearner:
             version_1.restore(self.channels, snapshot)
         elif snapshot is not None:
             for name, channel in self.channels.items():
-                channel.restore(part(name, snapshot))
+                channel.restore(snapshot, name)
         self.changed = False  # recent evidence has shown that the settled no longer holds
         self.change_radius_deg = 0.0  # how far off gaze would be if it had, while that is in question
         self._prior_odds, self._suspected = ODDS_AFTER_A_BREAK, False
@@ -107,7 +108,7 @@ class KappaLearner:
     def snapshot(self) -> Snapshot:
         arrays: Snapshot = {}
         for name, channel in self.channels.items():
-            arrays |= nested(name, channel.snapshot(with_recent=not self.change_radius_deg))
+            arrays |= channel.snapshot(name, with_recent=not self.change_radius_deg)
         return arrays
 
     def view(self) -> KappaView:
@@ -150,13 +151,16 @@ class KappaLearner:
         fresh = recent * self._prior
         ratio = math.log(float(fresh.sum()) / float(np.vdot(recent, self._settled_posterior)))
         count = sum(channel.recent_count for channel in self.channels.values())
-        if self._suspected and count < SETTLE_AT[-1][0]:
-            count -= self.channels["centre"].recent_count  # it is too weak to clear anyone
-        self.changed, self.change_radius_deg = self._prior_odds + ratio > ODDS_TO_ACT, 0.0
+        # A longer stretch of evidence has had longer for a change to fall in.
+        self.changed = self._prior_odds + math.log(max(1.0, count / STRETCH)) + ratio > ODDS_TO_ACT
+        self.change_radius_deg, rival = 0.0, None
+        if self._suspected or (ratio > LEAST_RATIO and self._prior_odds + ratio > ODDS_TO_WARN):
+            rival = grid.summarise(fresh / fresh.sum(), self._gains, at_maximum=False)
+        if self._suspected and rival and rival.radius95_deg > TESTING_RADIUS_DEG and count < SETTLE_AT[-1][0]:
+            count = 0  # this evidence is too weak to clear anyone, however long it is
         if not self.changed and any(count >= least and ratio < most for least, most in SETTLE_AT):
             for channel in self.channels.values():
                 channel.settle()
             self._begin_comparison(ODDS_WHILE_SEATED)
-        elif self._suspected or (ratio > LEAST_RATIO and self._prior_odds + ratio > ODDS_TO_WARN):
-            rival = grid.summarise(fresh / fresh.sum(), self._gains, at_maximum=False)
+        elif rival:
             self.change_radius_deg = math.dist(rival.kappa_deg, self.belief.kappa_deg) + rival.radius95_deg / 2

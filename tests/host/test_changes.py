@@ -3,6 +3,7 @@
 import numpy as np
 
 from gazeedge.host.desktop.changes import ScreenChanges
+from tests.kappa.screens import dot, page
 
 
 def picture(seed):
@@ -12,21 +13,28 @@ def picture(seed):
 def seen(images, step_s=0.32):
     changes = ScreenChanges()
     maps = [changes.see(image, index * step_s) for index, image in enumerate(images)]
-    return [saliency and (saliency.kind, saliency.changed) for saliency in maps]
+    return [saliency and saliency.content for saliency in maps]
 
 
-def test_a_film_is_announced_once_and_mapped_again_when_it_rests():
-    new = ("picture", True)
-    film, rest = seen(map(picture, (0, 1, 2, 3, 3, 4, 4, 4, 4, 4))), [None, None, new, None]
-    assert film == [new, new, new, ("unknown", True), None, None, *rest]
+def test_a_film_gives_its_motion_and_is_mapped_again_when_it_rests():
+    film = seen(map(picture, (0, 1, 2, 3, 4, 4, 4, 4, 4)))
+    assert film == ["scene", "scene", "scene", "motion", "motion", None, None, "scene", None]
+
+
+def test_a_small_moving_thing_is_a_film():
+    assert seen(dot((300 + 60 * step, 500)) for step in range(6))[3:] == ["motion"] * 3
 
 
 def test_a_slide_show_is_no_film():
-    assert seen(map(picture, range(6)), step_s=1.0) == [("picture", True)] * 6
+    assert seen(map(picture, range(6)), step_s=1.0) == ["scene"] * 6
 
 
-def test_small_changes_are_mapped_at_every_other_look_and_none_is_lost():
-    images = [picture(0) for _ in range(6)]
-    for index, image in enumerate(images):
-        image[:30, : 30 * min(index, 2)] ^= 128
-    assert seen(images) == [("picture", True), ("picture", False), None, ("picture", False), None, None]
+def test_a_scroll_is_no_film():
+    assert seen(page(scroll_px=70 * step, lines=40)[0] for step in range(8)) == ["page"] * 8
+
+
+def test_a_blinking_caret_is_not_mapped():
+    plain = page()[0]
+    with_caret = plain.copy()
+    with_caret[900:930, 400:403] = 0
+    assert seen([plain, with_caret, plain, with_caret]) == ["page", None, None, None]

@@ -83,10 +83,37 @@ def test_the_gaze_posterior_picks_the_salient_point_while_kappa_is_unknown():
     assert look.point_mm(correction_deg) == pytest.approx((30, 20), abs=5)
 
 
+@pytest.mark.parametrize("roll_deg", [-20.0, 20.0])
+def test_the_gaze_posterior_rolls_kappa_with_the_head(roll_deg):
+    learner, look = KappaLearner(BATCH), look_at((0, 0), (0, 0))
+    for _ in range(5):
+        learner.learn("targets", likelihoods.of_target(look.point_mm((2.0, -3.5)), look), look)
+    rolled, flat = look._replace(roll_deg=roll_deg), np.ones((48, 64), np.float32)
+    correction_deg = likeliest_correction_deg(learner.belief, flat, rolled, RIG.screen, BATCH)
+    assert correction_deg == pytest.approx(rolled.correction_deg((2.0, -3.5), 0.0), abs=0.2)
+
+
+def test_drift_blurs_what_has_settled_in_every_channel():
+    def radius_deg(drift_deg):
+        learner, look = KappaLearner(KappaSettings(drift_deg=drift_deg)), look_at((0, 0), (0, 0))
+        for _ in range(10):
+            teach(learner, "clicks", clicked((0, 0), look), look)
+        learner.note_break()
+        for _ in range(24):
+            teach(learner, "centre", np.zeros((len(grid.CORRECTION_DEG),) * 2, np.float32), look)
+        return learner.belief.radius95_deg
+
+    assert radius_deg(0.0) < 0.8 and radius_deg(0.2) > 1.8  # 24 steps of 0.2° make an SD of 1°
+
+
 def teach(learner, kind, likelihood, look, weight=1.0):
     learner.learn(kind, likelihood, look, weight)
     while learner.catch_up():
         pass
+
+
+def clicked(point_mm, look):
+    return np.array([likelihoods.of_point(point_mm, [(1.0, look)], RIG.screen, s) for s in likelihoods.CLICK_STYLES])
 
 
 def test_gain_is_learnt_from_clicks():
@@ -94,7 +121,7 @@ def test_gain_is_learnt_from_clicks():
     for point_mm in rng.uniform((-160, -120), (160, 120), (40, 2)):
         look = look_at(point_mm, (0, 0))
         clicked_mm = look.point_mm(look.correction_deg((1.0, 2.0), 0.07))
-        teach(learner, "clicks", likelihoods.of_click(clicked_mm, [(1.0, look)], RIG.screen), look)
+        teach(learner, "clicks", clicked(clicked_mm, look), look)
     assert learner.belief.gain == pytest.approx(0.07, abs=0.012)
     assert learner.belief.kappa_deg == pytest.approx((1.0, 2.0), abs=0.1)
 
@@ -111,5 +138,5 @@ def test_the_centre_saturates_leaves_gain_alone_and_yields_to_clicks():
     assert learner.belief.kappa_deg[1] < -1.2
     for point_mm in rng.uniform(-100, 100, (5, 2)):
         look = look_at(point_mm, (0, 0))
-        teach(learner, "clicks", likelihoods.of_click(point_mm, [(1.0, look)], RIG.screen), look)
+        teach(learner, "clicks", clicked(point_mm, look), look)
     assert learner.belief.kappa_deg == pytest.approx((0, 0), abs=0.15)
