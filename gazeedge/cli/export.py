@@ -1,16 +1,23 @@
 """`gazeedge export`."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 
+from gazeedge.cli import _analysis
+
 
 @click.command()
-@click.argument("recording", type=click.Path(path_type=Path))
+@_analysis.recordings
 @click.option(
-    "--format", "kind", type=click.Choice(["csv", "bids"], case_sensitive=False), default="csv", show_default=True
+    "--format",
+    "kind",
+    type=click.Choice(["csv", "parquet", "bids"], case_sensitive=False),
+    default="csv",
+    show_default=True,
 )
-@click.option("-o", "--output", type=click.Path(path_type=Path), required=True, help="The file or folder to write.")
+@_analysis.output("The file or folder to write.")
 @click.option(
     "--resample",
     "rate_hz",
@@ -19,29 +26,59 @@ import click
     help="Give rows at this even rate. 50 suits tools that need whole milliseconds.",
 )
 @click.option("--task", default="freeviewing", show_default=True, help="The task's name in BIDS file names.")
-def command(recording: Path, kind: str, output: Path, rate_hz: int | None, task: str) -> None:
-    """Export a RECORDING, or a folder of them, as CSV or BIDS.
+@click.option("--real-dates", is_flag=True, help="Do not shift the dates in BIDS.")
+@click.option(
+    "--visitors/--no-visitors",
+    default=None,
+    help="Keep the measurements in rows flagged as a visitor's. [default: only in CSV]",
+)
+@_analysis.trials
+@_analysis.participants
+@_analysis.jobs
+def command(
+    recordings: tuple[Path, ...],
+    kind: str,
+    output: Path,
+    rate_hz: int | None,
+    task: str,
+    real_dates: bool,
+    visitors: bool | None,
+    trial_table: Path | None,
+    markers: str | None,
+    end_markers: str | None,
+    participants: tuple[str, ...],
+    jobs: int | None,
+) -> None:
+    """Export a RECORDING, or a folder of them, as CSV, Parquet or BIDS.
 
-    CSV is one gaze file for each recording, with any markers, gaps and clicks in NAME.events.csv beside it. BIDS is
-    one folder for them all.
+    CSV is one gaze file for each recording, with any trials, markers, gaps and clicks in NAME.events.csv beside it.
+    Parquet and BIDS are one folder for them all. Repeat the command to go on after a stop, or to add new recordings.
     """
-    from gazeedge.analysis.export.bids import export_bids
-    from gazeedge.analysis.export.csv_files import events_path, export_csv, export_csv_folder
-    from gazeedge.host.recording.release import find_released
-    from gazeedge.study.participant_index import Outputs
+    from gazeedge.analysis.batch.outputs import OutputFolder, Task
+    from gazeedge.analysis.batch.workers import progress_bar
+    from gazeedge.analysis.export import csv_files
+    from gazeedge.analysis.export.gaze import ExportOptions
 
-    sources, withheld = find_released(recording)
-    for refusal in withheld:
-        click.echo(f"Left out {refusal}", err=True)
-    outputs = Outputs(sources)
-    for path in (output, events_path(output)):
-        outputs.note("begun", path)
+    selection = _analysis.select(recordings, participants)
+    trials = _analysis.find_trials(selection, trial_table, markers, end_markers)
+    options = ExportOptions(trials, rate_hz, kind == "csv" if visitors is None else visitors)
     if kind == "bids":
-        export_bids(sources, output, task, rate_hz)
-    elif recording.is_dir():
-        export_csv_folder(recording, sources, output, rate_hz)
+        from gazeedge.analysis.export.bids import export_bids
+
+        with _analysis.noted(selection, output):
+            export_bids(selection, output, task, options, real_dates, jobs)
+    elif kind == "csv" and selection.single:
+        _analysis.refuse_input(output, trial_table)
+        (source,) = selection.sources
+        with _analysis.noted(selection, output, csv_files.annotations_path(output)), progress_bar(source.frames):
+            csv_files.export_csv(source, output, options)
     else:
-        export_csv(recording, output, rate_hz)
-        if events_path(output).exists():
-            outputs.note("export", events_path(output))
-    outputs.note("export", output)
+        name, export, beside = output.resolve().name, csv_files.export_csv_below, None
+        if kind == "parquet":
+            from gazeedge.analysis.export.parquet import ANNOTATIONS_ENDING, export_parquet_below
+
+            selection.refuse_doubles()
+            export, beside = export_parquet_below, output.resolve().with_name(name + ANNOTATIONS_ENDING)
+        folder = OutputFolder(selection, Task(partial(export, name, options), (kind, options), jobs), output)
+        with _analysis.noted(selection, output, beside):
+            folder.fill()

@@ -22,7 +22,7 @@ import click
 )
 def command(recording: Path, output: Path, batch: bool, without: tuple[str, ...]) -> None:
     """Compute a RECORDING's gaze again from its stored features. The original is never changed."""
-    from gazeedge.analysis.recompute import recompute
+    from gazeedge.analysis.recompute.run import recompute
     from gazeedge.startup.threads import use_one_thread
     from gazeedge.study.participant_index import Outputs
 

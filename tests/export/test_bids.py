@@ -97,11 +97,16 @@ def test_each_eye_has_its_own_gaze_with_flags_and_holes(dataset):
     assert sidecar(dataset / f"{DAY_ONE}recording-eye1_physio.json")["AverageCalibrationError"] == 0.6
 
 
-def test_fixations_are_physio_events(dataset):
+def test_eye_movements_are_physio_events(dataset):
     table = columns(dataset, f"{DAY_ONE}recording-eye1_physioevents")
-    assert len(table["onset"]) == 26
-    assert set(table["duration"]) == {"0.333333"}
-    assert (table["onset"][1], table["x_coordinate"][1], table["second_face"][:2]) == ("333.333", "570.00", ("1", "0"))
+    kinds = table["trial_type"]
+    assert (kinds.count("fixation"), kinds.count("saccade"), kinds.count("blink")) == (26, 23, 1)
+    assert (kinds[:3], table["onset"][1], table["x_coordinate"][2]) == (
+        ("fixation", "saccade", "fixation"),
+        "316.667",
+        "570.00",
+    )
+    assert table["second_face"][:3] == ("1", "1", "0")
 
 
 def test_events_hold_markers_as_text_clicks_and_gaps(dataset):

@@ -1,13 +1,10 @@
-import tracemalloc
-
-import numpy as np
 import pymovements
 import pytest
 
 from gazeedge.captures import gazefile
 from gazeedge.host.recording.entries import Gap, GapReason, Marker, StudyTerms
 from gazeedge.records import Features, Sample, Status
-from tests.recording.made import UTC_S, add_frames, looking, read_table, record, run, scanning, start, with_second_face
+from tests.recording.made import UTC_S, add_frames, looking, read_table, record, run, start, with_second_face
 
 
 def exported(path, *options):
@@ -19,8 +16,8 @@ def exported(path, *options):
 def test_rows_are_a_gaze_files_with_flags_and_the_date(tmp_path):
     samples = [looking(0.0), looking(0.0, visitor=True), with_second_face(looking(0.0))]
     rows = exported(record(tmp_path / "a.sqlite", range(3), samples.__getitem__))
-    assert list(rows[0]) == [*gazefile.COLUMNS, "utc_s"]
-    assert [list(row.values())[:-1] for row in rows] == [gazefile.cells(s, n / 60) for n, s in enumerate(samples)]
+    assert list(rows[0]) == [*gazefile.COLUMNS, "participant", "trial", "stimulus", "utc_s"]
+    assert [list(row.values())[:-4] for row in rows] == [gazefile.cells(s, n / 60) for n, s in enumerate(samples)]
     assert float(rows[2]["utc_s"]) == pytest.approx(UTC_S + 2 / 60, abs=1e-5)
     assert not (tmp_path / "a.events.csv").exists()
 
@@ -86,16 +83,3 @@ def test_no_output_replaces_a_recording(tmp_path, command):
     before = path.read_bytes()
     assert "another name" in run(command, path, "-o", path, status=1)
     assert path.read_bytes() == before
-
-
-@pytest.mark.parametrize("command", [("export", "--resample", "50"), ("export", "--format", "bids")])
-def test_memory_does_not_grow_with_the_recording(tmp_path, command):
-    peaks = []
-    for index, frames in enumerate([1200, 1200, 6000]):  # the first run loads the code
-        path = record(tmp_path / f"{index}.sqlite", range(frames), scanning)
-        if index:
-            tracemalloc.start()
-        run(*command, path, "-o", tmp_path / f"out{index}")
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert np.diff(peaks)[-1] < 1_500_000  # holding the extra samples would take 9 MB

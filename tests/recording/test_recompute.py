@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from gazeedge.analysis.relearning import Relearner, sittings
+from gazeedge.analysis.recompute.relearning import Relearner, sittings
+from gazeedge.captures import gazefile
 from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import LearningChange, Marker, StudyTerms
 from gazeedge.host.recording.reader import Recording
@@ -139,7 +140,8 @@ def test_a_replayed_capture_exports_as_replay_wrote_it_and_recomputes_within_0_7
     capture = shared_data / "captures" / "pictures-5"
     run("replay", capture, "-o", tmp_path / "replay.csv", "--record", tmp_path / "a.sqlite")
     run("export", tmp_path / "a.sqlite", "--format", "csv", "-o", tmp_path / "export.csv")
-    assert read_table(tmp_path / "export.csv") == read_table(tmp_path / "replay.csv")
+    exported = [{name: row[name] for name in gazefile.COLUMNS} for row in read_table(tmp_path / "export.csv")]
+    assert exported == read_table(tmp_path / "replay.csv")
 
     screen, new = read_rig(capture / "rig.toml").screen, recomputed(tmp_path / "a.sqlite", tmp_path / "b.sqlite")
     errors_deg = [

@@ -1,5 +1,6 @@
 import statistics
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -25,6 +26,18 @@ CASES = {
     "extended": (range(60), [(1, 5, "off_hours"), (1, 9, "off_hours")], [(1, 9, "off_hours")]),
     "nothing but a pause": ([], [(0, 9, "paused")], [(0, 9, "paused")]),
     "forgotten on another day": (range(60), [(-900, -600, "forgotten"), (600, 900, "forgotten")], []),
+    "paused from boot to login": ([], [(0, 4, "companion_stopped"), (4, 9, "paused")], [(0, 9, "paused")]),
+    "paused across a restart of the computer": (
+        range(60),
+        [(1, 3, "paused"), (3, 5, "host_off"), (5, 7, "companion_stopped"), (7, 9, "paused")],
+        [(1, 3, "paused"), (3, 5, "host_off"), (5, 9, "paused")],
+    ),
+    "stopped while recording, and then paused": (
+        range(60),
+        [(1, 5, "companion_stopped"), (5, 9, "paused")],
+        [(1, 5, "companion_stopped"), (5, 9, "paused")],
+    ),
+    "lost before the recording began": (range(60), [(-4, 0, "link_lost")], []),
     "one frame dropped": ([*range(30), *range(31, 60)], [], [(0.5, 0.517, "no_frames")]),
 }
 
@@ -53,4 +66,7 @@ def test_a_camera_that_idles_leaves_no_gap_and_the_period_is_the_usual_one(tmp_p
 
 @given(st.lists(st.floats(0, 1e4), min_size=1))
 def test_a_tallys_median_is_within_its_bins_width(values):
-    assert LogHistogram(values).median == pytest.approx(statistics.median(values), rel=0.007, abs=2e-6)
+    histogram = LogHistogram()
+    histogram.add_all(np.array(values[1:]))
+    histogram.add(values[0])
+    assert histogram.median == pytest.approx(statistics.median(values), rel=0.007, abs=2e-6)

@@ -22,6 +22,9 @@ class Kind(IntEnum):
     BLINK = 4
 
 
+KIND_NAMES = [kind.name.lower() for kind in Kind]
+
+
 class Labels(NamedTuple):
     kind: np.ndarray
     starts: np.ndarray  # true at the first sample of each event, and of each run with none

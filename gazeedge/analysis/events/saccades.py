@@ -102,7 +102,9 @@ def _shift_scores(t_s: np.ndarray, xy_deg: np.ndarray, noise: np.ndarray, cuts: 
         shift_deg = late[3:5] / late[0] - early[3:5] / early[0]
         variance = noise**2 * (1 / early[0] + 1 / late[0]) + WANDER_DEG**2
         level = np.hypot(*shift_deg) / np.sqrt(variance)
-        sloped = np.hypot(*(shift_deg - moment / spread * apart_s)) / np.sqrt(variance + (noise * apart_s) ** 2 / spread)
+        sloped = np.hypot(*(shift_deg - moment / spread * apart_s)) / np.sqrt(
+            variance + (noise * apart_s) ** 2 / spread
+        )
     return np.where((sloped > SLOPED_SHIFT_SD) & ~cuts, level / SHIFT_SD, 0.0)
 
 

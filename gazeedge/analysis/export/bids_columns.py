@@ -1,14 +1,13 @@
 """The columns of the BIDS tables: what each is called, how its sidecar describes it, and where its value comes from."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from gazeedge.analysis.export.events import KINDS
-from gazeedge.captures import gazefile
+from gazeedge.analysis.export.annotations import KINDS
 from gazeedge.records import Status
 
 Description = dict[str, Any]
+Sourced = dict[str, tuple[str, Description]]  # by BIDS name: the gaze CSV's column, and its description
 
 
 def _described(text: str, units: str | None = None) -> Description:
@@ -16,7 +15,7 @@ def _described(text: str, units: str | None = None) -> Description:
 
 
 _FLAGS = {
-    "visitor": _described("1 if the eyes did not fit the enrolled participant's profile"),
+    "visitor": _described("1 if the eyes were not the enrolled participant's"),
     "second_face": _described("1 if more than one face was in view"),
 }
 
@@ -28,26 +27,22 @@ class Eye:
     label: str
     recorded: str
     filters: str
-    columns: dict[str, tuple[str, Description]]  # by BIDS name: the gaze CSV's column, and its description
-
-    def picker(self) -> Callable[[list[str]], list[str]]:
-        """Takes this file's cells, all but the timestamp, from a row of the gaze CSV."""
-        places = [gazefile.COLUMNS.index(source) for source, _ in self.columns.values()][1:]
-        return lambda cells: [cells[place] or "n/a" for place in places]
+    columns: Sourced
 
 
-def _eye(label: str, recorded: str, filters: str, prefix: str, extras: dict[str, tuple[str, Description]]) -> Eye:
+def _eye(label: str, recorded: str, filters: str, prefix: str, extras: Sourced, last: Sourced) -> Eye:
     leading = {
         "timestamp": ("t_s", _described("When the frame was exposed, on the recording's steady clock", "ms")),
         "x_coordinate": (f"{prefix}x_px", _described("Gaze, from the screen's left edge", "pixel")),
         "y_coordinate": (f"{prefix}y_px", _described("Gaze, from the screen's top edge", "pixel")),
     }
-    return Eye(label, recorded, filters, leading | extras | {name: (name, text) for name, text in _FLAGS.items()})
+    flags = {name: (name, text) for name, text in _FLAGS.items()}
+    return Eye(label, recorded, filters, leading | extras | flags | last)
 
 
 def _one_eye(label: str, side: str) -> Eye:
     pupil = {"pupil_size": (f"{side}_pupil_mm", _described("Pupil diameter", "mm"))}
-    return _eye(label, side, "None", f"{side}_", pupil)
+    return _eye(label, side, "None", f"{side}_", pupil, {})
 
 
 CYCLOPEAN = _eye(
@@ -60,19 +55,35 @@ CYCLOPEAN = _eye(
         "raw_x": ("raw_x_px", _described("x_coordinate before smoothing", "pixel")),
         "raw_y": ("raw_y_px", _described("y_coordinate before smoothing", "pixel")),
         "eye_distance": ("eye_z_mm", _described("From the screen's plane to midway between the eyes", "mm")),
-        "status": ("status", _described(f"One of {', '.join(Status)}; n/a where no frame was taken")),
+        "status": (
+            "status",
+            _described(f"One of {', '.join(Status)}; n/a where no frame was taken, or it is left out"),
+        ),
         "frozen": ("frozen", _described("1 if learning was frozen")),
+    },
+    {
+        f"direction_{way}": (f"direction_{way}_deg", _described(f"Gaze {way}wards, also beyond the screen", "deg"))
+        for way in ("right", "up")
     },
 )
 SINGLE_EYES = (_one_eye("eye2", "right"), _one_eye("eye3", "left"))
 
-FIXATION_COLUMNS = {
-    "onset": _described("The timestamp of the fixation's first sample", "ms"),
+_MOVEMENTS = {
+    "fixation": "Gaze stayed on one point",
+    "saccade": "Gaze jumped, with the wobble that follows",
+    "pursuit": "Gaze moved smoothly",
+    "blink": "The pupils were hidden briefly",
+}
+MOVEMENT_COLUMNS = {
+    "onset": _described("The timestamp of the event's first sample", "ms"),
     "duration": _described("How long it lasted", "s"),
-    "trial_type": {"Description": "The kind of event", "Levels": {"fixation": "A fixation found by the tracker"}},
+    "trial_type": {"Description": "The kind of event, found offline from unsmoothed gaze", "Levels": _MOVEMENTS},
     "x_coordinate": _described("Mean gaze, from the screen's left edge", "pixel"),
     "y_coordinate": _described("Mean gaze, from the screen's top edge", "pixel"),
     **_FLAGS,
+    "amplitude": _described("The angle that a saccade or pursuit covered", "deg"),
+    "speed": _described("Its mean speed", "deg/s"),
+    "pupil_size": _described("Mean pupil diameter", "mm"),
 }
 
 EVENT_COLUMNS = {
@@ -84,4 +95,7 @@ EVENT_COLUMNS = {
     ),
     "x_coordinate": _described("A click's or target's place, from the screen's left edge", "pixel"),
     "y_coordinate": _described("A click's or target's place, from the screen's top edge", "pixel"),
+    "trial": _described("The number of the trial during which it began"),
+    "stimulus": _described("That trial's stimulus"),
+    "conditions": _described("A trial's conditions, as JSON"),
 }

@@ -2,33 +2,36 @@
 
 import csv
 import gzip
-import io
 import json
-import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from itertools import chain, groupby, pairwise
+from itertools import groupby
 from pathlib import Path
-from statistics import fmean
-from typing import Any, TextIO
+from typing import Any
 
+import numpy as np
 from msgspec import Struct
 
-from gazeedge.analysis.export.bids_columns import CYCLOPEAN, EVENT_COLUMNS, FIXATION_COLUMNS, SINGLE_EYES, Eye
-from gazeedge.analysis.export.events import Event, events
-from gazeedge.analysis.export.output import as_text, milliseconds, number
-from gazeedge.analysis.export.resampling import Tick, first_tick, padded, resampled
-from gazeedge.analysis.fixations import Fixation, FixationCollector
+from gazeedge.analysis.batch import progress
+from gazeedge.analysis.columns import Columns, length, runs, take
+from gazeedge.analysis.events.labels import KIND_NAMES
+from gazeedge.analysis.events.stream import Stretch, stretches
+from gazeedge.analysis.export.annotations import Annotation, annotations
+from gazeedge.analysis.export.bids_columns import CYCLOPEAN, EVENT_COLUMNS, MOVEMENT_COLUMNS, SINGLE_EYES, Eye
+from gazeedge.analysis.export.gaze import ExportOptions, cells, gaze_columns, stored_names
+from gazeedge.analysis.export.resampling import first_tick, padded, resampled
 from gazeedge.analysis.histogram import LogHistogram
-from gazeedge.analysis.progress import with_progress
+from gazeedge.analysis.text import as_text, flags, lines, number, numbers, words
 from gazeedge.analysis.timeline import Timeline
-from gazeedge.captures import gazefile
+from gazeedge.analysis.trials import Trial
+from gazeedge.analysis.validations import mean_accuracy_deg, measuring_points
 from gazeedge.host.recording import schema
-from gazeedge.host.recording.entries import StoredSample
 from gazeedge.host.recording.reader import Recording
 
 MAX_PADDED_S = 60.0  # a longer gap ends a run
+GZIP_LEVEL = 2  # level 4 takes twice as long, for files a tenth smaller
+MISSING = "n/a"
 
 _ESCAPES = str.maketrans({"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"})
 
@@ -47,7 +50,7 @@ def write_tsv(path: Path, columns: Iterable[str], rows: Iterable[Iterable[str]])
     with path.open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file, "excel-tab", lineterminator="\n")
         table.writerow(columns)
-        table.writerows([cell or "n/a" for cell in row] for row in rows)
+        table.writerows([cell or MISSING for cell in row] for row in rows)
 
 
 def text_cell(text: str) -> str:
@@ -57,29 +60,28 @@ def text_cell(text: str) -> str:
 class SessionWriter:
     """Writes a recording that has samples into a `beh` folder, as one run for each unbroken stretch."""
 
-    def __init__(self, recording: Recording, folder: Path, prefix: str, task: str, rate_hz: float | None) -> None:
+    def __init__(self, recording: Recording, folder: Path, prefix: str, task: str, options: ExportOptions) -> None:
         self._recording = recording
         self._folder = folder
         self._task = task
-        self._rate_hz = rate_hz
+        self._rate_hz, self._visitors = options.rate_hz, options.visitors
         self._timeline = Timeline(recording)
         self._eyes = (CYCLOPEAN, *SINGLE_EYES) if recording.header.rig.lights else (CYCLOPEAN,)
-        times_s = (t_s for t_s, _ in recording.frame_times())
-        steps_s = pairwise(chain([-math.inf], times_s))
-        starts_s = [later_s for earlier_s, later_s in steps_s if later_s - earlier_s > MAX_PADDED_S]
+        self._names = {source for eye in self._eyes for source, _ in eye.columns.values()}
+        self._starts_s = starts_s = self._timeline.resumptions_s(MAX_PADDED_S)
         self._runs = [
             _Run(f"{prefix}_task-{task}" + f"_run-{index:02}" * (len(starts_s) > 1), start_s, LogHistogram())
             for index, start_s in enumerate(starts_s, 1)
         ]
-        self._starts_s = starts_s
 
-    def write(self) -> None:
+    def write(self, trials: list[Trial]) -> None:
         self._folder.mkdir(parents=True)
-        for index, samples in groupby(with_progress(self._recording), lambda stored: self._run_at(stored.t_s)):
-            self._write_samples(self._runs[index], samples)
+        for index, parts in groupby(self._parts(), lambda part: self._run_at(part.samples["t_s"][0])):
+            self._write_samples(self._runs[index], parts)
         for run in self._runs:
             self._write_events(run, ())  # BIDS wants the file even where nothing happened
-        for index, found in groupby(events(self._recording, self._timeline), lambda event: self._run_at(event.t_s)):
+        rows = annotations(self._recording, self._timeline, trials, self._visitors)
+        for index, found in groupby(rows, lambda row: self._run_at(row.t_s)):
             self._write_events(self._runs[index], found)
         for run in self._runs:
             self._write_sidecars(run)
@@ -90,46 +92,49 @@ class SessionWriter:
     def _path(self, run: _Run, ending: str) -> Path:
         return self._folder / f"{run.prefix}_{ending}"
 
-    def _write_samples(self, run: _Run, samples: Iterable[StoredSample]) -> None:
+    def _parts(self) -> Iterator[Stretch]:
+        """None spans two runs."""
+        for samples, events in stretches(self._recording, self._timeline.period_s, stored_names(self._names)):
+            t_s = samples["t_s"]
+            for run in runs(np.searchsorted(self._starts_s, t_s, "right")):
+                within = (events["start_s"] >= t_s[run][0]) & (events["start_s"] <= t_s[run][-1])
+                yield Stretch(take(samples, run), take(events, within))
+            progress.advance(length(samples))
+
+    def _write_samples(self, run: _Run, parts: Iterable[Stretch]) -> None:
         with ExitStack() as stack:
 
-            def opened(ending: str) -> TextIO:
+            def opened(ending: str) -> gzip.GzipFile:
                 # No time or name in the gzip header: BIDS counts them as leaks.
                 file = stack.enter_context(self._path(run, ending).open("wb"))
-                packed = gzip.GzipFile("", "wb", compresslevel=4, fileobj=file, mtime=0)
-                return stack.enter_context(io.TextIOWrapper(packed, "utf-8", newline=""))
+                return stack.enter_context(gzip.GzipFile("", "wb", compresslevel=GZIP_LEVEL, fileobj=file, mtime=0))
 
-            files = [(opened(f"recording-{eye.label}_physio.tsv.gz"), eye.picker()) for eye in self._eyes]
-            watched = self._noting(run, samples, opened(f"recording-{CYCLOPEAN.label}_physioevents.tsv.gz"))
-            blanks = [""] * len(gazefile.COLUMNS)
-            for t_s, sample in self._ticks(watched):
-                cells = gazefile.cells(sample, t_s) if sample else blanks
-                for file, pick in files:
-                    file.write("\t".join([milliseconds(t_s), *pick(cells)]) + "\n")
+            files = [(eye, opened(f"recording-{eye.label}_physio.tsv.gz")) for eye in self._eyes]
+            frames = self._noting(run, parts, opened(f"recording-{CYCLOPEAN.label}_physioevents.tsv.gz"))
+            period_s = self._timeline.period_s
+            for rows in resampled(frames, period_s, self._rate_hz) if self._rate_hz else padded(frames, period_s):
+                columns = {name: cells(rows, name, MISSING) for name in self._names - {"t_s"}}
+                columns["t_s"] = numbers(rows["t_s"] * 1000, 3)
+                for eye, file in files:
+                    file.write(lines((columns[source] for source, _ in eye.columns.values()), "\t").encode())
 
-    def _ticks(self, samples: Iterable[StoredSample]) -> Iterator[Tick]:
-        period_s = self._timeline.period_s
-        return resampled(samples, period_s, self._rate_hz) if self._rate_hz else padded(samples, period_s)
+    def _noting(self, run: _Run, parts: Iterable[Stretch], movements: gzip.GzipFile) -> Iterator[Columns]:
+        """Pass the gaze on, writing its eye movements and tallying the viewing distance."""
+        for samples, events in parts:
+            movements.write(
+                _movement_lines(events if self._visitors else take(events, events["visitor"] == 0)).encode()
+            )
+            gaze = gaze_columns(samples, self._names, self._visitors)
+            run.distances_mm.add_all(gaze["eye_z_mm"])
+            yield gaze
 
-    def _noting(self, run: _Run, samples: Iterable[StoredSample], fixation_file: TextIO) -> Iterator[StoredSample]:
-        """Pass the samples on, writing their fixations and tallying the viewing distance."""
-        collector = FixationCollector(self._timeline.period_s)
-        for stored in samples:
-            if fixation := collector.add(stored):
-                fixation_file.write(_fixation_line(fixation))
-            if stored.sample.eye_mm:
-                run.distances_mm.add(stored.sample.eye_mm[2])
-            yield stored
-        if fixation := collector.finish():
-            fixation_file.write(_fixation_line(fixation))
-
-    def _write_events(self, run: _Run, found: Iterable[Event]) -> None:
+    def _write_events(self, run: _Run, found: Iterable[Annotation]) -> None:
         rows = (
             [
-                *(number(event.t_s - run.start_s, 6), number(event.duration_s, 6), event.kind, text_cell(event.text)),
-                *(number(event.x_px, 2), number(event.y_px, 2)),
+                *(number(row.t_s - run.start_s, 6), number(row.duration_s, 6), row.kind, text_cell(row.text)),
+                *(number(row.x_px, 2), number(row.y_px, 2), *map(text_cell, row.trial_cells())),
             ]
-            for event in found
+            for row in found
         )
         write_tsv(self._path(run, "events.tsv"), EVENT_COLUMNS, rows)
 
@@ -146,8 +151,8 @@ class SessionWriter:
         write_json(
             self._path(run, f"recording-{CYCLOPEAN.label}_physioevents.json"),
             task
-            | {"Description": "Fixations", "Columns": list(FIXATION_COLUMNS), "OnsetSource": "timestamp"}
-            | FIXATION_COLUMNS,
+            | {"Description": "Eye movements", "Columns": list(MOVEMENT_COLUMNS), "OnsetSource": "timestamp"}
+            | MOVEMENT_COLUMNS,
         )
         for eye in self._eyes:
             write_json(self._path(run, f"recording-{eye.label}_physio.json"), task | self._physio_sidecar(run, eye))
@@ -169,11 +174,8 @@ class SessionWriter:
             "RawDataFilters": eye.filters + (f"; resampled linearly to {rate_hz:g} Hz" if rate_hz else ""),
         }
         side = "both" if eye is CYCLOPEAN else eye.recorded
-        points = self._recording.events(schema.VALIDATIONS)
-        if errors_deg := [
-            point.accuracy_deg for point in points if point.eye == side and point.accuracy_deg is not None
-        ]:
-            sidecar["AverageCalibrationError"] = round(fmean(errors_deg), 3)
+        if (error_deg := mean_accuracy_deg(measuring_points(self._recording), side)) is not None:
+            sidecar["AverageCalibrationError"] = round(error_deg, 3)
         return sidecar | {name: description for name, (_, description) in eye.columns.items()}
 
     def _calibration_type(self) -> str:
@@ -182,8 +184,13 @@ class SessionWriter:
         return f"{kind}; recomputed {recomputed}" if recomputed else kind
 
 
-def _fixation_line(fixation: Fixation) -> str:
-    return (
-        f"{milliseconds(fixation.start_s)}\t{fixation.duration_s:.6f}\tfixation"
-        f"\t{fixation.x_px:.2f}\t{fixation.y_px:.2f}\t{fixation.visitor:d}\t{fixation.second_face:d}\n"
-    )
+def _movement_lines(events: Columns) -> str:
+    columns = [
+        numbers(events["start_s"] * 1000, 3),
+        numbers(events["duration_s"], 6),
+        words(events["kind"], KIND_NAMES),
+    ]
+    columns += [numbers(events[name], 2, MISSING) for name in ("x_px", "y_px")]
+    columns += [flags(events[name]) for name in ("visitor", "second_face")]
+    columns += [numbers(events[name], 2, MISSING) for name in ("amplitude_deg", "speed_deg_s", "pupil_mm")]
+    return lines(columns, "\t")

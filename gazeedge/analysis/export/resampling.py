@@ -1,48 +1,51 @@
-"""Samples at an even pace, for tools that expect one."""
+"""Rows at an even pace, for tools that expect one. A row with no frame has only its time."""
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise
-from typing import TypeVar
 
-from msgspec.structs import replace
+import numpy as np
 
-from gazeedge.host.recording.entries import StoredSample
-from gazeedge.records import Estimate, EyeGaze, Sample
+from gazeedge.analysis.columns import PAGE_ROWS, Columns, join, take
 
 MAX_BRIDGE_PERIODS = 1.5  # so a dropped frame is never interpolated
 _ROUNDING = 1e-6
-
-Tick = tuple[float, Sample | None]  # None where no frame was taken
-Placed = TypeVar("Placed", Estimate, EyeGaze)
+_INTERPOLATED = {f"{prefix}{axis}_px" for prefix in ("", "raw_", "right_", "left_") for axis in "xy"}
 
 
-def padded(samples: Iterable[StoredSample], period_s: float) -> Iterator[Tick]:
-    """The samples as they are, with an empty tick for each missing frame."""
-    previous_s = None
-    for stored in samples:
-        if previous_s is not None:
-            steps = round((stored.t_s - previous_s) / period_s)
-            yield from ((previous_s + (stored.t_s - previous_s) * step / steps, None) for step in range(1, steps))
-        yield stored.t_s, stored.sample
-        previous_s = stored.t_s
+def padded(pages: Iterable[Columns], period_s: float) -> Iterator[Columns]:
+    """The samples as they are, with an empty row for each missing frame."""
+    for page, joined in _overlapping(pages):
+        steps = np.maximum(np.rint(np.diff(page["t_s"]) / period_s), 1)
+        places = np.r_[0, np.cumsum(steps)]  # each sample's row
+        for rows in _chunks(int(joined), int(places[-1]) + 1):
+            sample = np.searchsorted(places, rows)
+            yield _rows(page, np.interp(rows, places, page["t_s"]), sample, places[sample] != rows)
 
 
-def resampled(samples: Iterable[StoredSample], period_s: float, rate_hz: float) -> Iterator[Tick]:
-    """Ticks at whole multiples of 1 / `rate_hz`.
+def resampled(pages: Iterable[Columns], period_s: float, rate_hz: float) -> Iterator[Columns]:
+    """Rows at whole multiples of 1 / `rate_hz`.
 
-    Gaze is interpolated between neighbouring frames that both have it. All else is the nearest frame's, and a tick
-    with no frame within half a period is empty.
+    Gaze is interpolated between neighbouring frames that both have it. All else is the nearest frame's, and a row with
+    no frame within half a period is empty.
     """
-    for before, after in pairwise(chain(samples, [None])):
-        assert before is not None
-        first = first_tick(before.t_s, rate_hz)
-        if after is None:
-            if first <= before.t_s * rate_hz + _ROUNDING:
-                yield first / rate_hz, before.sample
-            return
-        for index in range(first, first_tick(after.t_s, rate_hz)):
-            yield index / rate_hz, _between(before, after, index / rate_hz, period_s)
+    tick = None
+    for page, _ in _overlapping(pages):
+        t_s = page["t_s"]
+        first = first_tick(t_s[0], rate_hz) if tick is None else tick
+        tick = max(first, math.floor(t_s[-1] * rate_hz + _ROUNDING) + 1)
+        for ticks in _chunks(first, tick):
+            at_s = ticks / rate_hz
+            after = np.minimum(np.searchsorted(t_s, at_s + _ROUNDING / rate_hz), len(t_s) - 1)
+            before = np.maximum(after - 1, 0)
+            near = np.where(at_s - t_s[before] <= t_s[after] - at_s, before, after)
+            far = before + after - near
+            bridged = t_s[after] - t_s[before] <= MAX_BRIDGE_PERIODS * period_s
+            rows = _rows(page, at_s, near, ~bridged & (np.abs(at_s - t_s[near]) > period_s / 2))
+            mixed = bridged & (near != far) & (page["visitor"][near] == page["visitor"][far])
+            share = np.divide(at_s - t_s[near], t_s[far] - t_s[near], out=np.zeros(len(at_s)), where=mixed)
+            for name in _INTERPOLATED & rows.keys():
+                rows[name] += share * np.nan_to_num(page[name][far] - rows[name])
+            yield rows
 
 
 def first_tick(t_s: float, rate_hz: float) -> int:
@@ -50,31 +53,20 @@ def first_tick(t_s: float, rate_hz: float) -> int:
     return math.ceil(t_s * rate_hz - _ROUNDING)
 
 
-def _between(before: StoredSample, after: StoredSample, t_s: float, period_s: float) -> Sample | None:
-    near, far = (before, after) if t_s - before.t_s <= after.t_s - t_s else (after, before)
-    if after.t_s - before.t_s > MAX_BRIDGE_PERIODS * period_s:
-        return near.sample if abs(t_s - near.t_s) <= period_s / 2 else None
-    ours, theirs = near.sample, far.sample
-    if (ours.visitor, ours.second_face) != (theirs.visitor, theirs.second_face):
-        return ours
-    share = (t_s - near.t_s) / (far.t_s - near.t_s)
-    raw_px = ours.raw_px
-    if raw_px and theirs.raw_px:
-        raw_px = _mix(raw_px[0], theirs.raw_px[0], share), _mix(raw_px[1], theirs.raw_px[1], share)
-    return replace(
-        ours,
-        gaze=_towards(ours.gaze, theirs.gaze, share),
-        raw_px=raw_px,
-        right=_towards(ours.right, theirs.right, share),
-        left=_towards(ours.left, theirs.left, share),
-    )
+def _overlapping(pages: Iterable[Columns]) -> Iterator[tuple[Columns, bool]]:
+    """Each page after the first starts with the last row of the one before, and says so."""
+    last = None
+    for page in pages:
+        yield (join([last, page]), True) if last else (page, False)
+        last = take(page, slice(-1, None))
 
 
-def _towards(ours: Placed | None, theirs: Placed | None, share: float) -> Placed | None:
-    if ours is None or theirs is None:
-        return ours
-    return replace(ours, x_px=_mix(ours.x_px, theirs.x_px, share), y_px=_mix(ours.y_px, theirs.y_px, share))
+def _chunks(first: int, stop: int) -> Iterator[np.ndarray]:
+    return (np.arange(start, min(start + PAGE_ROWS, stop)) for start in range(first, stop, PAGE_ROWS))
 
 
-def _mix(ours: float, theirs: float, share: float) -> float:
-    return ours + share * (theirs - ours)
+def _rows(page: Columns, t_s: np.ndarray, sample: np.ndarray, empty: np.ndarray) -> Columns:
+    rows = take(page, sample)
+    for values in rows.values() if empty.any() else ():
+        values[empty] = np.nan
+    return rows | {"t_s": t_s}

@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
-from scipy.ndimage import gaussian_filter
+from matplotlib.ticker import FuncFormatter, NullLocator
 
+from gazeedge.analysis.heat import blurred
 from gazeedge.analysis.histogram import LogHistogram
 from gazeedge.analysis.report.figures import Figures, Use
-from gazeedge.analysis.report.summary import Summary
+from gazeedge.analysis.report.summary import DIRECTION_EDGES_DEG, Summary
 
 BLUE, AMBER, RED, GREY = "#2166ac", "#d98a1f", "#c8452f", "#66707c"
 COLOURS = {
@@ -23,15 +23,17 @@ COLOURS = {
     Use.OUTAGE: "#a8291a",
     Use.ABSENT: "#c4cad1",
     Use.VISITOR: "#8560b5",
-    Use.SECOND_FACE: "#cdb6e6",
     Use.NOT_RECORDING: "#eceef1",
 }
 HALF_SIZE_IN, WIDE_SIZE_IN = (5.2, 2.7), (10.8, 2.0)
+MARGINS_IN = (0.62, 0.45, 0.2, 0.1)  # left, bottom, right and top
 HEAT_BLUR_CELLS = 2.0
 MIN_CLICKS = 9  # for a point of the accuracy chart
 
 _STYLE = {
     "font.size": 9,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Arial"],
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#c4cad1",
@@ -41,6 +43,7 @@ _STYLE = {
     "grid.color": "#eceef1",
     "axes.axisbelow": True,
     "legend.frameon": False,
+    "svg.fonttype": "none",  # the browser sets the text
     "svg.hashsalt": "gazeedge",  # so that the same recording gives the same file
 }
 
@@ -57,13 +60,19 @@ def charts(summary: Summary) -> dict[str, str]:
         "durations": (_durations, total.fixation_s.count),
         "heat": (_heat, summary.scan_path),
         "path": (_scan_path, summary.scan_path),
+        "beyond": (_beyond, summary.beyond_s.any()),
     }
     return {name: _render(draw, summary) for name, (draw, has_data) in wanted.items() if has_data}
 
 
 def _render(draw: Callable[[Axes, Summary], None], summary: Summary) -> str:
     with rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure(WIDE_SIZE_IN if draw is _time_use else HALF_SIZE_IN, layout="constrained")
+        width_in, height_in = WIDE_SIZE_IN if draw is _time_use else HALF_SIZE_IN
+        figure = Figure((width_in, height_in))
+        left_in, bottom_in, right_in, top_in = MARGINS_IN  # fixed, because fitting them doubles the time to draw
+        figure.subplots_adjust(
+            left_in / width_in, bottom_in / height_in, 1 - right_in / width_in, 1 - top_in / height_in
+        )
         draw(figure.subplots(), summary)
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
@@ -134,7 +143,7 @@ def _convergence(axes: Axes, summary: Summary) -> None:
         times_s, np.array([summary.radius_deg[t_s].median for t_s in times_s]), ".-", color=BLUE, lw=1.1, ms=4
     )
     axes.set(xlabel="Gaze seen so far (seconds)", ylabel="95% radius (°)", ylim=(0, None))
-    axes.xaxis.set(major_formatter=FuncFormatter(lambda value, _: f"{value:g}"), minor_formatter=NullFormatter())
+    axes.xaxis.set(major_formatter=FuncFormatter(lambda value, _: f"{value:g}"), minor_locator=NullLocator())
     axes.grid(True, axis="y")
 
 
@@ -145,7 +154,7 @@ def _durations(axes: Axes, summary: Summary) -> None:
     edges_ms = period_ms / 2 + width_ms * np.arange(max(2, round(1200 / width_ms)) + 1)
     durations_s, counts = zip(*summary.total.fixation_s.bins(), strict=True)
     durations_ms = np.clip(np.multiply(durations_s, 1000), edges_ms[0], edges_ms[-1])
-    axes.hist(durations_ms, edges_ms.tolist(), weights=counts, color=COLOURS[Use.GAZE], rwidth=0.88)
+    axes.stairs(*np.histogram(durations_ms, edges_ms, weights=counts), fill=True, color=COLOURS[Use.GAZE])
     axes.set(xlabel="Duration (ms); the last bar holds all longer ones", ylabel="Fixations")
 
 
@@ -157,7 +166,7 @@ def _screen_axes(axes: Axes, summary: Summary) -> None:
 
 def _heat(axes: Axes, summary: Summary) -> None:
     width_px, height_px = summary.header.rig.screen.size_px
-    heat = gaussian_filter(summary.heat_s, HEAT_BLUR_CELLS)
+    heat = blurred(summary.heat_s, HEAT_BLUR_CELLS)
     axes.imshow(heat, "magma", vmin=0, extent=(0, width_px, height_px, 0), interpolation="bilinear")
     _screen_axes(axes, summary)
 
@@ -170,3 +179,11 @@ def _scan_path(axes: Axes, summary: Summary) -> None:
     for order, point in enumerate(zip(x_px, y_px, strict=True), 1):
         axes.annotate(str(order), point, ha="center", va="center_baseline", fontsize=6)
     _screen_axes(axes, summary)
+
+
+def _beyond(axes: Axes, summary: Summary) -> None:
+    """The screen is drawn as it lies from the participant's mean position."""
+    reach_deg = DIRECTION_EDGES_DEG[-1]
+    axes.imshow(blurred(summary.beyond_s.T, 1.0), "Blues", origin="lower", extent=(-reach_deg, reach_deg) * 2)
+    axes.plot(*summary.screen_outline_deg().T, color=GREY, lw=1.1)
+    axes.set(xlabel="Rightwards (°)", ylabel="Upwards (°)", xlim=(-75, 75), ylim=(-55, 40))

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from gazeedge import __version__
-from gazeedge.analysis.progress import with_progress
-from gazeedge.analysis.relearning import Relearner, Sitting, sittings
+from gazeedge.analysis.batch import progress
+from gazeedge.analysis.recompute.relearning import Relearner, Sitting, sittings
 from gazeedge.errors import UserError
 from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import StoredSample
@@ -23,16 +22,8 @@ from gazeedge.snapshots import decode_snapshot
 from gazeedge.tracker import Tracker
 from gazeedge.tracking.settings import TrackerSettings
 
-# Validations are not among these: they measured the original's gaze.
-_COPIED: tuple[schema.Table[Any], ...] = (
-    schema.ANCHORS,
-    schema.CLICKS,
-    schema.TARGETS,
-    schema.SALIENCY,
-    schema.MARKERS,
-    schema.LEARNING_CHANGES,
-    schema.GAPS,
-)
+# These are of the original's gaze, or are written anew.
+_NOT_COPIED = (schema.VALIDATIONS, schema.CLICK_CHECKS, schema.LEARNER_STATES)
 
 Tracked = Iterator[tuple[StoredSample, Sample]]  # each original with its new answer
 
@@ -62,7 +53,7 @@ def recompute(source: Path, output: Path, *, batch: bool = True, without: Collec
                 _in_batches(recording, settings, learner, writer) if batch else _online(recording, learner, writer)
             )
             _write_samples(tracked, writer, keep_appearance=not without)
-            for table in _COPIED:
+            for table in (table for table in schema.EVENTS if table not in _NOT_COPIED):
                 for event in recording.events(table):
                     writer.add(table, event)
 
@@ -97,7 +88,7 @@ def _description(batch: bool, without: Collection[str]) -> str:
 
 
 def _online(recording: Recording, learner: Relearner, writer: RecordingWriter) -> Tracked:
-    for stored in with_progress(recording):
+    for stored in recording.samples():
         yield stored, replace(learner.track(stored), visitor=stored.sample.visitor)
         _write_checks(learner.tracker, writer)
 
@@ -109,7 +100,7 @@ def _in_batches(
     clicks_teach = "clicks" in settings.evidence
 
     def learnt_from() -> Iterator[StoredSample]:
-        for stored in with_progress(recording):
+        for stored in recording.samples():
             yield stored
             if clicks_teach:
                 _write_checks(learner.tracker, writer)
@@ -148,6 +139,7 @@ def _write_samples(tracked: Tracked, writer: RecordingWriter, keep_appearance: b
             visitor=new.visitor,
             frozen=old.frozen,
         )
+        progress.advance(1)
         writer.add_sample(stored.t_s, stored.boot, stored.sequence, sample)
 
 

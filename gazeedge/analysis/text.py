@@ -1,0 +1,85 @@
+"""Cells for tables that are safe to open in a spreadsheet, and the files that hold them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from gazeedge.errors import UserError
+from gazeedge.host.recording.database import refuse_as_output
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+# Each kind of table, by columns that its header has.
+_KINDS = {
+    "a gaze export": {"t_s", "radius95_px"},
+    "an export's markers and gaps": {"t_s", "duration_s", "kind", "text"},
+    "a table of eye movements": {"kind", "start_s", "amplitude_deg"},
+    "a table of dwell times": {"aoi", "dwell_s"},
+    "a report": {"participant", "loss_percent"},
+    "a table of areas": {"stimulus", "name", "width_px"},
+    "a table of trials": {"stimulus", "start_s"},
+    "a capture's file": {"t_s", "file"},
+    "a capture's features": {"t_s", "right_pupil_x"},
+}
+
+
+def as_text(text: str) -> str:
+    """`text`, behind an apostrophe if a spreadsheet would run it as a formula."""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def as_typed(cell: str) -> str:
+    """Undoes `as_text`."""
+    return cell[1:] if cell.startswith("'") and as_text(cell[1:]) == cell else cell
+
+
+def quoted(*texts: str) -> str:
+    """Users' texts as neighbouring cells of a CSV row."""
+    line = io.StringIO()
+    csv.writer(line).writerow([*map(as_text, texts), ""])
+    return line.getvalue().removesuffix(",\r\n")
+
+
+def number(value: float | None, decimals: int) -> str:
+    return "" if value is None or value != value else f"{value:.{decimals}f}"
+
+
+def numbers(values: np.ndarray, decimals: int, missing: str = "") -> list[str]:
+    if np.isnan(values).all():
+        return [missing] * len(values)
+    return (f"%.{decimals}f " * len(values) % tuple(values.tolist())).replace("nan", missing).split(" ")[:-1]
+
+
+def words(codes: np.ndarray, names: Sequence[str], missing: str = "") -> list[str]:
+    """Each code's name. NaN and -1 are missing."""
+    return np.array([*names, missing], object)[np.where(np.isnan(codes), -1, codes).astype(int)].tolist()
+
+
+def flags(values: np.ndarray, missing: str = "") -> list[str]:
+    return words(values, "01", missing)
+
+
+def lines(columns: Iterable[list[str]], separator: str = ",") -> str:
+    text = "\n".join(map(separator.join, zip(*columns, strict=True)))
+    return f"{text}\n" if text else ""
+
+
+def table_kind(path: Path) -> str | None:
+    """Which of our tables the file is, if any."""
+    if not path.is_file():
+        return None
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        header = set(re.findall(r"\w+", file.readline(4096).lower()))
+    return next((name for name, columns in _KINDS.items() if columns <= header), None)
+
+
+def refuse_other_kind(path: Path, kind: str | None) -> None:
+    """An output may replace an earlier one of its own kind, but no other table of ours, and no recording."""
+    refuse_as_output(path)
+    if (found := table_kind(path)) not in (None, kind):
+        raise UserError(f"{path}: is {found}, and would be lost; choose another name")
