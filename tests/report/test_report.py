@@ -26,7 +26,7 @@ def planted(frame):
         return looking(t_s, PLACES_PX[frame // 30 % 2] + sign * JITTER_PX, 540.0, fixation=frame // 30, status=status)
     if t_s < 22:
         return Sample(Features(t_s), Status.NO_PUPIL if t_s < 20 else Status.NO_FACE)
-    other = looking(t_s, 100.0 + sign * 50, 100.0, visitor=True)
+    other = looking(t_s, 100.0 + sign * 7, 100.0, visitor=True)
     return other if t_s < 24 else with_second_face(planted(frame - 10 * 60))
 
 
@@ -56,7 +56,7 @@ def summarise(path):
 
 def test_all_time_is_accounted_for_and_a_pause_is_not_loss(path):
     total = summarise(path).total
-    seconds = {Use.GAZE: 20, Use.OUTAGE: 4, Use.NOT_RECORDING: 70}
+    seconds = {Use.GAZE: 20, Use.OFF_SCREEN: 0, Use.OUTAGE: 4, Use.NOT_RECORDING: 70}
     seconds |= dict.fromkeys([Use.LOST, Use.ABSENT, Use.VISITOR], 2)
     assert dict(total.seconds) == pytest.approx(seconds)
     assert (total.loss_percent, total.second_face_s) == pytest.approx((100 * 6 / 26, 2))

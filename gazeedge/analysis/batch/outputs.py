@@ -85,7 +85,7 @@ class OutputFolder:
         before_placing: Callable[[Source, Path], None] = lambda *_: None,
         finish: Callable[[list[Source]], None] = lambda _: None,
     ) -> None:
-        """`finish` gets the recordings that the folder then holds. Until it returns, `_unfinished…` is in the folder."""
+        """`finish` gets the recordings that it then holds. Until that returns, `_unfinished…` is in the folder."""
         selection, sources = self._selection, self._selection.sources
         share = "" if len(sources) == len(selection.everyone) else f"-{_digest([one.participant for one in sources])}"
         for name in sorted(self.held().keys() - {source.name for source in selection.everyone}):
@@ -161,7 +161,7 @@ class OutputFolder:
 
 @contextmanager
 def _work_folder(output: Path, purpose: str) -> Iterator[Path]:
-    """It is named as a scratch folder of `output`, so that erasing a participant removes it. A stopped run leaves it."""
+    """A stopped run leaves it. It is named as a scratch folder of `output`, so erasing a participant removes it."""
     if output.exists() and not (output.is_file() or output.is_dir()):  # nothing can lie beside a pipe
         with tempfile.TemporaryDirectory() as name:
             yield Path(name)

@@ -28,7 +28,7 @@ def pupil_mm(samples: Columns) -> np.ndarray:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def measure(samples: Columns, starts: np.ndarray, usable: np.ndarray, screen: Screen, eye_mm: np.ndarray) -> Columns:
-    """A row for each run that `starts` begins, with NaN for what its kind lacks. `eye_mm` serves where none is known."""
+    """A row for each run that `starts` begins, with NaN for what its kind lacks. `eye_mm` is the fallback."""
     t_s, firsts, event = samples["t_s"], np.flatnonzero(starts), np.cumsum(starts) - 1
     lasts, kind = np.r_[firsts[1:], len(t_s)] - 1, samples["kind"][firsts]
     fixation, saccade, pursuit = (kind == one for one in (Kind.FIXATION, Kind.SACCADE, Kind.PURSUIT))
