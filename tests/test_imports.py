@@ -37,7 +37,8 @@ ALLOWED = {
     "firmware_py": ("tracker", "tracking", "vision", "link", "captures", "sim", "startup"),
 }
 ALLOWED["apps"] = tuple(ALLOWED.keys() - {"analysis", "firmware_py"})
-ALLOWED["cli"] = ("apps", "analysis", *ALLOWED["apps"])
+ALLOWED["apps.review"] = ("analysis", "host", "host.recording", "host.web")
+ALLOWED["cli"] = ("apps", "apps.review", "analysis", *ALLOWED["apps"])
 ALLOWED["__main__"] = ("cli",)
 
 TRACKER = ("tracker", "tracking", "eye", "kappa", "appearance", "vision")
