@@ -6,7 +6,6 @@ Packages are unpacked and not configured, since running their scripts would need
 import csv
 import lzma
 import math
-import os
 import re
 import shutil
 import subprocess
@@ -36,8 +35,6 @@ for module in /*.ko; do /busybox insmod $module; done
 until card=$(/busybox ls /dev/mmcblk? 2>/dev/null); do /busybox sleep 1; done
 /busybox mount -t ext4 $card /root && exec /busybox switch_root /root /usr/lib/systemd/systemd
 """
-# An emulated Pi is about a hundred times slower than a real one.
-_PATIENCE = "[Service]\nWatchdogSec=10min\nTimeoutStartSec=40min\nTimeoutStopSec=10min\n"
 
 
 def install(folder: Path) -> Path:
@@ -50,8 +47,6 @@ def install(folder: Path) -> Path:
     for package in ("gazeedge", "firmware_py"):
         shutil.rmtree(root / _SITE / package, ignore_errors=True)
         shutil.copytree(checkout / package, root / _SITE / package)
-    for source in (root / _SITE / "gazeedge").rglob("*.py"):
-        os.utime(source, (0, 0))  # Numba's cache holds these times, and a disk image rounds them
     shutil.copy(checkout / "systemd/environment", root / "opt/gazeedge")
     shutil.copy(checkout / "systemd/gazeedge-device.service", root / "etc/systemd/system")
     load_models()
@@ -82,7 +77,6 @@ def _make_root(root: Path) -> None:
     write(root, "etc/passwd", f"root:x:0:0::/root:/bin/sh\ngazeedge:x:{SERVICE_ID}:{SERVICE_ID}::/:/bin/false\n")
     write(root, "etc/group", f"root:x:0:\nvideo:x:44:\ngpio:x:901:\ngazeedge:x:{SERVICE_ID}:\n")
     write(root, "etc/machine-id", "")
-    write(root, "etc/systemd/system/gazeedge-device.service.d/emulated.conf", _PATIENCE)
     write(root, "etc/systemd/system/gazeedge-check.service.d/device.conf", "[Unit]\nWants=gazeedge-device.service\n")
 
 

@@ -17,7 +17,7 @@ from gazeedge.link.pairing import DEFAULT_PORT
 from tools.service_harness import Host
 
 PREFIX, PASSED = "gazeedge-check: ", "passed"
-PATIENCE_S = 2400
+PATIENCE_S = 300
 STATE = Path("/var/lib/gazeedge")
 UNIT = "gazeedge-device.service"
 
@@ -46,7 +46,7 @@ def ready() -> bool:
 
 def check_unit() -> None:
     with Host(STATE, DEFAULT_PORT, "trial") as host:
-        wait_until("samples arrive", lambda: len(host.samples()) >= 20)
+        wait_until("samples arrive", lambda: ready() and len(host.samples()) >= 20)
     wait_until("a profile is saved", lambda: any((STATE / "profiles").rglob("*.*")))
     say(f"peak memory {int(unit_property('MemoryPeak')) / 1e6:.0f} MB")
     os.kill(int(unit_property("MainPID")), signal.SIGSTOP)
@@ -84,12 +84,9 @@ def check_leds() -> None:
 
 
 def main(check: str) -> None:
-    try:
-        wait_until("the unit has started on boot", ready, 5.0)
-        {"unit": check_unit, "leds": check_leds}[check]()
-        say(PASSED)
-    finally:
-        subprocess.run(["journalctl", "--no-pager", "--unit", UNIT], check=False)
+    wait_until("the unit has started on boot", ready, 3.0)
+    {"unit": check_unit, "leds": check_leds}[check]()
+    say(PASSED)
 
 
 if __name__ == "__main__":

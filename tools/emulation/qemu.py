@@ -1,6 +1,5 @@
 """Booting a root file system in QEMU, so that it runs `in_guest` and powers off."""
 
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,6 +12,8 @@ from tools.emulation.in_guest import PASSED, PREFIX
 
 IMAGE_GB = 4  # an emulated SD card's size must be a power of two
 BOOT_LIMIT_S = 3600
+# The guest's clock counts instructions, one to the nanosecond, so that a slow or busy PC trips no watchdog.
+CLOCK = ("-accel", "tcg", "-icount", "shift=0")
 FRAME_PX = (640, 360)
 KERNEL_OPTIONS = "rw quiet panic=-1 systemd.unit=gazeedge-check.service systemd.journald.forward_to_console=1"
 
@@ -52,8 +53,8 @@ def prepare(root: Path, check: str, led_pins: list[int]) -> Path:
 
 def boot(image: Path, *command: object) -> bool:
     """Show what the guest reports, and return whether it passed. Its whole console goes to a file beside the image."""
-    quiet = ("-accel", "tcg", "-nodefaults", "-display", "none", "-nic", "none", "-no-reboot")
-    arguments = [shutil.which("timeout"), "--foreground", BOOT_LIMIT_S, *command, *quiet]
+    quiet = (*CLOCK, "-nodefaults", "-display", "none", "-nic", "none", "-no-reboot")
+    arguments = ["timeout", "--foreground", BOOT_LIMIT_S, *command, *quiet]
     log_path, passed = image.with_suffix(".log"), False
     with (
         log_path.open("w", buffering=1) as log,
