@@ -28,10 +28,12 @@ from gazeedge.link.events import StreamPosition
 from gazeedge.link.host import HostLink
 from gazeedge.link.pairing import load_pairing
 from gazeedge.study.controls import CompanionInfo, FileForgetter, own_orders
+from gazeedge.study.daily_collection import DailyCollection, collect_finally
 from gazeedge.study.dates import StudyClock
 from gazeedge.study.days import explain_absence, last_place_today
 from gazeedge.study.file import Study, StudyEnded, check_not_ended, check_sharing, read_study
 from gazeedge.study.forgetting import Outcome
+from gazeedge.study.heartbeat import Heartbeat
 from gazeedge.study.participant_index import ParticipantIndex
 from gazeedge.study.scheduler import StudyScheduler
 
@@ -83,10 +85,13 @@ class Host:
             except StudyEnded:
                 paused = own_orders().paused_spans()
                 explain_absence(study, self._dates(), self._awake_since_utc_s(), GapReason.COMPANION_STOPPED, paused)
+                collect_finally(study)
                 raise
             self._assemble(study.terms, None, last_place_today(study, self._dates()), self._dates)
             self._schedule(path, study)
             await self._serve()
+            if (last := self._running_study()) and self._dates() >= last[1].end_utc_s:
+                collect_finally(last[1])
 
     def _assemble(
         self, terms: StudyTerms, recording: Path | None, resume: StreamPosition | None, utc: Callable[[], float]
@@ -150,8 +155,13 @@ class Host:
         running.server.calls.add("forget-everywhere", Forget, self._forget)
         running.spawn(self._desktop.watch_exclusions(self._companion.exclude))
         running.spawn(self._keep_stepping())
+        running.spawn(Heartbeat(self._companion, lambda: self._scheduler.study if self._scheduler else None).run())
+        running.spawn(DailyCollection(self._companion, self._running_study).run())
         announce(running.address)
         self._on_start(running)
+
+    def _running_study(self) -> tuple[Path, Study] | None:
+        return (self._scheduler.path, self._scheduler.study) if self._scheduler else None
 
     def _describe(self, _: Nothing) -> CompanionInfo:
         self._companion.orders.poll()

@@ -64,14 +64,14 @@ def erase_participant(
     from gazeedge.host.recording.redact import record_debriefing
     from gazeedge.study.controls import NOT_ANSWERING, ConnectionOptions, companion_condition, stop_unpaired_companion
     from gazeedge.study.erasure import erase
-    from gazeedge.study.inventory import find_holdings
+    from gazeedge.study.inventory import take_inventory
 
     if receipt and (receipt.exists() or not receipt.parent.is_dir()):
         raise UserError(f"{receipt}: give a new file in an existing folder for the receipt")
     if companion_condition() == "not_answering":  # it holds files open, and would go on recording when continued
         raise UserError(f"nothing was erased: {NOT_ANSWERING}. Then run this again")
-    found = find_holdings(who, folders, protocol)
-    files = [*found.studies, *found.recordings, *found.remains]
+    found = take_inventory(who, folders, protocol)
+    files = [*found.studies, *found.recordings, *found.remains, *found.collections]
     if not files:
         click.echo(
             f"This computer knows of no files of {found.participant}. Check the code, or give --in FOLDER.", err=True
@@ -84,7 +84,7 @@ def erase_participant(
     for path in found.recordings:  # so that one that cannot be deleted is at least never exported
         with suppress(UserError):
             record_debriefing(path, "erase")
-    outcome = erase(lambda: find_holdings(who, folders, protocol), ConnectionOptions(pairing, wait_s))
+    outcome = erase(lambda: take_inventory(who, folders, protocol), ConnectionOptions(pairing, wait_s))
     click.echo(outcome)
     if receipt:
         receipt.write_text(f"{outcome}\n", encoding="utf-8")

@@ -22,22 +22,23 @@ def command(participant: str, outcome: str, **options: Any) -> None:
 
     from gazeedge.host.recording.reader import Recording
     from gazeedge.host.recording.redact import record_debriefing
-    from gazeedge.study.inventory import find_holdings
+    from gazeedge.study.inventory import take_inventory
 
     if outcome == "erase":
         erase_participant(participant, **options)
         return
-    found = find_holdings(participant, options["folders"], options["protocol"])
-    if not found.recordings:
+    found = take_inventory(participant, options["folders"], options["protocol"])
+    if not (found.recordings or found.collections):
         raise UserError(f"this computer knows of no recordings of {found.participant}; give --in FOLDER")
     for path in found.recordings:
         with Recording(path) as recording:
             if recording.debriefing == "erase":
                 raise UserError(f"{path}: {found.participant} has already asked for this to be erased")
-    for path in found.recordings:
-        record_debriefing(path, "keep")
+    not_reached = found.amend(lambda path: record_debriefing(path, "keep"))
     click.echo(f"Recordings of {found.participant} released for export: {len(found.recordings)}.")
-    for line in found.out_of_reach:
+    for own in found.collections:
+        click.echo(f"Collected copies released: {own}")
+    for line in not_reached:
         click.echo(f"Not reached: {line}", err=True)
     for path, study in found.studies.items():
         if study.purpose_withheld and time.time() < study.end_utc_s:

@@ -33,6 +33,9 @@ def command() -> None:
 @click.option("--hours", multiple=True, help='Such as "Mon-Fri 09:00-17:00". Give it again for more.')
 @click.option("--purpose-withheld", is_flag=True, help="Hold exports until debriefing.")
 @click.option("--folder", default="recordings", show_default=True, help="From the study file's folder.")
+@click.option("--heartbeat-url", default="", help="This box's Healthchecks or Uptime Kuma address.")
+@click.option("--collect-folder", default="", help="A folder that gets copies of the recordings every day.")
+@click.option("--encrypt-to", "collect_public_keys", multiple=True, metavar="KEY", help="Encrypt those copies.")
 def init(
     file: Path,
     starts: datetime | None,
@@ -71,16 +74,22 @@ def check(file: Path) -> None:
 @command.command()
 @_study_file
 @click.option("-o", "--output", type=_FILE, default="notice.html", show_default=True)
-def notice(file: Path, output: Path) -> None:
+@click.option("--rig", "rig_path", type=_FILE, help="The rig to describe.  [default: the one last set up or recorded]")
+@click.option("--webcam", is_flag=True, help="Describe this computer's webcam, for `gazeedge host --webcam`.")
+def notice(file: Path, output: Path, rig_path: Path | None, webcam: bool) -> None:
     """Write a one-page notice of what is collected, to print."""
+    from gazeedge.rig import read_rig
     from gazeedge.study.file import read_study
-    from gazeedge.study.notice import write_notice
+    from gazeedge.study.notice import camera_place, known_rig, write_notice
 
     study = read_study(file)
     if output.exists() and output.samefile(file):
         raise UserError(f"{output}: is the study file; choose another name")
-    write_notice(study, output)
-    click.echo(f"Wrote {output}. Print it from a browser.")
+    rig = read_rig(rig_path) if rig_path else known_rig(study)
+    write_notice(study, output, rig, webcam)
+    lights = " with lights" if rig and rig.lights else ""
+    camera = "the webcam" if webcam else f"a camera {camera_place(rig)} the screen{lights}"
+    click.echo(f"Wrote {output}, for {camera}. Print it from a browser.")
 
 
 @command.command()
@@ -107,12 +116,42 @@ def retain(file: Path, folders: tuple[Path, ...]) -> None:
     """Give the existing recordings the study file's retention date."""
     from gazeedge.host.recording.redact import record_retention
     from gazeedge.study.file import read_study
-    from gazeedge.study.inventory import find_holdings
+    from gazeedge.study.inventory import take_inventory
 
-    until, found = read_study(file).retain_until, find_holdings(file, folders)
-    for path in found.recordings:
-        record_retention(path, until)
+    until, found = read_study(file).retain_until, take_inventory(file, folders)
+    not_reached = found.amend(lambda path: record_retention(path, until))
     click.echo(f"Recordings of {found.participant} now kept until {until}: {len(found.recordings)}.")
+    for line in not_reached:
+        click.echo(f"Not reached: {line}", err=True)
+
+
+@command.command()
+@click.argument("key_file", type=_FILE)
+def keygen(key_file: Path) -> None:
+    """Make the lab's key for encrypted collection.
+
+    KEY_FILE gets the private key, which stays in the lab. The public key is printed, for each study file.
+    """
+    from gazeedge.study.decrypting import write_key
+
+    click.echo(write_key(key_file))
+    click.echo(f"Wrote {key_file}. Back it up: without it, nothing that is encrypted can be read.", err=True)
+
+
+@command.command()
+@_study_file
+def heartbeat(file: Path) -> None:
+    """Send one heartbeat now, to try the address."""
+    from gazeedge.study.file import read_study
+    from gazeedge.study.heartbeat import send_heartbeat
+    from gazeedge.study.status import find_status
+
+    if not (url := read_study(file).heartbeat_url):
+        raise UserError(f"{file}: has no `heartbeat_url`")
+    health = find_status(file).health
+    if problem := send_heartbeat(url, health):
+        raise UserError(f"the heartbeat did not get through: {problem}")
+    click.echo(f"The monitor was told that this box is {'up' if health.ok else 'down'} ({health.state}).")
 
 
 def _describe(file: Path) -> None:

@@ -1,1 +1,12 @@
-"""A field study: its file, its days, and what a participant may ask of it."""
+"""Running a study unattended, within what the participant agreed to.
+
+A study file (`file`) says who agreed to what, and when to record. `scheduler` keeps a running companion to it, and
+`days` writes in the time during which none ran, so that every minute is data or a gap with a reason. `notice` tells
+the participant all of this on one page.
+
+Whatever is made of a participant's data is listed in their `participant_index`. That list is how `forgetting` and
+`erasure` reach every file, or name the ones that they cannot reach. `controls` gives the matching orders to the device.
+
+The lab learns how a study is going in three ways, all from one `health` record: `status` at the computer, `heartbeat`
+over the network, and the manifest that `collecting` leaves beside its copies of the recordings.
+"""

@@ -13,17 +13,17 @@ from datetime import date, timedelta
 from itertools import count, islice
 from pathlib import Path
 
-import msgspec
 from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from gazeedge.errors import UserError
-from gazeedge.files import abandoned_scratch, atomic_file
+from gazeedge.files import abandoned_scratch
 from gazeedge.host.presence import computer_id
-from gazeedge.host.recording.collected import ENCRYPTED, MANIFEST, Box, Copy, read_box
+from gazeedge.host.recording.collected import ENCRYPTED, MANIFEST, Box, Copy, read_box, write_box
+from gazeedge.host.recording.database import SUFFIX
 from gazeedge.host.recording.reader import Recording
 from gazeedge.study.copying import copy_recording, describe, sha256, source_state
-from gazeedge.study.file import Study, day_span_utc_s
+from gazeedge.study.file import Study, day_span_utc_s, read_study
 from gazeedge.study.participant_index import ParticipantIndex
 
 LOCK_TIMEOUT_S = 120.0
@@ -44,15 +44,36 @@ def box_folder(folder: Path, participant: str, protocol: str) -> Path:
     return folder / f"{participant}_{hashlib.sha256(f'{computer_id()} {protocol}'.encode()).hexdigest()[:6]}"
 
 
+def known_participants() -> list[tuple[str, str, Study | None]]:
+    """Each code and protocol that has been recorded on this computer, with its study if that file is still there.
+
+    A study file that cannot be read raises `UserError`, since it may ask for encryption.
+    """
+    known: dict[tuple[str, str], Study | None] = {}
+    for index in ParticipantIndex.all():
+        for path in map(Path, index.noted("recording")):
+            with suppress(UserError), Recording(path) as recording:
+                if (terms := recording.header.study) and not recording.header.recomputed:
+                    known.setdefault((terms.participant, terms.protocol), None)
+        for study in map(read_study, filter(Path.exists, map(Path, index.noted("study")))):
+            known[study.participant, study.protocol] = study
+    return [(*who, study) for who, study in known.items()]
+
+
 def collect(
-    participant: str, study: Study | None, folder: Path, public_keys: Sequence[str] = (), fault: str | None = None
+    participant: str,
+    protocol: str,
+    study: Study | None,
+    folder: Path,
+    public_keys: Sequence[str] = (),
+    fault: str | None = None,
 ) -> Collected:
-    """Copy what is new of their recordings under `study` or, with None, under no study.
+    """Copy what is new of their recordings under that protocol, which is empty for those made with no study.
 
     Without `public_keys` the study's are used, and then those of the last collection there. `fault` is the state of
     `gazeedge status` if that is failing.
     """
-    index, protocol = ParticipantIndex(participant), study.protocol if study else ""
+    index = ParticipantIndex(participant)
     if study and Path(study.folder).resolve() in (folder.resolve(), *folder.resolve().parents):
         raise UserError(f"{folder}: is in the study's own folder, where each recording would be found twice")
     own = box_folder(folder, participant, protocol)
@@ -67,6 +88,7 @@ def collect(
             box = read_box(own)
         keys = tuple(public_keys) or (study.collect_public_keys if study else ()) or box.public_keys
         index.note("collection", own)
+        _clear_scratch(own)
         copies, result = dict(box.copies), Collected(own, bool(keys))
         try:
             for source, created_utc_s in _sources(index, protocol, study, result.failures).items():
@@ -79,8 +101,13 @@ def collect(
                 except (UserError, OSError) as error:
                     result.failures.append(str(error))
         finally:
-            _write_box(own, _described(replace(box, public_keys=keys, copies=copies), study, fault, time.time()))
+            # A copy that could not be made with new keys is made at the next try.
+            for name in copies.keys() - set(result.copied) if keys != box.public_keys else ():
+                copies[name] = replace(copies[name], source_state="")
+            write_box(own, _described(replace(box, public_keys=keys, copies=copies), study, fault, time.time()))
             index.note("collection", own)
+    plain = [name for name in copies if keys and not name.endswith(ENCRYPTED) and (own / name).exists()]
+    result.failures += [f"{own / name}: was collected before there was a key, and is not encrypted" for name in plain]
     return result
 
 
@@ -94,6 +121,7 @@ def refresh(index: ParticipantIndex, own: Path, amend: Callable[[Path], object],
     with _one_at_a_time(index):
         box, left = read_box(own), []
         study = next((study for study in index.studies().values() if study.protocol == box.protocol), None)
+        _clear_scratch(own)
         copies = dict(box.copies)
         sources = {
             _name_for(source, created_utc_s, copies): source
@@ -116,10 +144,25 @@ def refresh(index: ParticipantIndex, own: Path, amend: Callable[[Path], object],
                         copies[name] = describe(own / name, own / name, "")
         finally:
             if copies != box.copies:
-                _write_box(own, replace(box, copies=copies))
+                write_box(own, replace(box, copies=copies))
     if concerned:
         left.append(f"Whatever a sync tool or a person has carried away from {own}; the copies there are up to date")
     return left
+
+
+def remove_copies(own: Path) -> None:
+    """A sync tool's conflicting versions go too. Anything else that the lab has put there stays."""
+    _clear_scratch(own)
+    for path in (*own.glob(f"*{SUFFIX}*"), *own.glob("box*.json")):
+        path.unlink()
+    with suppress(OSError):
+        own.rmdir()
+
+
+def _clear_scratch(own: Path) -> None:
+    """What a killed collection left."""
+    for scratch in own.glob(".*.partial-*"):
+        shutil.rmtree(scratch)
 
 
 def _sources(index: ParticipantIndex, protocol: str, study: Study | None, failures: list[str]) -> dict[Path, float]:
@@ -162,7 +205,7 @@ def _is_current(target: Path, copy: Copy | None, source: Path) -> bool:
 def _replace_copy(source: Path, old: Path, public_keys: Sequence[str], copies: dict[str, Copy]) -> str:
     """Returns the new copy's name, which differs from the old one's if only one of them is encrypted."""
     new = old.with_name(old.name.removesuffix(ENCRYPTED) + ENCRYPTED * bool(public_keys))
-    for scratch in (*abandoned_scratch(source), *abandoned_scratch(new)):
+    for scratch in abandoned_scratch(source):
         shutil.rmtree(scratch)
     copies[new.name] = copy_recording(source, new, public_keys)
     if new != old:
@@ -196,11 +239,6 @@ def _overdue_utc_s(study: Study, now_utc_s: float) -> float | None:
     days = (day_span_utc_s(today + timedelta(days=step)) for step in range(1, (study.agreed_until - today).days + 1))
     ends_s = list(islice((span[1] for span in days if study.hours_between(*span)), DAYS_TO_OVERDUE))
     return ends_s[-1] if ends_s and study.collect_folder else None
-
-
-def _write_box(own: Path, box: Box) -> None:
-    with atomic_file(own / MANIFEST) as scratch:
-        scratch.write_bytes(msgspec.json.format(msgspec.json.encode(box)))
 
 
 @contextmanager

@@ -11,10 +11,21 @@ from pathlib import Path
 from gazeedge.errors import UserError
 from gazeedge.files import abandoned_scratch
 from gazeedge.host.companion.orders.machine import Order
+from gazeedge.host.recording.collected import MANIFEST
 from gazeedge.host.recording.database import journals
 from gazeedge.link.commands import Erase
 from gazeedge.study import autostart
-from gazeedge.study.controls import ConnectionOptions, deliver, own_orders, running_duty, stop_companion
+from gazeedge.study.autostart.starts import clear_start_files, last_failure
+from gazeedge.study.collecting import remove_copies
+from gazeedge.study.controls import (
+    NOT_ANSWERING,
+    ConnectionOptions,
+    companion_condition,
+    deliver,
+    own_orders,
+    running_duty,
+    stop_companion,
+)
 from gazeedge.study.inventory import DataInventory
 
 NEVER_REACHED = (
@@ -52,7 +63,9 @@ def erase(find: Callable[[], DataInventory], reach: ConnectionOptions) -> Receip
     """The study file goes too: it is what allows recording, and it names the participant."""
     found = find()
     receipt = Receipt(found.participant, found.protocol)
-    succeeded = found.dossier.enrolled_protocol() in found.other_protocols  # by a namesake, whose profile it now is
+    succeeded = found.index.enrolled_protocol() in found.other_protocols  # by a namesake, whose profile it now is
+    if companion_condition() == "not_answering":
+        receipt.fail(f"Any recording that is still open: {NOT_ANSWERING}, and erase again.")
     duty = running_duty()
     if duty and duty.participant == found.participant:
         if not found.other_protocols or Path(duty.study or "") in found.studies:
@@ -63,7 +76,7 @@ def erase(find: Callable[[], DataInventory], reach: ConnectionOptions) -> Receip
     order = None if succeeded else own_orders().add(Erase(found.participant))
     _erase_here(found, receipt)
 
-    devices = found.dossier.noted("device")
+    devices = found.index.noted("device")
     if order:
         device = _erase_on_device(order, reach, receipt)
     else:
@@ -71,13 +84,14 @@ def erase(find: Callable[[], DataInventory], reach: ConnectionOptions) -> Receip
         receipt.erased.append("Their profile on the device, earlier, when another protocol enrolled under this code.")
     receipt.not_reached += [
         *(f"Another device that was used: {name}" for name in devices if name != device),
-        *(f"An export or report: {path}" for path in found.dossier.noted("export")),
+        *(f"An export or report: {path}" for path in found.index.noted("export")),
         *found.out_of_reach,
     ]
-    if found.other_protocols or any(path.exists() for path in (*found.studies, *found.recordings)):
-        receipt.not_reached.append(f"The log and list of files, kept for the files that remain: {found.dossier.folder}")
-    elif found.dossier.folder.exists():
-        _try(receipt, f"The log and list of files: {found.dossier.folder}", found.dossier.remove)
+    manifests = [own / MANIFEST for own in found.collections]
+    if found.other_protocols or any(path.exists() for path in (*found.studies, *found.recordings, *manifests)):
+        receipt.not_reached.append(f"The log and list of files, kept for the files that remain: {found.index.folder}")
+    elif found.index.folder.exists():
+        _try(receipt, f"The log and list of files: {found.index.folder}", found.index.remove)
     return receipt
 
 
@@ -97,11 +111,16 @@ def _erase_on_device(order: Order, reach: ConnectionOptions, receipt: Receipt) -
 def _erase_here(found: DataInventory, receipt: Receipt) -> None:
     if autostart.installed_study() in found.studies:
         _try(receipt, "The start at login.", autostart.remove)
+    if any(str(path) in (last_failure() or "") for path in found.studies):
+        _try(receipt, "The message of its last failed start.", clear_start_files)
     for path in found.studies:
         _try(receipt, f"The study file {path}", path.unlink)
     for path in (*found.recordings, *found.remains):
         _try(receipt, f"The recording {path}", partial(_remove_recording, path))
-    for output in found.dossier.noted("begun"):
+    for own in found.collections:
+        _try(receipt, f"The collected copies in {own}", partial(remove_copies, own))
+        receipt.not_reached.append(f"Whatever a sync tool or a person has carried away from {own}")
+    for output in found.index.noted("begun"):
         for scratch in abandoned_scratch(Path(output)):
             _try(receipt, f"The unfinished output {scratch}", partial(shutil.rmtree, scratch))
     for study in found.studies.values():

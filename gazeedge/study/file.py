@@ -8,6 +8,7 @@ from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
+from urllib.parse import urlsplit
 
 import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -18,6 +19,7 @@ from gazeedge.files import atomic_file, read_toml
 from gazeedge.host.recording.database import SUFFIX
 from gazeedge.host.recording.entries import Storable, StudyTerms
 from gazeedge.link.commands import check_participant_code
+from gazeedge.study.copying import recipient
 from gazeedge.study.hours import Hours
 
 VERSION = 1
@@ -82,6 +84,20 @@ class Study(Struct, frozen=True, dict=True, kw_only=True):
             raise ValueError(f"`retain_until` ({self.retain_until}) is before `agreed_until` ({self.agreed_until})")
         if not self.folder or not self.folder.isprintable():
             raise ValueError(f"`folder` is {self.folder!r}; put a path that has backslashes in single quotes")
+        if not self.collect_folder.isprintable():
+            raise ValueError(
+                f"`collect_folder` is {self.collect_folder!r}; put a path with backslashes in single quotes"
+            )
+        if self.heartbeat_url and not _is_web_address(self.heartbeat_url):
+            raise ValueError(
+                "`heartbeat_url` must be the whole address that the monitor gives, starting https:// or http://, "
+                "with no spaces and no password"
+            )
+        for key in self.collect_public_keys:
+            try:
+                recipient(key)
+            except UserError as error:
+                raise ValueError(f"`collect_public_keys`: {error}") from error
         Hours(self.hours)
 
     @cached_property
@@ -145,18 +161,34 @@ def day_span_utc_s(day: date) -> tuple[float, float]:
 
 
 def read_study(path: Path) -> Study:
-    """`folder` comes back absolute."""
+    """`folder` and any `collect_folder` come back absolute."""
     if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
         raise UserError(f"{path}: is over {MAX_FILE_BYTES // 1024} KiB, so it is no study file")
     table = read_toml(path, dict[str, Any])
     try:
         study = msgspec.convert(_tidied(table), Study, strict=False)
-        folder = path.resolve().parent / Path(study.folder).expanduser()
+        folder = _folder(path, "folder", study.folder)
+        collect_folder = study.collect_folder and _folder(path, "collect_folder", study.collect_folder)
+        if collect_folder and Path(collect_folder).resolve().is_relative_to(Path(folder).resolve()):
+            raise UserError("`collect_folder` is in `folder`, where each recording would be found twice")
     except (msgspec.ValidationError, UserError) as error:
         raise UserError(f"{path}: {error}".replace("`$.", "`")) from error
+    return msgspec.structs.replace(study, folder=folder, collect_folder=collect_folder)
+
+
+def _folder(study_path: Path, key: str, value: str) -> str:
+    try:
+        return str(study_path.resolve().parent / Path(value).expanduser())
     except RuntimeError as error:
-        raise UserError(f'{path}: `folder` starts with a user who is unknown; for your home write "~/"') from error
-    return msgspec.structs.replace(study, folder=str(folder))
+        raise UserError(f'`{key}` starts with a user who is unknown; for your home write "~/"') from error
+
+
+def _is_web_address(text: str) -> bool:
+    with suppress(ValueError):
+        parts = urlsplit(text)
+        whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and parts.username is None
+        return bool(whole and re.fullmatch("[!-~]+", text))
+    return False
 
 
 def check_not_ended(path: Path, study: Study, utc_s: float) -> None:
@@ -179,6 +211,7 @@ def write_template(path: Path, **given: object) -> None:
         raise UserError(f"{path}: already exists; edit it, or give another name")
     environment = Environment(loader=PackageLoader(__package__), undefined=StrictUndefined, keep_trailing_newline=True)
     environment.globals["line"] = _line
+    given = {"heartbeat_url": "", "collect_folder": "", "collect_public_keys": ()} | given
     with atomic_file(path, private=False) as scratch:
         scratch.write_text(environment.get_template("study.toml.j2").render(version=VERSION, **given), encoding="utf-8")
 
@@ -230,6 +263,10 @@ def _tidied_value(name: str, value: Any) -> Any:
             return value.lower()
         case "hours", str():
             return [value]
+        case "excluded_programs" | "collect_public_keys", str() | list():
+            entries = [value] if isinstance(value, str) else value
+            if all(isinstance(entry, str) for entry in entries):  # two names in one string would match no program
+                return [part.strip() for entry in entries for part in re.split("[,;]", entry) if part.strip()]
         case "participant" | "protocol", int() if not isinstance(value, bool):
             return str(value)
         case "starts", str() | date():

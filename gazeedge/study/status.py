@@ -3,31 +3,55 @@
 import shutil
 import time
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
-
-from msgspec import Struct
+from urllib.parse import urlsplit
 
 from gazeedge.errors import UserError
 from gazeedge.host.client import Client
 from gazeedge.host.companion.alerts import LOW_DISK, LOW_DISK_BYTES
 from gazeedge.host.presence import NotRunning
+from gazeedge.host.recording.reader import Recording
 from gazeedge.host.state import State
 from gazeedge.study import autostart
-from gazeedge.study.controls import own_orders, running_duty
+from gazeedge.study.autostart.starts import last_failure
+from gazeedge.study.controls import ANSWER_S, NOT_ANSWERING, own_orders, running_duty
 from gazeedge.study.file import Study, read_study
+from gazeedge.study.health import SOUND_STATES, Health, health_of, warning_word, why_not_due
 from gazeedge.study.participant_index import ParticipantIndex
 from gazeedge.study.scheduler import bytes_to_come
 
 LOG_LINES = 10
+FILES_SEARCHED_FOR_GAZE = 30
+
+SECOND_FACE = (
+    "A second face is in view. The gaze is that of the face that is followed, which the live page shows; "
+    "clicks may be the other person's."
+)
+_DOING = {
+    "paused": "paused",
+    "off_hours": "outside the recording hours",
+    "not_started": "waiting for the study to start",
+    "ended": "the study has ended",
+    "excluded": "not recording while an excluded program is in front",
+    "no_file": "not recording",
+    "link_lost": "waiting for the device",
+}
 
 
-class Status(Struct):
-    running: bool
-    facts: dict[str, str] = {}
-    warnings: list[str] = []
-    log: list[str] = []  # the last lines
-    version: int = 1
+@dataclass
+class Status:
+    """`health` is for programs. The rest says the same and more in sentences."""
+
+    health: Health
+    facts: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    log: list[str] = field(default_factory=list)  # the last lines
+
+    def warn(self, sentence: str, word: str | None = None) -> None:
+        self.warnings = list(dict.fromkeys([*self.warnings, sentence]))
+        self.health.warnings = list(dict.fromkeys([*self.health.warnings, word or warning_word(sentence)]))
 
     def __str__(self) -> str:
         lines = [f"{name + ':':14}{fact}" for name, fact in self.facts.items()]
@@ -39,30 +63,38 @@ class Status(Struct):
 
 def find_status(path: Path | None) -> Status:
     """Of that study file, or else of the one that is running, that starts at login, or that ran last."""
-    state, duty = None, running_duty()
-    with suppress(NotRunning), Client() as client:
-        state = client.state()
-    status = Status(state is not None, {"Companion": _doing(state)})
-    if state:
-        _add_companion(status, state)
+    state, second_face, answers = _ask_companion()
+    duty = running_duty() if state else None
     running = Path(duty.study) if duty and duty.study else None
     path = path.resolve() if path else running if duty else autostart.installed_study() or _last_study()
-    participant = duty.participant if duty else None
-    if path:
-        try:
-            study = read_study(path)
-        except UserError as error:
-            status.warnings += [] if path == running else [f"Nothing can be recorded: {error}"]
-        else:
-            participant = study.participant
-            _add_study(status, path, study, path == running)
-    if participant and (log_path := ParticipantIndex(participant).log_path).exists():
+    study = problem = None
+    try:
+        study = read_study(path) if path else None
+    except UserError as error:
+        problem = f"Nothing can be recorded: {error}"
+    if state and path == running:
+        status = _of_companion(state, study, second_face)
+    else:
+        status = _without_companion(study, problem, answers)
+        if state:
+            status.facts["Companion"] = "running, but not this study"
+    if path and study:
+        _add_study(status, path, study, bool(state) and path == running)
+    if (participant := status.health.participant) and (log_path := ParticipantIndex(participant).log_path).exists():
         status.facts["Log"] = str(log_path)
         status.log = log_path.read_text(encoding="utf-8", errors="replace").splitlines()[-LOG_LINES:]
-    status.warnings += [str(order) for order in own_orders().reports() if order.state == "pending"]
-    status.warnings += _overdue()
-    status.warnings = list(dict.fromkeys(status.warnings))
+    for each_path, each in (_studies() | ({path: study} if path and study else {})).items():
+        if each.retain_until < date.today():
+            overdue = f"{each.participant} was to be kept only until {each.retain_until}."
+            status.warn(f"{overdue} Run `gazeedge erase {each_path}`.", "retention_passed")
     return status
+
+
+def failing_state(participant: str) -> str | None:
+    """The state of the running companion, if it is theirs and is failing to record."""
+    state = _ask_companion()[0]
+    health = health_of(state, None, time.time()) if state and state.participant == participant else None
+    return health.state if health and not health.ok else None
 
 
 def describe(study: Study) -> dict[str, str]:
@@ -71,85 +103,130 @@ def describe(study: Study) -> dict[str, str]:
         "has ended" if now_s >= study.end_utc_s else "has not begun" if now_s < study.start_utc_s else "is under way"
     )
     withheld = "; exports wait for debriefing" if study.purpose_withheld else ""
-    return {
+    left_out = [name for name in ("pointer", "fine_maps", "off_screen", "programs") if not getattr(terms, name)]
+    not_stored = ", ".join(["camera frames", "screenshots", *terms.not_stored, *left_out])
+    facts = {
         "Participant": f"{study.participant}, protocol {study.protocol}, agreed by {terms.agreed_by}",
         "Period": f"{datetime.fromtimestamp(study.start_utc_s):%Y-%m-%d %H:%M} to {study.agreed_until}; it {phase}",
         "Hours": f"{'; '.join(study.hours)} ({study.weekly_hours.a_week:g} a week)",
         "Kept until": f"{study.retain_until}{withheld}",
-        "Not stored": ", ".join(["camera frames", "screenshots", *terms.not_stored]).replace("_", " "),
+        "Not stored": not_stored.replace("off_screen", "directions off the screen").replace("_", " "),
         "Folder": f"{study.folder} (up to {bytes_to_come(study, now_s) / 1e9:.1f} GB to come)",
     }
+    if study.excluded_programs:
+        facts["Excluded"] = ", ".join(study.excluded_programs)
+    if study.heartbeat_url:
+        facts["Heartbeat"] = f"to {urlsplit(study.heartbeat_url).hostname}, every {study.heartbeat_minutes:g} min"
+    if study.collect_folder:
+        encrypted = "encrypted" if study.collect_public_keys else "not encrypted"
+        facts["Collected"] = f"daily into {study.collect_folder}, {encrypted}"
+    return facts
 
 
-def _doing(state: State | None) -> str:
-    if state is None:
-        return "not running"
-    if state.paused:
-        return "running, paused"
-    if state.off_hours:
-        return "running, outside the recording hours"
-    if not state.connected:
-        return "running, waiting for the device"
-    return f"recording to {state.recording}" if state.recording else "running, not recording"
+def _ask_companion() -> tuple[State | None, bool, bool]:
+    """Its state, whether its latest sample had a second face, and False if one is running but does not answer."""
+    try:
+        with Client(timeout_s=ANSWER_S) as client:
+            return client.state(), bool((latest := client.latest()) and latest.second_face), True
+    except NotRunning:
+        return None, False, True
+    except UserError:
+        return None, False, False
 
 
-def _add_companion(status: Status, state: State) -> None:
-    device, gaze_s = state.device, state.last_gaze_host_s
-    status.facts["Device"] = f"connected, {device.frame_rate_hz:.0f} frames a second" if device else "not connected"
-    status.facts["Last gaze"] = "none since it started" if gaze_s is None else f"{_span(state.host_s - gaze_s)} ago"
-    if device and (learnt := device.diagnostics):
-        error = "" if learnt.click_error_deg is None else f"; error on recent clicks {learnt.click_error_deg:.1f}°"
+def _of_companion(state: State, study: Study | None, second_face: bool) -> Status:
+    health = health_of(state, study, time.time())
+    health.second_face |= second_face
+    doing = _DOING.get(health.state, f"NOT RECORDING ({health.state.replace('_', ' ')})")
+    facts = {
+        "Companion": f"recording to {state.recording}" if health.state == "recording" else f"running, {doing}",
+        "Device": f"connected, {health.frame_rate_hz:.0f} frames a second" if state.device else "not connected",
+        "Versions": f"{health.versions.companion} here, {health.versions.device or 'unknown'} on the device",
+        "Last gaze": "none since it started" if health.last_gaze_age_s is None else _ago(health.last_gaze_age_s),
+    }
+    if health.picture != "unknown":
+        facts["Picture"] = health.picture.replace("_", " ")
+    if health.fixations_learnt is not None:
+        error = "" if health.click_error_deg is None else f"; error on recent clicks {health.click_error_deg:.1f}°"
         frozen = "; frozen" if state.frozen else ""
-        status.facts["Learnt from"] = (
-            f"{learnt.fixations_learnt} fixations, {learnt.clicks_learnt} clicks{error}{frozen}"
-        )
-    status.warnings += state.notices
+        facts["Learnt from"] = f"{health.fixations_learnt} fixations, {health.clicks_learnt} clicks{error}{frozen}"
+    if counts := sorted(((count, why) for why, count in health.rejections.items() if count), reverse=True):
+        reasons = ", ".join(f"{count} {why.replace('_', ' ')}" for count, why in counts)
+        facts["Rejected"] = f"of {health.pupils_seen} pupils seen: {reasons}"
+    sentences = [
+        *state.notices,
+        state.versions.advice,
+        *(str(each) for each in state.orders if each.state == "pending"),
+    ]
+    sentences += [SECOND_FACE] * health.second_face
+    return Status(health, facts, list(dict.fromkeys(filter(None, sentences))))
+
+
+def _without_companion(study: Study | None, problem: str | None, answers: bool) -> Status:
+    orders = own_orders()
+    if problem or not answers:
+        word = "study_invalid" if problem else "companion_not_answering"
+    elif study:
+        word = why_not_due(study, time.time()) or ("paused" if orders.is_paused() else "companion_stopped")
+    else:
+        word = "no_study"
+    pending = [order for order in orders.reports() if order.state == "pending"]
+    health = Health(ok=word in SOUND_STATES, state=word, pending_orders=[order.kind for order in pending])
+    status = Status(health, {"Companion": "not running" if answers else "not answering"}, list(map(str, pending)))
+    if not answers:
+        status.warn(f"{NOT_ANSWERING[0].upper()}{NOT_ANSWERING[1:]}.", "companion_not_answering")
+    if problem:
+        status.warn(problem, "study_invalid")
+    if failure := last_failure():
+        status.warn(f"The companion's last start failed. {failure}", "start_failed")
+    return status
 
 
 def _add_study(status: Status, path: Path, study: Study, running: bool) -> None:
+    health, files = status.health, study.day_files()
+    health.participant = study.participant
+    if health.last_gaze_age_s is None and (gaze_utc_s := _last_stored_gaze_utc_s(files)):
+        health.last_gaze_age_s = round(max(0.0, time.time() - gaze_utc_s), 1)
+        status.facts["Last gaze"] = _ago(health.last_gaze_age_s)
     status.facts |= {"Study file": str(path), **describe(study)}
-    files = study.day_files()
     size_mb = sum(file.stat().st_size for file in files) / 1e6
     status.facts["Recordings"] = (
         f"{len(files)}, {size_mb:.0f} MB, the last of {max(files.values())}" if files else "none"
     )
+    if collected := ParticipantIndex(study.participant).entries("collection"):
+        status.facts["Last copied"] = f"{_ago(time.time() - collected[-1][1])}, to {collected[-1][0].value}"
     if autostart.installed_study() == path:
         status.facts["At login"] = f"started by {autostart.unit_path()}"
     if Path(study.folder).is_dir():
-        free_bytes = shutil.disk_usage(study.folder).free
-        status.facts["Disk"] = f"{free_bytes / 1e9:.1f} GB free"
-        status.warnings += [LOW_DISK] * (free_bytes < LOW_DISK_BYTES)
-    if not running and time.time() < study.end_utc_s:
-        status.warnings.append(f"No companion is running this study. Start `gazeedge host --study {path}`.")
-    status.warnings += _overdue_in(path, study)
+        health.free_bytes = shutil.disk_usage(study.folder).free
+        status.facts["Disk"] = f"{health.free_bytes / 1e9:.1f} GB free"
+        if health.free_bytes < LOW_DISK_BYTES:
+            status.warn(LOW_DISK)
+    if not running and health.state not in ("ended", "companion_not_answering"):
+        status.warn(f"No companion is running this study. Start `gazeedge host --study {path}`.", "companion_stopped")
+
+
+def _last_stored_gaze_utc_s(files: dict[Path, date]) -> float | None:
+    newest_first = sorted(files, key=lambda path: (files[path], len(path.name), path.name), reverse=True)
+    for path in newest_first[:FILES_SEARCHED_FOR_GAZE]:
+        with suppress(UserError), Recording(path) as recording:
+            if gaze_utc_s := recording.last_gaze_utc_s():
+                return gaze_utc_s
+    return None
 
 
 def _studies() -> dict[Path, Study]:
-    """All that have run here and can still be read, the latest last."""
-    studies = {}
-    for dossier in sorted(ParticipantIndex.all(), key=lambda dossier: dossier.folder.stat().st_mtime):
-        for path in map(Path, dossier.noted("study")):
-            with suppress(UserError):
-                studies[path] = read_study(path)
-    return studies
+    """All that have run here and can still be read."""
+    return {path: study for index in ParticipantIndex.all() for path, study in index.studies().items()}
 
 
 def _last_study() -> Path | None:
-    return next(reversed(_studies()), None)
+    """Even if it has a mistake now, since that is what stops it."""
+    noted = [(utc_s, Path(entry.value)) for index in ParticipantIndex.all() for entry, utc_s in index.entries("study")]
+    return next((path for _, path in sorted(noted, reverse=True) if path.exists()), None)
 
 
-def _overdue() -> list[str]:
-    return [warning for path, study in _studies().items() for warning in _overdue_in(path, study)]
-
-
-def _overdue_in(path: Path, study: Study) -> list[str]:
-    overdue = study.retain_until < date.today()
-    return [
-        f"{study.participant} was to be kept only until {study.retain_until}. Run `gazeedge erase {path}`."
-    ] * overdue
-
-
-def _span(seconds: float) -> str:
+def _ago(seconds: float) -> str:
     if seconds < 120:
-        return f"{max(seconds, 0):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+        return f"{max(seconds, 0):.0f} s ago"
+    return f"{seconds / 60:.0f} min ago" if seconds < 7200 else f"{seconds / 3600:.1f} h ago"

@@ -75,7 +75,7 @@ def test_a_study_with_the_real_service_from_pause_to_erasure(
             wait_for(lambda: stored_samples(recording))
             assert "camera and LEDs are off" in run("pause", *PATIENTLY)
             paused_s = time.time()
-            assert json.loads(run("status", "--json"))["facts"]["Companion"] == "running, paused"
+            assert json.loads(run("status", "--json"))["state"] == "paused"
             host.kill()
 
         with started("host", "--study", path) as host, Client() as client:

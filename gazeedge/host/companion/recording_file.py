@@ -31,6 +31,14 @@ MAX_CLOCK_SLIP_S = 1.0
 IN_USE_EVERY_S = 60.0
 WARNING_SHOWN_S = 86_400.0
 
+NOT_RECORDING = "Not recording"
+WARNING_WORDS = {  # a part of each warning, with its word in `gazeedge status --json`
+    NOT_RECORDING: "write_failed",
+    "was moved or removed": "file_moved",
+    "was replaced by another file": "file_moved",
+    "was overwritten": "file_overwritten",
+}
+
 Write = Callable[[RecordingWriter], object]
 
 log = logging.getLogger(__name__)
@@ -224,7 +232,7 @@ class RecordingFile:
         try:
             yield
         except (UserError, OSError) as error:
-            self.problem = f"Not recording: {error}"
+            self.problem = f"{NOT_RECORDING}: {error}"
 
 
 def check_folder(path: Path) -> None:

@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from gazeedge.errors import UserError
+from gazeedge.files import atomic_file
 
 VERSION = 1
 MANIFEST = "box.json"
@@ -84,6 +85,11 @@ def read_box(folder: Path) -> Box:
     if any(Path(name).name != name for name in box.copies):
         raise UserError(f"{path}: is damaged (it lists a file outside its folder)")
     return box
+
+
+def write_box(folder: Path, box: Box) -> None:
+    with atomic_file(folder / MANIFEST) as scratch:
+        scratch.write_bytes(msgspec.json.format(msgspec.json.encode(box)))
 
 
 def find_boxes(folder: Path) -> list[Path]:
