@@ -6,8 +6,8 @@ import numpy as np
 STEP_DEG = (0.3, 5.0)
 RISE_DEG, RISE_PER_DEG = 0.45, 0.1  # the most that a step along a line may rise or fall
 MAX_PAUSE_S = 0.8  # between two fixations
-WINDOW_STEPS, MIN_FORWARD_STEPS = 10, 3.75  # around a fixation
-REGRESSION_WEIGHT = 0.25  # of a step back along the line, against the forward ones
+WINDOW_STEPS, MIN_FORWARD_STEPS = 10, 3.5  # around a fixation
+REGRESSION_WEIGHT = 0.6  # of a step back along the line, against the forward ones
 
 
 def is_reading(start_s: np.ndarray, end_s: np.ndarray, xy_deg: np.ndarray) -> np.ndarray:

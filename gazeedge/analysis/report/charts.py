@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
+from gazeedge.analysis.clock import DAY_S
 from gazeedge.analysis.heat import blurred
 from gazeedge.analysis.histogram import LogHistogram
 from gazeedge.analysis.report.figures import Figures, Use
@@ -28,6 +29,8 @@ COLOURS = {
 HALF_SIZE_IN, WIDE_SIZE_IN = (5.2, 2.7), (10.8, 2.0)
 MARGINS_IN = (0.62, 0.45, 0.2, 0.1)  # left, bottom, right and top
 HEAT_BLUR_CELLS = 2.0
+MIN_CLOCK_SPAN_S = 600.0  # a shorter recording is charted against its own time
+CLOCK_STEPS_S = tuple(60 * minutes for minutes in (2, 5, 15, 30, 60, 120, 240, 720, 1440))
 MIN_CLICKS = 9  # for a point of the accuracy chart
 
 _STYLE = {
@@ -81,11 +84,17 @@ def _render(draw: Callable[[Axes, Summary], None], summary: Summary) -> str:
 
 def _time_axis(axes: Axes, summary: Summary) -> np.ndarray:
     """Label the axis, and give the bins' edges on it."""
-    span_s = summary.edges_s[-1] - summary.edges_s[0]
+    edges_s, span_s = summary.edges_s, summary.edges_s[-1] - summary.edges_s[0]
+    if span_s > MIN_CLOCK_SPAN_S and not summary.header.capture_time:
+        step_s = next((step_s for step_s in CLOCK_STEPS_S if span_s < 7 * step_s), DAY_S * (span_s // (6 * DAY_S)))
+        ticks_s = np.arange(edges_s[0] - summary.clock.local_s(edges_s[:1])[0] % -step_s, edges_s[-1], step_s)
+        shape = "%H:%M" if span_s < DAY_S else "%a %H:%M"
+        axes.set_xticks(ticks_s, [f"{summary.clock.local_time(t_s + 0.5):{shape}}" for t_s in ticks_s])
+        axes.set(xlabel="Local time", xlim=(edges_s[0], edges_s[-1]))
+        return edges_s
     unit, unit_s = ("hours", 3600) if span_s > 7200 else ("minutes", 60) if span_s > 240 else ("seconds", 1)
-    edges = np.array(summary.edges_s) / unit_s
-    axes.set(xlabel=f"Time in the recording ({unit})", xlim=(edges[0], edges[-1]))
-    return edges
+    axes.set(xlabel=f"Time in the recording ({unit})", xlim=(edges_s[0] / unit_s, edges_s[-1] / unit_s))
+    return edges_s / unit_s
 
 
 def _over_time(axes: Axes, summary: Summary, value: Callable[[Figures], float | None], colour: str, label: str) -> None:
