@@ -110,14 +110,14 @@ def _boxes(found: DataInventory, studies: list[Study], folders: Sequence[Path]) 
     return protocols
 
 
-def _copies(index: ParticipantIndex, originals: set[Path]) -> dict[Path, str]:
-    """The recordings nearby that are copies of theirs, or theirs renamed, each with its identity."""
+def _copies(index: ParticipantIndex, originals: set[Path]) -> set[Path]:
+    """The recordings nearby that are copies of theirs, or theirs renamed."""
     identities, nearby = {entry.identity for entry, _ in index.entries("recording")}, {}
     for path in recordings_nearby(index) | originals:
         with suppress(UserError), Recording(path) as recording:
             nearby[path] = recording.identity
     identities |= {nearby[path] for path in originals if path in nearby}
-    return {path: identity for path, identity in nearby.items() if identity in identities}
+    return {path for path, identity in nearby.items() if identity in identities}
 
 
 def _recordings(found: DataInventory, studies: list[Study], folders: Sequence[Path]) -> dict[Path, str]:
@@ -126,13 +126,11 @@ def _recordings(found: DataInventory, studies: list[Study], folders: Sequence[Pa
     noted = set(map(Path, found.index.noted("recording")))
     everywhere = (*folders, *(Path(study.folder) for study in studies))
     searched = {path.resolve() for folder in everywhere for path in folder.rglob(f"*{SUFFIX}")}
-    copies = _copies(found.index, by_name | noted)
-    renamed = {Path(entry.value) for entry, _ in found.index.entries("recording") if entry.identity in copies.values()}
     protocols = {}
-    for path in sorted(by_name | noted | searched | copies.keys()):
+    for path in sorted(by_name | noted | searched | _copies(found.index, by_name | noted)):
         if not path.exists():
             found.remains += filter(Path.exists, journals(path))
-            found.out_of_reach += [f"A recording that has been moved or deleted: {path}"] * (path not in renamed)
+            found.out_of_reach.append(f"A recording that has been moved or deleted: {path}")
             continue
         try:
             with Recording(path) as recording:

@@ -17,13 +17,13 @@ from gazeedge.rig import Rig, read_rig
 from gazeedge.study.file import Study
 
 LARGEST_PT = 11.0
-PAGE_CHARACTERS = 2900  # what fits a Letter page at that size in DejaVu Sans, the widest usual font; fitted in Chromium
+PAGE_CHARACTERS = 2200  # fitted in Chromium: 2,340 fill a Letter page at that size in DejaVu Sans, a wide font
 
 
 def write_notice(study: Study, output: Path, rig: Rig | None, webcam: bool = False) -> None:
     """It names neither the participant nor the purpose, since it hangs where others can read it.
 
-    With no `rig`, and no `webcam`, it says only what is true of every rig. A long notice is set smaller, to fit a page.
+    With no `rig`, and no `webcam`, it says only what is true of every rig. A long one is set smaller, to fit a page.
     """
     refuse_as_output(output)
     environment = Environment(

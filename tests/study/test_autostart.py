@@ -49,7 +49,7 @@ def test_it_is_installed_under_its_own_name_verifies_and_is_removed(tmp_path, as
         rf'"--study" "{tmp_path}/my \"100%%\" $$tudy é/study.toml" "--monitor" "2"' in autostart.unit_path().read_text()
     )
     assert "--user restart gazeedge-companion.service" in asked()
-    assert "At login" in run("status")
+    assert "At login" in run("status", status=1)
     command = [program("systemd-analyze"), "verify", "--recursive-errors=no", autostart.unit_path()]
     verified = subprocess.run(command, capture_output=True, text=True)
     assert (verified.returncode, verified.stdout + verified.stderr) == (0, "")

@@ -1,13 +1,20 @@
 """The study file as people write it, its hours, and the notice made from it."""
 
+import math
 from datetime import date, datetime, timedelta
+from pathlib import Path
 
+import numpy as np
 import pytest
 
+from gazeedge.host.recording import schema
+from gazeedge.host.recording.entries import Programs
+from gazeedge.records import Pointer, Saliency, Status
 from gazeedge.study.file import day_span_utc_s, read_study
 from gazeedge.study.hours import Hours
-from tests.recording.made import run
+from tests.recording.made import looking, run, start
 from tests.study.made import BERLIN, at, edit, study_file, zone
+from tools.harness.doubles import stored, stored_samples
 
 
 def test_init_leaves_what_only_the_researcher_knows_and_replaces_nothing(tmp_path):
@@ -75,6 +82,15 @@ def test_other_ways_of_saving_it_mean_the_same(tmp_path, change):
         ('= ["daily 00:00-24:00"]', '= ["Mon-Fry 09:00-17:00"]', "'fry' is no day"),
         ('= ["daily 00:00-24:00"]', '= ["9am-5pm"]', "24-hour range"),
         ('= ["daily 00:00-24:00"]', '= ["09:00-09:00"]', "no span of time"),
+        ('"recordings"', '"C:\\Users\\José\\data"', "backslash"),
+        ('collect_folder = ""', 'collect_folder = "D:\\new"', "backslash"),
+        ('collect_folder = ""', 'collect_folder = "recordings/out"', "found twice"),
+        ("collect_public_keys = []", 'collect_public_keys = ["age1"]', "no age public key"),
+        ('heartbeat_url = ""', 'heartbeat_url = "monitor.example/ping"', "starting https://"),
+        ('heartbeat_url = ""', 'heartbeat_url = "file:///notes.txt"', "starting https://"),
+        ("heartbeat_minutes = 5", "heartbeat_minutes = 0", "heartbeat_minutes"),
+        ("excluded_programs = []", "exclude_programs = []", "did you mean `excluded_programs`"),
+        ("store_programs = false", "store_window_titles = true", "cannot store"),
         ("# What may", "#" * 70_000, "no study file"),
     ],
     ids=lambda value: value[:20],
@@ -85,6 +101,37 @@ def test_a_mistake_is_named(tmp_path, old, new, message):
     said = run("study", "check", path, status=1)
     assert message in said
     assert str(path) in said
+
+
+@pytest.mark.parametrize("typed", ['["Signal", "KeePassXC"]', '"Signal, KeePassXC"', '[" Signal;KeePassXC", ""]'])
+def test_excluded_programs_are_told_apart_however_they_are_listed(tmp_path, typed):
+    path = study_file(tmp_path)
+    edit(path, "excluded_programs = []", f"excluded_programs = {typed}")
+    assert read_study(path).terms.excluded_programs == ("Signal", "KeePassXC")
+
+
+def test_a_study_file_of_version_0_1_collects_and_sends_no_more_than_it_did(tmp_path):
+    study = read_study(Path(__file__).with_name("study-0.1.toml"))
+    assert (study.heartbeat_url, study.collect_folder) == ("", "")
+    away = looking(0.0, -4321.0, status=Status.OFF_SCREEN, gaze=None, direction_deg=(-50.0, 3.0))
+    lines = np.tile(np.uint8([[200], [0]]), (64, 96))
+    for name, terms in (("old", study.terms), ("new", read_study(study_file(tmp_path)).terms)):
+        with start(tmp_path / f"{name}.sqlite", study=terms) as writer:
+            writer.add_sample(0.0, "boot", 0, away)
+            writer.add_pointer(Pointer(0.0, 1.0, 2.0))
+            writer.add_programs(Programs(0.0))
+            writer.add_saliency(Saliency(0.0, "picture", 128, 96, lines.tobytes(), content="page"))
+        [sample], [stored_map] = (
+            [each.sample for each in stored_samples(writer.path)],
+            stored(writer.path, schema.SALIENCY),
+        )
+        assert (sample.right.pupil_mm, stored(writer.path, schema.PROGRAMS)) == (4.1, [])
+        if name == "new":
+            assert (sample, stored_map.cells, len(stored(writer.path, schema.POINTER))) == (away, lines.tobytes(), 1)
+        else:
+            assert (sample.direction_deg, sample.raw_px, math.isnan(sample.left.x_px)) == (None, None, True)
+            assert (stored_map.grid().shape, round(stored_map.grid().mean())) == ((36, 64), 100)
+            assert stored(writer.path, schema.POINTER) == []
 
 
 @pytest.mark.parametrize(
@@ -113,18 +160,18 @@ def test_hours_follow_the_wall_clock_when_it_goes_back():
 def test_the_notice_says_what_the_file_says_as_text_and_names_nobody(tmp_path):
     path, page = study_file(tmp_path, contact="<script>x</script>", hours=["Tue 10:00-11:00"]), tmp_path / "n.html"
 
-    def stored_and_not():
+    def kept_and_not():
         run("study", "notice", path, "-o", page)
         return page.read_text().split("What is not stored")
 
-    stored, _ = stored_and_not()
+    kept, _ = kept_and_not()
     promises = ("size of your pupils", "angle of your head", "mouse is clicked", "coarse map")
-    assert all(each in stored for each in (*promises, "Tue 10:00-11:00", "1 January 2198"))
+    assert all(each in kept for each in (*promises, "Tue 10:00-11:00", "1 January 2198"))
     edit(path, "= true\n", "= false\n")
-    stored, rest = stored_and_not()
-    assert not any(each in stored for each in (*promises, "clicks"))
+    kept, rest = kept_and_not()
+    assert not any(each in kept for each in (*promises, "clicks"))
     assert all(each in rest for each in ("Mouse clicks", "maps are not kept", "&lt;script&gt;", "1 January 2199"))
-    assert "Zq7" not in stored + rest
+    assert "Zq7" not in kept + rest
     assert "is the study file" in run("study", "notice", path, "-o", path, status=1)
 
 

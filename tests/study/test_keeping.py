@@ -288,7 +288,7 @@ async def test_a_moved_camera_other_eyes_and_a_filling_disk_reach_the_log(tmp_pa
                 monkeypatch.setattr(shutil, "disk_usage", lambda _, free=free: SimpleNamespace(free=free))
                 await bench.recorder.flush()
                 bench.wait(1)
-    said = run("status", "--study", study_file(tmp_path))
+    said = run("status", "--study", study_file(tmp_path), status=1)
     for warning in (alerts.CAMERA_MOVED, alerts.OTHER_EYES, alerts.LOW_DISK):
         assert warning in said
     assert f"No longer: {alerts.LOW_DISK}" in said
