@@ -8,13 +8,14 @@ import numpy as np
 from gazeedge.eye.cyclopean import CyclopeanAxis
 from gazeedge.kappa import grid
 from gazeedge.kappa.channels import EvidenceModel
-from gazeedge.kappa.repetition import Repetition
+from gazeedge.kappa.repetition import Repetition, fixation_features
 from gazeedge.records import Snapshot
 from gazeedge.snapshots import checked, nested, part
 
 # Guesses. The chance that a preference has made the evidence altogether wrong falls as the cube of its variety.
 # One drawn face has a variety of 3, and a minute of photographs about 80.
 UNVARIED_MISLEADING, MOST_MISLEADING = 8.0, 0.5
+ONE_LAYOUT_VARIETY, LAYOUT_POWER = 3.0, 1.4  # the most variety that a number of unlike layouts can have
 LAYOUT_DEG = 10.0  # a preference across a layout of this size passes for a gain
 NO_GAIN = np.zeros(1, np.float32)
 LEAST_SAVED = -1000.0  # of a log-likelihood, so that it fits a 16-bit float
@@ -33,15 +34,26 @@ class EvidenceAccumulator:
         self.recent = np.zeros_like(self.settled)
         self.count = self.recent_count = 0
         self._recent_weight = 0.0
-        self._repetition = Repetition() if model.preference_deg else None
+        self._repetitions = {name: Repetition() for name in ("fixations", "layouts") if model.preference_deg}
         self._jacobian = model.spread_power * np.log1p(gains)
         self._factors: dict[bool, np.ndarray] = {}
 
-    def add(self, log_likelihood: np.ndarray, look: CyclopeanAxis, weight: float, believed_gain: float) -> None:
+    def add(
+        self,
+        log_likelihood: np.ndarray,
+        look: CyclopeanAxis,
+        weight: float,
+        believed_gain: float,
+        layout: np.ndarray | None,
+    ) -> None:
         """Eq. 14, or with no drift eq. 7. Takes one map over the look's corrections, or one for each style."""
         gains = self.gains + believed_gain if self.model.gain_bias is None else self.gains
-        if self._repetition:
-            weight = self._repetition.add(log_likelihood, weight)
+        if self._repetitions:
+            features = fixation_features(log_likelihood)
+            weight *= self._repetitions["fixations"].discount(features)
+            self._repetitions["fixations"].add(features, weight)
+            if layout is not None:
+                self._repetitions["layouts"].add(layout, weight)
         weighted = np.broadcast_to(weight * log_likelihood, (len(self.recent), *log_likelihood.shape[-2:]))
         for total, by_correction in zip(self.recent, weighted, strict=True):
             on_grid = grid.over_kappa(by_correction, look, gains)
@@ -69,15 +81,15 @@ class EvidenceAccumulator:
             self.settled *= kept
             self.settled += self.recent - self.recent.max()
             self.settled -= self.settled.max()
-            if self._repetition:
-                self._repetition.settle(kept)
+            for repetition in self._repetitions.values():
+                repetition.settle(kept)
             self._drop_recent()
 
     def split_off_recent(self) -> "EvidenceAccumulator":
         """An accumulator that has the recent evidence alone, as settled. This one is left with what was settled."""
         other = EvidenceAccumulator(self.gains, self.model)
         other.settled, other.count = self.recent - self.recent.max(), self.recent_count
-        other._repetition = self._repetition.split_off_recent() if self._repetition else None
+        other._repetitions = {name: each.split_off_recent() for name, each in self._repetitions.items()}
         self.count -= self.recent_count
         self._drop_recent()
         return other
@@ -95,17 +107,23 @@ class EvidenceAccumulator:
 
     def snapshot(self, name: str, with_recent: bool) -> Snapshot:
         total = self.settled + self.recent if with_recent else self.settled
-        return {
+        arrays = {
             name: np.maximum(total - total.max(), LEAST_SAVED).astype(np.float16),
             f"{name}.count": np.array(self.count if with_recent else self.count - self.recent_count, np.int64),
-            **(nested(f"{name}.repetition", self._repetition.snapshot(with_recent)) if self._repetition else {}),
         }
+        for of, repetition in self._repetitions.items():
+            arrays |= nested(f"{name}.{of}", repetition.snapshot(with_recent))
+        return arrays
 
     def restore(self, snapshot: Snapshot, name: str) -> None:
         self.settled = checked(snapshot, name, self.settled.shape).astype(np.float32)
         self.count = int(checked(snapshot, f"{name}.count", ()))
-        if self._repetition:
-            self._repetition = Repetition(part(f"{name}.repetition", snapshot) or {})
+        self._repetitions = {of: Repetition(part(f"{name}.{of}", snapshot) or {}) for of in self._repetitions}
+
+    def variety(self, recent_only: bool = False) -> float:
+        """The number of unlike fixations that the evidence is worth."""
+        fixations, layouts = (each.variety(recent_only) for each in self._repetitions.values())
+        return min(fixations or 1.0, ONE_LAYOUT_VARIETY * layouts**LAYOUT_POWER if layouts else math.inf)
 
     def _drop_recent(self) -> None:
         self.recent[:], self.recent_count, self._recent_weight = 0, 0, 0.0
@@ -113,8 +131,8 @@ class EvidenceAccumulator:
 
     def _believed(self, recent_only: bool) -> np.ndarray:
         preference_deg, misleading = 0.0, self.model.misleading
-        if self._repetition:
-            variety = self._repetition.variety(recent_only)
+        if self._repetitions:
+            variety = self.variety(recent_only)
             preference_deg = self.model.preference_deg / max(variety, 2.5)
             misleading += min(MOST_MISLEADING, UNVARIED_MISLEADING / variety**3)
         styles = _likelihood(self.recent if recent_only else self.settled + self.recent)

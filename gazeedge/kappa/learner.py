@@ -66,11 +66,18 @@ class KappaLearner:
         self._prior = grid.prior(self._gains, self._settings.anatomical_prior, one_eyed=True)
         self._settle(self._prior_odds)
 
-    def learn(self, name: Channel, log_likelihood: np.ndarray, look: CyclopeanAxis, weight: float = 1.0) -> None:
+    def learn(
+        self,
+        name: Channel,
+        log_likelihood: np.ndarray,
+        look: CyclopeanAxis,
+        weight: float = 1.0,
+        layout: np.ndarray | None = None,
+    ) -> None:
         """Take one map over the look's corrections; for clicks, one for each style."""
         for channel in self.channels.values() if self._settings.drift_deg else ():
             channel.drift(self._settings.drift_deg)
-        self.channels[name].add(log_likelihood, look, weight, self.belief.gain)
+        self.channels[name].add(log_likelihood, look, weight, self.belief.gain, layout)
         self._unrefreshed += 1
         due = self._unrefreshed >= min(FIXATIONS_PER_REFRESH, self.fixations_learnt // 8)
         if not self._settings.sceptical:

@@ -19,3 +19,4 @@ class Lesson(NamedTuple):
     log_likelihood: np.ndarray  # over the look's corrections (`grid.CORRECTION_DEG`), not weighted
     weight: float  # below one where observations depend on each other
     by_style: np.ndarray | None = None  # of a click: the log-likelihood under each of `likelihoods.CLICK_STYLES`
+    layout: np.ndarray | None = None  # of a scene: its `repetition.layout_features`

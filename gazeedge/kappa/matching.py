@@ -82,7 +82,7 @@ class EvidenceMatcher:
             return None
         if lesson and lesson.look.trust >= LEAST_TRUST:
             likelihood = lesson.log_likelihood if lesson.by_style is None else lesson.by_style
-            learner.learn(lesson.channel, likelihood, lesson.look, lesson.weight * lesson.look.trust)
+            learner.learn(lesson.channel, likelihood, lesson.look, lesson.weight * lesson.look.trust, lesson.layout)
         return lesson
 
     def _close(self, fixation: Fixation, following: Fixation) -> None:
@@ -127,7 +127,7 @@ class EvidenceMatcher:
         likelihood = likelihoods.of_picture(
             prior.density, look, self._screen, settings.noise_deg, settings.outlier_share
         )
-        return Lesson(prior.kind, prior.channel, start_s, look, likelihood, prior.weight)
+        return Lesson(prior.kind, prior.channel, start_s, look, likelihood, prior.weight, layout=prior.layout)
 
 
 def _lasted(fixation: Fixation) -> bool:

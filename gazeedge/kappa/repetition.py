@@ -3,6 +3,7 @@
 Where a person looks within a layout is their own preference. One who watches mouths gives nearly the same likelihood
 at every face, and a thousand of those say no more about κ than a few. So fixations are compared by their likelihoods,
 which are the map's surroundings of each: that finds one layout wherever it is on the screen, and however it scrolls.
+Whole scenes are compared as well, since fixations on one large face need not be alike.
 """
 
 import cv2
@@ -16,6 +17,7 @@ PROTOTYPES = 128
 SIDE = 18  # cells of a degree
 # Fitted. Two fixations on different photographs correlate by under 0.8, 99 times in 100; two on a face by about 0.9.
 UNLIKE, ALIKE = 0.68, 0.92
+LAYOUT_RADII = 2.0  # a layout is compared out to this many times its root-mean-square radius
 FRESH_FIXATIONS = 20  # a guess: after this many like it, a further fixation is worth a quarter
 
 _MARGIN = (len(CORRECTION_DEG) - 4 * SIDE) // 2
@@ -24,7 +26,7 @@ _SETTLED, _RECENT = 0, 1
 
 
 class Repetition:
-    """A fixed number of typical likelihoods, each with the fixations that it stands for."""
+    """A fixed number of typical features, each with the fixations that it stands for."""
 
     def __init__(self, snapshot: Snapshot | None = None) -> None:
         self._prototypes = np.zeros((PROTOTYPES, SIDE * SIDE), np.float32)
@@ -35,11 +37,12 @@ class Repetition:
         for name, array in self._arrays().items() if snapshot is not None else ():
             array[:] = checked(snapshot, name, array.shape)
 
-    def add(self, log_likelihood: np.ndarray, weight: float) -> float:
-        """Note one fixation, and return its weight once repeats are discounted."""
-        features = _features(log_likelihood)
-        likeness = np.clip((self._prototypes @ features - UNLIKE) / (ALIKE - UNLIKE), 0, 1)
-        weight /= (1 + float(likeness @ self._counts) / FRESH_FIXATIONS) ** 2
+    def discount(self, features: np.ndarray) -> float:
+        """What one more fixation like this is worth, from 0 to 1."""
+        return 1 / (1 + float(self._likeness(features) @ self._counts) / FRESH_FIXATIONS) ** 2
+
+    def add(self, features: np.ndarray, weight: float) -> None:
+        likeness = self._likeness(features)
         like_settled, like_recent = self._weights @ likeness
         self._pairs += 0, weight * (weight + 2 * like_recent), 2 * weight * like_settled
         self._sums[_RECENT] += weight
@@ -49,12 +52,11 @@ class Repetition:
             self._prototypes[place], self._counts[place], self._weights[:, place] = features, 0, 0
         self._counts[place] += 1
         self._weights[_RECENT, place] += weight
-        return weight
 
     def variety(self, recent_only: bool) -> float:
-        """The number of unlike fixations that the evidence is worth (Kish's effective sample size)."""
+        """The number of unlike features that the weights amount to (Kish's effective sample size), or zero."""
         total, pairs = (self._sums[_RECENT], self._pairs[1]) if recent_only else (self._sums.sum(), self._pairs.sum())
-        return max(1.0, float(total**2 / pairs)) if pairs > 0 else 1.0
+        return max(1.0, float(total**2 / pairs)) if pairs > 0 else 0.0
 
     def settle(self, kept: float) -> None:
         """Merge the recent into the settled, of which the share `kept` remains."""
@@ -75,13 +77,30 @@ class Repetition:
         copy.settle(kept=1.0) if with_recent else copy.split_off_recent()
         return copy._arrays()
 
+    def _likeness(self, features: np.ndarray) -> np.ndarray:
+        return np.clip((self._prototypes @ features - UNLIKE) / (ALIKE - UNLIKE), 0, 1)
+
     def _arrays(self) -> Snapshot:
         return {name: getattr(self, f"_{name}") for name in ("prototypes", "counts", "weights", "sums", "pairs")}
 
 
-def _features(log_likelihood: np.ndarray) -> np.ndarray:
+def fixation_features(log_likelihood: np.ndarray) -> np.ndarray:
     """The likelihood's detail within about 5° of no correction, with a length of one."""
     middle = log_likelihood[_MARGIN : _MARGIN + 4 * SIDE, _MARGIN : _MARGIN + 4 * SIDE].astype(np.float32)
-    coarse = cv2.resize(middle, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+    return _detail(cv2.resize(middle, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
+
+
+def layout_features(density: np.ndarray) -> np.ndarray:
+    """A map's detail with a length of one, whatever the place and size of what it shows."""
+    moments = cv2.moments(np.maximum(density - density.mean(), 0) + np.float32(1e-6))
+    x, y = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
+    step = max(0.5, LAYOUT_RADII * ((moments["mu20"] + moments["mu02"]) / moments["m00"]) ** 0.5 / (SIDE / 2))
+    smooth = cv2.GaussianBlur(np.sqrt(density), (0, 0), step)
+    to_map = np.array([[step, 0, x - step * (SIDE - 1) / 2], [0, step, y - step * (SIDE - 1) / 2]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return _detail(cv2.warpAffine(smooth, to_map, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REPLICATE))
+
+
+def _detail(coarse: np.ndarray) -> np.ndarray:
     detail = ((coarse - cv2.GaussianBlur(coarse, (0, 0), 3)) * _WINDOW).ravel()
     return detail / (np.linalg.norm(detail) + 1e-6)

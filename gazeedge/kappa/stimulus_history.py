@@ -10,6 +10,7 @@ import numpy as np
 from gazeedge.kappa import likelihoods
 from gazeedge.kappa.channels import Channel
 from gazeedge.kappa.pages import Page, Role
+from gazeedge.kappa.repetition import layout_features
 from gazeedge.kappa.settings import EvidenceKind
 from gazeedge.records import Saliency
 from gazeedge.rig import Point
@@ -36,6 +37,7 @@ class Prior:
     channel: Channel
     density: np.ndarray
     weight: float
+    layout: np.ndarray | None = None  # of a scene
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,10 +119,11 @@ class StimulusHistory:
         )
         if saliency.content != "scene":  # it may be of text, so it is trusted no more than a page that is browsed
             return Prior("saliency", "browsing", self._local(np.sqrt(density)), worth * WEIGHTS["saliency"])
+        layout = layout_features(density)
         density *= likelihoods.centre_density(
             saliency.rows, saliency.columns, likelihoods.PICTURE_CENTRE_SD, likelihoods.PICTURE_CENTRE_RISE
         )
-        return Prior("saliency", "saliency", self._local(density), worth * WEIGHTS["saliency"])
+        return Prior("saliency", "saliency", self._local(density), worth * WEIGHTS["saliency"], layout)
 
     def _local(self, density: np.ndarray) -> np.ndarray:
         """Given the last fixation, which is mostly near. A liking for one side of a picture then pulls κ less."""

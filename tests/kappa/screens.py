@@ -7,26 +7,26 @@ FONT = cv2.FONT_HERSHEY_SIMPLEX
 LIGHT, DARK = (255, 20), (30, 190)  # paper and ink
 
 
-def sentence(rng, width_px, scale):
+def sentence(rng, width_px, scale, thickness):
     text = ""
     while True:
         word = "".join(rng.choice(list("eeettaaooiinnsshrdlcumwfgypb"), rng.integers(2, 10)))
-        if (text_px := cv2.getTextSize(text + word, FONT, scale, 1)[0][0]) > width_px:
-            return text.strip(), text_px - cv2.getTextSize(" " + word, FONT, scale, 1)[0][0]
+        if cv2.getTextSize(text + word, FONT, scale, thickness)[0][0] > width_px:
+            return text.strip(), cv2.getTextSize(text.strip(), FONT, scale, thickness)[0][0]
         text += word + " "
 
 
 def page(seed=0, theme=LIGHT, columns=1, lines=12, pitch_px=56, scale=0.9, code=False, mirrored=False, scroll_px=0):
     """The picture, and each line's first x, last x and y, in the order of reading."""
     rng, image, spans = np.random.default_rng(seed), np.full((1080, 1920, 3), theme[0], np.uint8), []
-    width_px = 1400 // columns
+    width_px, thickness = 1400 // columns, max(1, round(2 * scale))
     for column in range(columns):
         for row in range(lines):
             indent_px = 50 * int(rng.integers(4)) if code else 0
             most_px = int(rng.integers(250, 900)) if code else width_px - 100
-            text, text_px = sentence(rng, most_px // 2 if row % 7 == 6 and not code else most_px, scale)
+            text, text_px = sentence(rng, most_px // 2 if row % 7 == 6 and not code else most_px, scale, thickness)
             x, y = 300 + column * width_px + indent_px, 180 + row * pitch_px - scroll_px
-            cv2.putText(image, text, (x, y), FONT, scale, (theme[1],) * 3, max(1, round(2 * scale)), cv2.LINE_AA)
+            cv2.putText(image, text, (x, y), FONT, scale, (theme[1],) * 3, thickness, cv2.LINE_AA)
             spans.append((x, x + text_px, y - 8 * scale))
     if mirrored:
         return image[:, ::-1].copy(), [(1920 - first, 1920 - last, y) for first, last, y in spans]
