@@ -2,7 +2,6 @@
 
 import gc
 import os
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -15,11 +14,6 @@ if TYPE_CHECKING:
     from gazeedge.tracking.settings import Method
 
 FILE = click.Path(dir_okay=False, path_type=Path)
-REMEDIES = {
-    "no_glints": "Most glints were missing or did not fit the rig. Check rig.toml's positions and the order of its "
-    "lights, and that the images are not mirrored.",
-    "untaught": "Appearance learns from clicks.csv. It needs at least ten clicks, spread over the screen.",
-}
 
 
 @click.command()
@@ -28,6 +22,7 @@ REMEDIES = {
 @click.option("--method", type=click.Choice(["fused", "kappa", "appearance"]), help="[default: fused]")
 @click.option("--timing", type=FILE, help="Write the CPU time per frame as JSON.")
 @click.option("--record", type=FILE, help="Also write a recording, for export, report and recompute.")
+@click.option("--participant", metavar="CODE", help="Whose recording it is, for tables and BIDS subjects.")
 @click.option("--plot", type=FILE, help="Draw gaze on the stimuli, and κ converging (.png, .svg or .pdf).")
 @click.option("--settings", "settings_file", type=FILE, help="A TOML file of tracker settings.")
 @click.option("--published", is_flag=True, help="Learn κ as Chen & Ji did, from graph-based saliency.")
@@ -38,6 +33,7 @@ def command(
     method: "Method | None",
     timing: Path | None,
     record: Path | None,
+    participant: str | None,
     plot: Path | None,
     settings_file: Path | None,
     published: bool,
@@ -50,44 +46,38 @@ def command(
 
         from gazeedge.analysis.replay import outputs
         from gazeedge.analysis.replay.run import replay, tracker_for
+        from gazeedge.analysis.replay.summary import Summary
         from gazeedge.captures.capture import open_capture
         from gazeedge.files import read_toml
         from gazeedge.kappa.settings import PUBLISHED
+        from gazeedge.link.commands import check_participant_code
         from gazeedge.startup.threads import use_one_thread
         from gazeedge.tracking.settings import TrackerSettings
 
+        if participant is not None:
+            check_participant_code(participant)
         settings = read_toml(settings_file, TrackerSettings) if settings_file else TrackerSettings()
         settings = replace(settings, method=method or settings.method, kappa=PUBLISHED if published else settings.kappa)
         capture = open_capture(folder)
         outputs.check_paths(capture, [path for path in (output, timing, record, plot) if path])
         tracker = tracker_for(capture, settings)
         use_one_thread()
+    summary = Summary()
     with ExitStack() as stack:
-        writers = [stack.enter_context(outputs.gaze_file(output))]
+        writers = [summary.add, stack.enter_context(outputs.gaze_file(output))]
         if timing:
             writers.append(stack.enter_context(outputs.timing_file(timing)))
         if record:
-            writers.append(stack.enter_context(outputs.recording(record, capture, settings, tracker)))
+            writers.append(stack.enter_context(outputs.recording(record, capture, settings, tracker, participant)))
         if plot:
             from gazeedge.analysis.replay.plot import picture
 
             writers.append(stack.enter_context(picture(plot, capture, tracker)))
         steps = replay(capture, tracker, saliency or ("gbvs" if published else "objects"))
-        frames = 0
-        lost: Counter[str] = Counter()
         for step in stack.enter_context(tqdm(steps, total=capture.frame_count, unit=" frames", disable=None)):
-            frames += 1
-            if step.sample.gaze is None:
-                lost[step.sample.status] += 1
             for write in writers:
                 write(step)
-    reasons = "".join(f"; {status} in {count}" for status, count in lost.most_common())
-    click.echo(f"{output}: gaze in {frames - lost.total()} of {frames} frames{reasons}", err=True)
-    for status, count in lost.items():
-        if count > frames / 2 and status in REMEDIES:
-            click.echo(REMEDIES[status], err=True)
-    if (error_deg := tracker.diagnostics().click_error_deg) is not None:
-        click.echo(f"Median error on recent clicks, each scored before it taught: {error_deg:.2f}°", err=True)
+    click.echo(f"{output}: " + "\n".join(summary.lines(tracker.diagnostics())), err=True)
 
 
 @contextmanager

@@ -152,7 +152,8 @@ class KappaLearner:
         """Compare how well the settled posterior and a fresh prior predicted the recent evidence."""
         recent = np.ones_like(self._prior)
         for name, channel in self.channels.items():
-            if channel.recent_count and name != "centre":
+            # One stray target is far likelier to have been ignored than to mean a change.
+            if channel.recent_count > (name == "targets") and name != "centre":
                 overruled = self._overruled.get(name, 0.0)
                 recent *= (1 - overruled) * channel.factor(recent_only=True) + overruled
         fresh = recent * self._prior

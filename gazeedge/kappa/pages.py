@@ -28,7 +28,7 @@ SAME_LINE_DEG = 0.6
 READING_MEMORY = 10  # saccades
 READING_SHARE = 0.66  # of saccades along a line. The three readers had about 0.88, and the searchers about 0.3
 LEAST_OVERLAP = 0.3  # of the screen's height, for a scroll to be recognised
-SCROLL_CORRELATION = 0.8
+SCROLL_CORRELATION = 0.75
 
 
 class ReadingDetector:
@@ -111,13 +111,18 @@ class Page:
         if change.sum() <= 0.1 * self.ink.sum():
             return 0.0
         moved = change > 0.25 * change.max()  # side bars stay where they are
-        before, after = (page.ink[:, moved].sum(axis=1) for page in (self, later))
-        before, after, ones = before - before.mean(), after - after.mean(), np.ones(len(before), np.float32)
-        energy = np.correlate(before**2, ones, "full") * np.correlate(ones, after**2, "full")
-        correlation = np.correlate(before, after, "full") / np.sqrt(energy + 1e-9)
-        scrolls = (np.arange(len(correlation)) - len(before) + 1) / len(before)
+        before, after = (cv2.blur(page.ink[:, moved], (1, 3)) for page in (self, later))
+        before, after = (ink - ink.mean(axis=1, keepdims=True) for ink in (before, after))  # even lines fit anywhere
+        rows = np.arange(len(before))
+        shifts = (
+            np.subtract.outer(rows, rows).ravel() + rows[-1]
+        )  # of each pair of rows, counted from the most negative
+        products = np.bincount(shifts, (before @ after.T).ravel())
+        energy = np.bincount(shifts, np.add.outer((before**2).sum(axis=1), (after**2).sum(axis=1)).ravel()) / 2
+        correlation = products / (energy + 0.02 * energy.max() + 1e-9)
+        scrolls = (np.arange(len(correlation)) - rows[-1]) / len(rows)
         correlation[np.abs(scrolls) > 1 - LEAST_OVERLAP] = 0
-        best = int((correlation - 0.05 * np.abs(scrolls)).argmax())  # even lines fit at many shifts
+        best = int(correlation.argmax())
         return float(scrolls[best]) if correlation[best] > SCROLL_CORRELATION else None
 
     def _blurred(self, image: np.ndarray, across_deg: float, down_deg: float) -> np.ndarray:

@@ -8,18 +8,28 @@ import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import replace
 
+from gazeedge.analysis.replay.run import Step
+from gazeedge.analysis.replay.summary import Summary
 from gazeedge.captures.capture import open_capture, read_image
 from gazeedge.cli import main
 from gazeedge.errors import UserError
+from gazeedge.host.recording import schema
+from gazeedge.host.recording.release import open_released
+from gazeedge.records import Click, Features, Sample, Status
 from gazeedge.sim import Scenario, Settings
 from gazeedge.sim.capture import write_capture
+from gazeedge.tracker import Tracker
+from tools.harness.simulated import Simulated
 
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("original") / "capture"
     write_capture(Scenario(Settings(seed=1, clicks_per_min=60)), folder, seconds=5)
+    (folder / "pointer.csv").write_text("t_s,x_px,y_px\n0.5,100.5,200\n0.6,140,220.25\n")
+    (folder / "targets.csv").write_text("start_s,end_s,x_px,y_px\n1.0,3.5,300,400.5\n2.0,2.5,900,100\n")
     return folder
 
 
@@ -72,11 +82,13 @@ SAVED_AS = {
 
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_tables_as_people_save_them_read_as_the_clean_ones(capture, original, form):
-    for name in ("features.csv", "clicks.csv", "stimuli.csv"):
+    for name in ("features.csv", "clicks.csv", "stimuli.csv", "pointer.csv", "targets.csv"):
         edit(capture / name, SAVED_AS[form])
     saved, clean = open_capture(capture), open_capture(original)
     assert list(saved.features()) == list(clean.features())
     assert list(saved.clicks()) == list(clean.clicks()) != []
+    assert list(saved.pointer()) == list(clean.pointer()) != []
+    assert list(saved.targets()) == list(clean.targets()) != []
     assert [(t, path.name) for t, path in saved.stimuli()] == [(t, path.name) for t, path in clean.stimuli()] != []
 
 
@@ -98,6 +110,9 @@ def test_tables_as_people_save_them_read_as_the_clean_ones(capture, original, fo
         ("features.csv", lambda text: text.split("\n")[0], "no frames"),
         ("clicks.csv", lambda text: text + "9.0,,5\n", "x_px is empty"),
         ("clicks.csv", lambda text: "t_s;x_px;y_px\n1,5;1.024;300\n", "decimal mark"),
+        ("pointer.csv", lambda text: text + "0.1,5,5\n", "out of order"),
+        ("targets.csv", lambda text: text + "4,3.5,5,5\n", "not after start_s"),
+        ("targets.csv", lambda text: text.replace("end_s", "duration_s"), "lacks end_s"),
         ("stimuli.csv", lambda text: text + "9.0,gone.jpg\n", "gone.jpg is missing"),
     ],
 )
@@ -121,7 +136,54 @@ def test_the_output_cannot_replace_the_capture(capture):
 def test_a_run_with_no_gaze_says_what_to_check(capture, tmp_path):
     edit(capture / "features.csv", lambda text: re.sub(r"glint([01])", lambda name: f"glint{1 - int(name[1])}", text))
     said = replay(capture, tmp_path / "gaze.csv").output
-    assert "gaze in 0 of 150 frames; no_glints in" in said and "order of its lights" in said
+    assert "gaze in 0 of 150 frames" in said and "lights" in said
+
+
+def summary_of(status, clicks=0, **diagnostics):
+    summary, nothing = Summary(), Tracker(Simulated().rig).diagnostics()
+    summary.add(Step(Sample(Features(0.0), status), [Click(0.0, 1.0, 1.0)] * clicks, 0))
+    return "\n".join(summary.lines(replace(nothing, **diagnostics)))
+
+
+def test_too_few_clicks_are_blamed_only_when_there_were_too_few():
+    assert "at least ten clicks" in summary_of(Status.UNTAUGHT, clicks=3, clicks_learnt=3)
+    assert "Only 2 of 96 clicks taught" in summary_of(Status.UNTAUGHT, clicks=96, clicks_learnt=2)
+    assert "96 clicks taught, but" in summary_of(Status.UNTAUGHT, clicks=96, clicks_learnt=96)
+
+
+def test_the_summary_counts_rejections_and_names_a_rigs_fault():
+    rejections = {"one_glint": 2, "glints_reversed": 7}
+    said = summary_of(Status.RIG_FAULT, rejections=rejections, pupils_seen=10, rig_fault="It is mirrored.")
+    assert "Rejected 9 of 10 pupils: glints_reversed 7, one_glint 2\nIt is mirrored." in said
+
+
+def with_optional_columns(capture, *rows):
+    names = [f"{e}_{p}_{a}" for e in ("right", "left") for p in ("pupil", "glint0", "glint1") for a in "xy"]
+    header = ",".join(["t_s", *names, "Faces", "left_pupil_px"])
+    (capture / "features.csv").write_text("\n".join([header, *(f"0,1,2{',' * 10},{row}" for row in rows)]))
+    return list(open_capture(capture).features())
+
+
+def test_faces_and_pupil_sizes_are_optional_cell_by_cell(capture):
+    read = with_optional_columns(capture, "2,17.5", ",", "0,0")
+    assert [(each.faces, each.left.pupil_diameter_px) for each in read] == [(2, 17.5), (1, None), (1, None)]
+    for row, cause in (("1.5,9", "whole number"), ("-1,9", "whole number"), ("1,-1", "leave it empty")):
+        with pytest.raises(UserError, match=f"line 2.*{cause}"):
+            with_optional_columns(capture, row)
+
+
+def test_a_recording_has_the_participant_trials_pointer_and_targets(capture, tmp_path):
+    first = next(open_capture(capture).stimuli())[1].relative_to(capture)
+    (capture / "stimuli.csv").write_text(f"t_s,file\n0,{first}\n2,{first}\n99,{first}\n")
+    replay(capture, tmp_path / "gaze.csv", "--record", tmp_path / "run.sqlite", "--participant", "P07")
+    with open_released(tmp_path / "run.sqlite") as recording:
+        assert recording.header.study.participant == "P07"
+        assert [(each.number, each.stimulus) for each in recording.trials()] == [(1, first.name), (2, first.name)]
+        spans_s = [t_s for each in recording.trials() for t_s in (each.start_s, each.end_s)]
+        assert spans_s == pytest.approx([0, 2, 2, 5], abs=0.05)
+        assert list(recording.events(schema.POINTER)) == list(open_capture(capture).pointer())
+        assert set(recording.events(schema.TARGETS)) == set(open_capture(capture).targets())
+    assert "cannot be a participant code" in replay(capture, tmp_path / "gaze.csv", "--participant", "../x").output
 
 
 @pytest.mark.parametrize("bits", [10, 12, 16])

@@ -46,6 +46,7 @@ class Viewer:
         fixation = Fixation(self.t_s, self.t_s + seconds - 0.04, look, 10, next(self._numbers))
         for _ in range(5):
             self._frame(fixation, look, seconds / 5)
+        return fixation
 
     def pursue(self, point_px, seconds):
         self._frame(None, self._look(self.rng.normal(point_px, 0.15 * PX_PER_DEG)), seconds)

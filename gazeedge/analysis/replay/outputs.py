@@ -6,30 +6,41 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from gazeedge.analysis.histogram import LogHistogram
 from gazeedge.analysis.replay.run import Step
 from gazeedge.captures import gazefile
-from gazeedge.captures.capture import Capture
+from gazeedge.captures.capture import CLICKS, FEATURES, FRAMES, POINTER, STIMULI, TARGETS, Capture
 from gazeedge.errors import UserError
 from gazeedge.files import atomic_file
-from gazeedge.host.recording.entries import Header
+from gazeedge.host.recording import schema
+from gazeedge.host.recording.entries import Header, StudyTerms, Trial
 from gazeedge.host.recording.writer import whole_recording
-from gazeedge.records import Click, Saliency
+from gazeedge.records import Click, Pointer, Saliency, Target
 from gazeedge.tracker import Tracker
 from gazeedge.tracking.settings import TrackerSettings
 
 Writer = Callable[[Step], None]
 
-CAPTURE_FILES = ("rig.toml", "video.mp4", "frames.csv", "features.csv", "clicks.csv", "stimuli.csv", "truth.csv")
+CAPTURE_FILES = ("rig.toml", FRAMES, FEATURES, CLICKS, POINTER, TARGETS, STIMULI, "truth.csv")
+
+_TABLES: dict[type, schema.Table[Any]] = {
+    Click: schema.CLICKS,
+    Pointer: schema.POINTER,
+    Target: schema.TARGETS,
+    Saliency: schema.SALIENCY,
+}
 
 
 def check_paths(capture: Capture, paths: list[Path]) -> None:
     resolved = [path.resolve() for path in paths]
     for path, whole in zip(paths, resolved, strict=True):
-        if whole.name.lower() in CAPTURE_FILES and whole.parent == capture.folder.resolve():
+        reserved = whole.name.lower() in CAPTURE_FILES or whole.stem.lower() == "video"
+        if reserved and whole.parent == capture.folder.resolve():
             raise UserError(f"{path}: that name belongs to the capture; choose another")
         if resolved.count(whole) > 1:
             raise UserError(f"{path}: is named for two outputs")
@@ -53,16 +64,26 @@ def timing_file(path: Path) -> Iterator[Writer]:
 
 
 @contextmanager
-def recording(path: Path, capture: Capture, settings: TrackerSettings, tracker: Tracker) -> Iterator[Writer]:
-    header = Header(capture.rig, msgspec.to_builtins(settings), capture_time=True)
+def recording(
+    path: Path, capture: Capture, settings: TrackerSettings, tracker: Tracker, participant: str | None = None
+) -> Iterator[Writer]:
+    """Each row of stimuli.csv becomes a trial, which lasts until the next or to the end."""
+    terms = None if participant is None else StudyTerms(participant)
+    header = Header(capture.rig, msgspec.to_builtins(settings), capture_time=True, study=terms)
     sequence = itertools.count()
+    trials = (Trial(number, t_s, stimulus=file.name) for number, (t_s, file) in enumerate(capture.stimuli(), 1))
+    current: Trial | None = None
+    upcoming = next(trials, None)
 
     def write(step: Step) -> None:
+        nonlocal current, upcoming
+        while upcoming and upcoming.start_s <= step.sample.t_s:
+            if current:
+                writer.add_trial(replace(current, end_s=upcoming.start_s))
+            writer.add_trial(upcoming)
+            current, upcoming = upcoming, next(trials, None)
         for item in step.evidence:
-            if isinstance(item, Click):
-                writer.add_click(item)
-            elif isinstance(item, Saliency):
-                writer.add_saliency(item)
+            writer.add(_TABLES[type(item)], item)
         for check in tracker.take_click_checks():
             writer.add_click_check(check)
         writer.add_sample(step.sample.t_s, "replay", next(sequence), step.sample)
