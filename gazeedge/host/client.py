@@ -1,21 +1,42 @@
 """The client for experiment scripts, and for commands that talk to the running companion."""
 
 import http.client
+import socket
 import threading
+import time
+import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
 from gazeedge.errors import UserError
 from gazeedge.host.presence import LOOPBACK, Address, NotRunning, find_companion
-from gazeedge.host.recording.entries import Marker
-from gazeedge.host.state import Gaze, State
+from gazeedge.host.state import Gaze, OrderReport, State
 
 TIMEOUT_S = 30.0
+RENEW_S = 0.25
+DEADLINE_HEADER = "Gazeedge-Deadline"  # Unix seconds, after which the caller has given up
 
 _BROKEN = (OSError, http.client.HTTPException)
+_Connection = http.client.HTTPConnection
+_Response = http.client.HTTPResponse
+
+
+class NotDone(UserWarning):
+    """A marker or trial was not stored, or a freeze is pending. It is a warning, so that the session goes on."""
+
+
+class Noted(msgspec.Struct, frozen=True):
+    """What became of a marker, or of a trial's start."""
+
+    t_s: float
+    text: str  # the marker, or the trial's stimulus
+    stored: bool = True
+    problem: str | None = None  # why not
+    number: int | None = None  # a stored trial's
 
 
 class Client:
@@ -36,24 +57,57 @@ class Client:
         return self.call("latest", reply_type=Gaze | None)
 
     def mark(self, text: str) -> float:
-        """Put a marker in the recording. Returns its time, on the clock of `Gaze.t_s`."""
-        return self.call("mark", {"text": str(text)}, Marker).t_s
+        """Put a marker in the recording, or warn `NotDone`. Returns its time, on the clock of `Gaze.t_s`."""
+        noted: Noted = self.call("mark", {"text": str(text)}, Noted)
+        if not noted.stored:
+            warnings.warn(f"the marker was not stored: {noted.problem}", NotDone, stacklevel=2)
+        return noted.t_s
 
-    def freeze(self, on: bool = True) -> None:
-        self.call("freeze", {"on": bool(on)})
+    @contextmanager
+    def trial(self, /, stimulus: object = "", **conditions: object) -> Iterator[Noted]:
+        """Record this block as a trial, or warn `NotDone`. Gives its `number`, and its start as `t_s`.
+
+        The stimulus and conditions are stored as text. The trial also ends if the script dies.
+        """
+        request = {"stimulus": str(stimulus), "conditions": {name: str(value) for name, value in conditions.items()}}
+        with closing(_Lease(self, "trial", request, renew=False)) as lease:
+            noted = msgspec.convert(lease.value, Noted)
+            if not noted.stored:
+                warnings.warn(f"the trial is not stored: {noted.problem}", NotDone, stacklevel=3)
+            yield noted
+
+    def target(self, x_px: float, y_px: float, duration_s: float = 1.0, start_s: float | None = None) -> None:
+        """Teach the tracker that something draws the eye to this point of the rig's screen, from now or `start_s`.
+
+        It returns at once, and the target teaches when its time is over. The person may ignore some.
+        """
+        place = {"x_px": float(x_px), "y_px": float(y_px), "duration_s": float(duration_s)}
+        self.call("target", place if start_s is None else place | {"start_s": float(start_s)})
+
+    def switch_participant(self, participant: str | Path) -> None:
+        """Go on with another participant's profile and recording. Give a code or, in a study, their study file."""
+        if isinstance(participant, Path) or str(participant).lower().endswith(".toml"):
+            participant = Path(participant).expanduser().resolve()  # the companion has another working folder
+        self.call("switch-participant", {"participant": str(participant)})
+
+    def freeze(self, on: bool = True) -> OrderReport:
+        """Returns the order, confirmed by the device or still pending."""
+        return self.call("freeze", {"on": bool(on)}, OrderReport)
 
     @contextmanager
     def frozen(self) -> Iterator[None]:
-        """Learn nothing from what is shown inside this block. Learning that was frozen before it stays so."""
-        before = self.state().frozen
-        self.freeze()
-        try:
-            yield
-        finally:
-            self.freeze(before)
+        """Learn nothing from what is shown inside this block. Warns `NotDone` if the device has not confirmed that.
 
-    def pause(self, on: bool = True) -> None:
-        self.call("pause", {"on": bool(on)})
+        Learning stays frozen while any script is inside such a block, or `freeze` is on. A script that dies lets go.
+        """
+        with closing(_Lease(self, "frozen", {}, renew=True)) as lease:
+            if not lease.value:
+                warnings.warn("the device has not yet confirmed that learning is frozen", NotDone, stacklevel=3)
+            yield
+
+    def pause(self, on: bool = True) -> OrderReport:
+        """Returns the order, confirmed by the device or still pending."""
+        return self.call("pause", {"on": bool(on)}, OrderReport)
 
     def state(self) -> State:
         return self.call("state", reply_type=State)
@@ -67,12 +121,7 @@ class Client:
 
     def stream(self, name: str, item_type: Any) -> Iterator[Any]:
         """Follow any of the companion's streams, from this call on."""
-        address = self._find()
-        connection = http.client.HTTPConnection(LOOPBACK, address.port)
-        try:
-            response = _request(connection, address, "GET", name)
-        except _BROKEN as error:
-            raise NotRunning(f"the companion does not answer ({error})") from error
+        connection, response = self._open("GET", name)
         return _items(connection, response, item_type)
 
     def close(self) -> None:
@@ -83,6 +132,20 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _open(self, method: str, name: str, body: bytes | None = None) -> tuple[_Connection, _Response]:
+        """A connection of its own, for a reply that stays open. Only its start has a time limit."""
+        address = self._find()
+        connection = http.client.HTTPConnection(LOOPBACK, address.port, self._timeout_s)
+        try:
+            response = _request(connection, address, method, name, body)
+        except BaseException as error:
+            connection.close()
+            if isinstance(error, _BROKEN):
+                raise NotRunning(f"the companion does not answer ({error})") from error
+            raise
+        connection.sock.settimeout(None)
+        return connection, response
 
     def _aim(self, address: Address) -> None:
         self._address = address
@@ -103,10 +166,52 @@ class Client:
         return self._post(name, body)
 
 
-def _request(
-    connection: http.client.HTTPConnection, address: Address, method: str, name: str, body: bytes | None = None
-) -> http.client.HTTPResponse:
-    connection.request(method, f"/api/{name}", body, {"Authorization": f"Bearer {address.token}"})
+class _Lease:
+    """A call that holds while its connection is open. With `renew`, a companion that restarts is asked again."""
+
+    def __init__(self, client: Client, name: str, request: object, renew: bool) -> None:
+        self._client, self._name, self._body = client, name, msgspec.json.encode(request)
+        self._lock, self._closed = threading.Lock(), threading.Event()
+        self._take()
+        threading.Thread(target=self._keep, args=(renew,), daemon=True).start()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed.set()
+        try:
+            with suppress(UserError):  # a companion that has gone holds nothing
+                self._client.call("release", {"lease": self._lease})
+        finally:
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)  # this also wakes `_keep`
+
+    def _take(self) -> None:
+        self._connection, self._response = self._client._open("POST", self._name, self._body)
+        self._socket = self._connection.sock
+        try:
+            held = msgspec.json.decode(self._response.readline())
+        except (*_BROKEN, msgspec.DecodeError) as error:
+            self._connection.close()
+            raise NotRunning(f"the companion does not answer ({error})") from error
+        self._lease, self.value = held["lease"], held["value"]
+
+    def _keep(self, renew: bool) -> None:
+        while True:
+            with closing(self._connection), suppress(*_BROKEN):
+                self._response.read()
+            if not renew or self._closed.wait(RENEW_S):
+                return
+            with self._lock, suppress(UserError):
+                if not self._closed.is_set():
+                    self._take()
+
+
+def _request(connection: _Connection, address: Address, method: str, name: str, body: bytes | None = None) -> _Response:
+    headers = {
+        "Authorization": f"Bearer {address.token}",
+        DEADLINE_HEADER: str(time.time() + (connection.timeout or 0)),
+    }
+    connection.request(method, f"/api/{name}", body, headers)
     response = connection.getresponse()
     if response.status != http.client.OK:
         with closing(connection):
@@ -114,7 +219,7 @@ def _request(
     return response
 
 
-def _items(connection: http.client.HTTPConnection, response: http.client.HTTPResponse, item_type: Any) -> Iterator[Any]:
+def _items(connection: _Connection, response: _Response, item_type: Any) -> Iterator[Any]:
     decoder = msgspec.json.Decoder(item_type)
     with closing(connection), suppress(*_BROKEN):
         while (line := response.readline()).endswith(b"\n"):

@@ -3,22 +3,27 @@
 import http.client
 import itertools
 import stat
+import subprocess
+import sys
+import threading
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 from gazeedge.errors import UserError
-from gazeedge.host.client import Client
+from gazeedge.host.client import Client, NotDone
 from gazeedge.host.presence import AlreadyRunning, NotRunning, announce, sole_companion, state_file, state_folder
 from gazeedge.host.recording import schema
 from gazeedge.link import commands
-from tools.harness.doubles import Bench, served, stored, stored_samples
+from gazeedge.records import Target
+from tools.harness.doubles import PATIENCE_S, Bench, served, stored, stored_samples, wait_for
 
 
 @pytest.fixture
-def bench():
-    with served(Bench()) as bench:
+def bench(tmp_path):
+    with served(Bench(tmp_path / "r.sqlite")) as bench:
         yield bench
 
 
@@ -83,6 +88,96 @@ def test_frozen_thaws_after_an_error_but_keeps_an_earlier_freeze(bench):
         assert client.state().frozen
 
 
+SCRIPT = """
+import sys
+from gazeedge.host.client import Client
+with Client() as tracker, tracker.frozen(), tracker.trial("dying"):
+    print(flush=True)
+    sys.stdin.read()
+"""
+
+
+def test_learning_is_frozen_while_any_live_script_holds_it(bench):
+    command, pipes = [sys.executable, "-c", SCRIPT], {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with sole_companion(), Client(bench.address) as client:
+        announce(bench.address)
+        with subprocess.Popen(command, cwd=Path(__file__).parents[2], **pipes) as script:
+            with client.frozen():
+                script.stdout.readline()
+            assert (client.state().freeze_leases, client.state().trial.stimulus) == (1, "dying")
+            assert bench.link.of(commands.Freeze) == [commands.Freeze(True)]
+            script.kill()
+        wait_for(lambda: bench.link.of(commands.Freeze)[-1] == commands.Freeze(False) and not client.state().trial)
+
+
+def test_a_freeze_is_taken_up_again_by_a_restarted_companion():
+    with sole_companion(), served(Bench()) as first:
+        announce(first.address)
+        client = Client()
+        block = client.frozen()
+        block.__enter__()
+    with sole_companion(), served(Bench()) as second, client:
+        announce(second.address)
+        wait_for(lambda: second.link.of(commands.Freeze))
+        block.__exit__(None, None, None)
+        assert client.state().freeze_leases == 0
+
+
+def test_trials_are_stored_with_their_conditions_even_after_an_error(tmp_path):
+    with served(Bench(tmp_path / "p.sqlite")) as bench, Client(bench.address) as client:
+        with client.trial(stimulus=Path("face.png"), side="left", block=np.int64(2)) as first:
+            bench.do(lambda: bench.wait(2))
+        with pytest.raises(KeyError), client.trial():
+            bench.do(lambda: bench.wait(1))
+            raise KeyError
+        client.call("start-trial", {"stimulus": "by HTTP", "conditions": {"level": 3}})
+        bench.do(lambda: bench.wait(3))
+        client.call("end-trial")
+    trials = stored(tmp_path / "p.sqlite", schema.TRIALS)
+    assert [(each.number - first.number, each.stimulus, each.conditions, each.end_s - each.start_s) for each in trials] == [
+        (0, "face.png", {"side": "left", "block": "2"}, 2),
+        (1, "", {}, 1),
+        (2, "by HTTP", {"level": "3"}, 3),
+    ]
+
+
+def test_what_is_not_stored_or_not_confirmed_warns_and_the_script_goes_on():
+    with served(Bench()) as bench, Client(bench.address) as client:
+        with pytest.warns(NotDone, match="marker was not stored"):
+            assert client.mark("one") == bench.now_s
+        with pytest.warns(NotDone, match="trial is not stored"), client.trial("a.png"):
+            pass
+        bench.do(bench.disconnect)
+        with pytest.warns(NotDone, match="not yet confirmed"), client.frozen():
+            assert not client.state().frozen
+        assert not bench.companion.markers
+
+
+def test_a_target_teaches_when_its_time_is_over(bench):
+    with Client(bench.address) as client:
+        start_s = bench.now_s
+        client.target(np.float32(400), 300, duration_s=0.2)
+        assert not bench.link.of(commands.AddTarget)
+        bench.do(lambda: bench.wait(1))
+        assert wait_for(lambda: bench.link.of(commands.AddTarget))[0].target == Target(start_s, start_s + 0.2, 400, 300)
+        with pytest.raises(UserError, match="screen"):
+            client.target(-400, 300)
+
+
+def test_a_call_that_timed_out_is_not_carried_out_later(bench):
+    asleep, awake = threading.Event(), threading.Event()
+    suspended = threading.Thread(target=bench.do, args=(lambda: asleep.set() or awake.wait(PATIENCE_S),))
+    with Client(bench.address, timeout_s=0.5) as hasty, Client(bench.address) as patient:
+        suspended.start()
+        asleep.wait(PATIENCE_S)
+        with pytest.raises(UserError, match="does not answer"):
+            hasty.pause()
+        awake.set()
+        suspended.join()
+        assert request(bench, "POST", "/api/pause", **{"Gazeedge-Deadline": "0"}).status == 400
+        assert not patient.state().paused
+
+
 @pytest.mark.parametrize(
     ("name", "body", "message"),
     [("mark", {"text": "x" * 10_001}, "length"), ("pause", {"on": "yes"}, "bool"), ("dance", None, "no call")],
@@ -111,13 +206,13 @@ def test_values_from_a_numpy_table_of_trials_are_taken(bench):
     assert [marker.text for marker in bench.companion.markers] == ["face", "7"]
 
 
-def test_the_client_finds_the_companion_again_after_a_restart():
-    with sole_companion(), served(Bench()) as first:
+def test_the_client_finds_the_companion_again_after_a_restart(tmp_path):
+    with sole_companion(), served(Bench(tmp_path / "a.sqlite")) as first:
         announce(first.address)
         assert stat.S_IMODE(state_file("toml").stat().st_mode) == 0o600
         client = Client()
         client.mark("one")
-    with sole_companion(), served(Bench()) as second, client:
+    with sole_companion(), served(Bench(tmp_path / "b.sqlite")) as second, client:
         announce(second.address)
         client.mark("two")
     assert [[marker.text for marker in each.companion.markers] for each in (first, second)] == [["one"], ["two"]]

@@ -1,19 +1,22 @@
 """The live page in a real browser."""
 
 import re
+import threading
 
 import cv2
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from gazeedge.host.desktop.ribbon import shows_ribbon
+from gazeedge.host.recording import schema
 from gazeedge.host.web import browser as launcher
 from gazeedge.link import commands
 from gazeedge.link.events import Live
-from gazeedge.records import ClusterView, Diagnostics, Features, HeadPose, KappaView, Sample, Status
+from gazeedge.records import ClusterView, Diagnostics, FaceBox, Features, HeadPose, KappaView, Sample, Status
 from tests.host.browsers import picture_of, strict_page
-from tools.harness.doubles import Bench, served, wait_for
+from tools.harness.doubles import PATIENCE_S, Bench, served, stored, wait_for
 
 LEARNT = Diagnostics(
     KappaView(2, 9.0, b"\x00\xff\x00\x00", (1.0, 2.0), (0.3, 0.4), (1.0, 1.0)),
@@ -23,8 +26,8 @@ LEARNT = Diagnostics(
 
 
 @pytest.fixture
-def bench():
-    with served(Bench()) as bench:
+def bench(tmp_path):
+    with served(Bench(tmp_path / "r.sqlite")) as bench:
         yield bench
 
 
@@ -86,6 +89,100 @@ def test_the_controls_act_and_a_marker_stays_text(page, bench):
     assert [marker.text for marker in bench.companion.markers] == [markup]
 
 
+def texts_of(bench):
+    return [marker.text for marker in bench.companion.markers]
+
+
+def test_markers_are_stored_once_and_whole_over_a_slow_link_and_a_dropped_one(page, bench):
+    held = []
+    page.route("**/api/mark", lambda route: held.append(route))
+    page.locator("#marker").press_sequentially("trial 1\ntrial 2\nclicked")
+    page.get_by_role("button", name="Mark", exact=True).dblclick()
+    expect(page.locator("#markers em")).to_have_text(["Sending…"] * 3)
+    typed_by_s = bench.now_s + 30
+    bench.do(lambda: bench.wait(60))
+    held[0].fetch()  # it arrives, but its answer is lost
+    held[0].abort()
+    page.unroute("**/api/mark")
+    expect(page.locator("#markers em")).to_have_count(0)
+    wait_for(lambda: len(texts_of(bench)) >= 3)
+    assert texts_of(bench) == ["trial 1", "trial 2", "clicked"]
+    assert all(marker.t_s < typed_by_s for marker in bench.companion.markers)
+
+    page.fill("#marker", "x" * 10_001)
+    page.press("#marker", "Enter")
+    assert "10000 characters" in page.evaluate("document.getElementById('marker').validationMessage")
+    page.fill("#marker", "x" * 10_000)
+    page.press("#marker", "Enter")
+    wait_for(lambda: texts_of(bench)[3:] == ["x" * 10_000])
+
+
+def test_markers_are_listed_after_a_restart_and_one_with_no_recording_is_refused(browser, tmp_path):
+    with served(Bench(tmp_path / "r.sqlite")) as first:
+        first.do(lambda: [first.frame(), first.companion.mark("before")])
+    with strict_page(browser) as page:
+        with served(Bench(tmp_path / "r.sqlite", start_s=first.now_s + 10)) as second:
+            page.goto(second.address.url())
+            expect(page.locator("#markers li")).to_contain_text("before")
+        with served(Bench()) as unrecorded:
+            page.goto(unrecorded.address.url())
+            expect(page.locator("#recording")).to_have_text("Off")
+            page.locator("#marker").press_sequentially("lost\n")
+            expect(page.locator("#markers .refused")).to_contain_text("Not stored")
+    assert len(stored(tmp_path / "r.sqlite", schema.MARKERS)) == 1
+
+
+def test_orders_given_with_the_link_down_are_pending_or_refused(page, bench):
+    bench.do(bench.disconnect)
+    page.dblclick("#freeze")
+    expect(page.locator("#freeze")).to_have_text("Freezing…")
+    page.click("#reset")
+    page.get_by_role("button", name="Forget").click()
+    expect(page.locator("#notices")).to_contain_text("Could not reset")
+    page.dblclick("#pause")
+    expect(page.locator("#status")).to_have_text("Pausing…")
+    page.route("**/api/pause", lambda route: route.abort())
+    page.click("#pause")
+    expect(page.locator("#notices")).to_contain_text("No answer came to the request to resume")
+    assert not bench.link.of(commands.Reset)
+
+
+def test_a_suspended_companion_is_not_shown_as_connected(page, bench):
+    awake = threading.Event()
+    suspended = threading.Thread(target=bench.do, args=(lambda: awake.wait(PATIENCE_S),))
+    suspended.start()
+    try:
+        expect(page.locator("#link")).to_have_text("Unknown")
+        expect(page.locator("#notices")).to_contain_text("does not answer")
+        expect(page.locator("#pause")).to_be_disabled()
+    finally:
+        awake.set()
+        suspended.join()
+    expect(page.locator("#link")).to_have_text("Connected")
+
+
+def test_the_pill_does_not_say_learning_while_frozen(page, bench):
+    sample = Sample(Features(0.0), Status.LEARNING)
+    bench.do(lambda: bench.companion.on_event(Live(bench.now_s, sample)))
+    expect(page.locator("#meaning")).to_contain_text("wait for “Tracking”")
+    page.click("#freeze")
+    wait_for(lambda: bench.link.of(commands.Freeze))
+    bench.do(lambda: bench.report(diagnostics=replace(LEARNT, frozen=True)))
+    expect(page.locator("#status")).to_have_text("Frozen, coarse")
+
+
+def test_the_camera_is_described_and_a_face_can_be_chosen(page, bench):
+    faces = FaceBox(200, 100, 400, 400, followed=True), FaceBox(800, 500, 300, 300)
+    seen = replace(LEARNT, faces=faces, rejections={"glints_reversed": 90}, pupils_seen=100, rig_fault="LEDs swapped.")
+    bench.do(lambda: bench.report(diagnostics=seen, picture="too_dark"))
+    expect(page.locator("#picture")).to_have_text("Too dark")
+    expect(page.locator("#rejections li")).to_have_text("Glints in reverse order90 (90%)")
+    expect(page.locator("#notices li", has_text="LEDs swapped.")).to_have_count(1)
+    expect(page.locator("#faces button")).to_have_text(["Follow 1", "Following 2"])  # mirrored
+    page.get_by_role("button", name="Follow 1").click()
+    assert wait_for(lambda: bench.link.of(commands.FollowFace)) == [commands.FollowFace(950, 650)]
+
+
 def test_the_eye_view_streams_only_while_open(page, bench):
     bench.link.payloads[commands.TakeEyeView] = cv2.imencode(".jpg", np.full((120, 200), 200, np.uint8))[1].tobytes()
     assert not bench.link.of(commands.TakeEyeView)
@@ -119,14 +216,16 @@ def test_a_hidden_tab_gives_its_connection_to_a_new_one_and_goes_on_when_shown(p
     expect(page.locator("#status")).to_have_text("No device")
 
 
-def test_nothing_overflows_a_narrow_window(page):
+def test_nothing_overflows_a_narrow_window_and_a_long_code_is_whole(page, bench):
+    bench.companion.participant = code = "infantlab-2027-wave2-condB-P0123456789"
+    expect(page.locator("#participant")).to_have_text(code)
     page.set_viewport_size({"width": 380, "height": 700})
-    parts = "[document.documentElement, ...document.querySelectorAll('section')]"
+    parts = "[document.documentElement, ...document.querySelectorAll('section, dd')]"
     assert page.evaluate(f"{parts}.filter((part) => part.scrollWidth > part.clientWidth).length") == 0
 
 
-def test_the_browser_gets_the_token_from_a_private_file(browser, bench, tmp_path, monkeypatch):
-    opened = []
+def test_the_browser_gets_the_token_from_a_private_file(browser, bench, tmp_path_factory, monkeypatch):
+    opened, tmp_path = [], tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr(launcher.webbrowser, "open", opened.append)
     page = browser.new_page()

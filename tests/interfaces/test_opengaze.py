@@ -2,8 +2,11 @@
 
 import asyncio
 import socket
+import subprocess
+import sys
 import time
 from contextlib import asynccontextmanager
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -12,7 +15,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from gazeedge.errors import UserError
-from gazeedge.host.interfaces.opengaze import connection, wire
+from gazeedge.host.interfaces.opengaze import connection, peers, wire
 from gazeedge.host.interfaces.opengaze.records import GROUPS, Records
 from gazeedge.host.interfaces.opengaze.server import MAX_CLIENTS, serving_opengaze
 from gazeedge.host.recording import schema
@@ -97,12 +100,105 @@ async def test_records_hold_what_was_enabled_with_flags_and_capture_time():
         before_s = time.perf_counter()
         _, record = await full.next("REC"), {key: float(value) for key, value in (await full.next("REC")).items()}
         assert before_s - 1e-3 <= record["TIME_TICK"] / frequency + 500 <= time.perf_counter() + 1e-3
-        expected = {"CNT": 2, "TIME": 1.25, "FPOGS": 1, "FPOGD": 0.25, "FPOGID": 7, "FPOGV": 1, "FPOGX": 0.25}
+        expected = {"CNT": 2, "TIME": 1.25, "FPOGS": 1, "FPOGD": 0.25, "FPOGID": 1, "FPOGV": 1, "FPOGX": 0.25}
         expected |= {"BPOGX": 0.25, "BPOGY": 0.25, "BPOGV": 1, "LPOGX": 0.24479, "RPOGV": 0, "RPOGX": -1}
         expected |= {"LPCX": 0.5, "LPCY": 0.25, "LPD": 14, "LPV": 1, "RPV": 0, "LPUPILD": 0.0035, "LPMM": 3.5}
         expected |= {"LEYEX": 0, "LEYEY": 0, "LEYEZ": 0.61516, "VISITOR": 1, "SECOND_FACE": 1, "FROZEN": 0}
         assert {key: record[key] for key in expected} == expected
-        assert await sparse.next("REC") == {"CNT": "1", "VISITOR": "0", "SECOND_FACE": "1", "FROZEN": "0"}
+        assert await sparse.next("REC") == {"CNT": "1"}
+
+
+# As the examples in section 5 of the API's manual, version 2.8, give them.
+MANUAL = """
+CNT TIME TIME_TICK FPOGX FPOGY FPOGS FPOGD FPOGID FPOGV LPOGX LPOGY LPOGV RPOGX RPOGY RPOGV BPOGX BPOGY BPOGV APOGX
+APOGY APOGV LPCX LPCY LPD LPS LPV RPCX RPCY RPD RPS RPV LEYEX LEYEY LEYEZ LPUPILD LPUPILV REYEX REYEY REYEZ RPUPILD
+RPUPILV CX CY CS KB KBS BKID BKDUR BKPMIN LPMM LPMMV RPMM RPMMV DIAL DIALV GSR GSRV HR HRV HRP HRIBI TTL0 TTL1 TTLV
+PIXX PIXY PIXS PIXV USER
+"""
+
+
+@in_loop
+async def test_fields_come_in_the_manuals_order_whatever_order_they_were_enabled_in():
+    async with serving() as bench:
+        script = await bench.script()
+        await script.enable("USER_DATA", *sorted(set(GROUPS) - {"FLAGS"}), "DATA")
+        for sample in (SEEN, LOST):
+            emit(bench, sample)
+            assert list(await script.next("REC")) == MANUAL.split()
+        await script.enable("FLAGS")
+        emit(bench, SEEN)
+        assert list(await script.next("REC"))[-5:] == ["PIXV", "VISITOR", "SECOND_FACE", "FROZEN", "USER"]
+
+
+def test_blinks_are_counted_but_a_bad_frame_and_hidden_eyes_are_not():
+    records, samples = Records(time.time, 0.0), [SEEN, LOST, SEEN, *[LOST] * 9, SEEN, *[LOST] * 60, SEEN]
+    blinks = [records.groups(1, frame / 60, sample, RIG)["BLINK"] for frame, sample in enumerate(samples)]
+    assert [blinks[frame]["BKID"] for frame in (1, 10, 12, -2)] == [0, 1, 0, 0]
+    assert blinks[-1] == {"BKID": 0, "BKDUR": pytest.approx(0.15), "BKPMIN": 1}
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+@in_loop
+async def test_lines_sent_just_before_closing_are_all_stored(tmp_path, streaming):
+    def send_and_close(texts):
+        with socket.create_connection(("127.0.0.1", bench.port)) as script:
+            if streaming:  # with records left unread, closing resets the connection
+                script.sendall(b'<SET ID="ENABLE_SEND_DATA" STATE="1" />\r\n')
+                script.recv(1)
+            for text in texts:
+                script.sendall(f'<SET ID="USER_DATA" VALUE="{text}" />\r\n'.encode())
+
+    texts = [f"trial {number}" for number in range(60)] + ["x" * 20_000]
+    async with serving(tmp_path / "r.sqlite") as bench:
+        await asyncio.to_thread(send_and_close, texts[:20])
+        await until(lambda: len(bench.companion.markers) == 20)
+        for text in texts[20:]:  # more connections than are served at once
+            await asyncio.to_thread(send_and_close, [text]) if streaming else send_and_close([text])
+        await until(lambda: len(bench.companion.markers) == len(texts))
+    assert [marker.text for marker in stored(tmp_path / "r.sqlite", schema.MARKERS)] == texts
+
+
+@in_loop
+async def test_a_logger_sees_the_markers_of_others(tmp_path):
+    async with serving(tmp_path / "r.sqlite") as bench:
+        logger, script = await bench.script(), await bench.script()
+        await logger.enable("USER_DATA", "DATA")
+        await script.ask("USER_DATA", VALUE="block")
+        bench.companion.mark("from the page")
+        late = await bench.script()
+        await late.enable("USER_DATA", "DATA")
+        for _ in range(3):
+            emit(bench, SEEN)
+        assert [(await logger.next("REC"))["USER"] for _ in range(3)] == ["block", "from the page", "block"]
+        assert (await late.next("REC"))["USER"] == "block"
+
+
+IOHUB = """
+import socket, sys, time
+from gazeedge.host.interfaces.opengaze.peers import PSYCHOPY_OPENING
+with socket.create_connection(("127.0.0.1", int(sys.argv[2]))) as tracker:
+    for name in (*PSYCHOPY_OPENING, "ENABLE_SEND_TIME_TICK", "ENABLE_SEND_DATA"):
+        tracker.sendall(f'<SET ID="{name}" STATE="1" />\\r\\n'.encode())
+    print(next(line for line in tracker.makefile() if line.startswith("<REC")))
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there PsychoPy reads the performance counter")
+@pytest.mark.parametrize("clock", [time.time, time.perf_counter])
+@in_loop
+async def test_psychopy_gets_nan_for_no_gaze_and_ticks_on_its_own_clock(tmp_path, clock):
+    """`tools/check_psychopy.py` checks the same with the real PsychoPy."""
+    (tmp_path / peers.IOHUB_SCRIPT).write_text(IOHUB)
+    async with serving() as bench:
+        zero_s = clock() - 7.0
+        command = [sys.executable, tmp_path / peers.IOHUB_SCRIPT, f"{zero_s:.6f}", str(bench.port)]
+        iohub = await asyncio.create_subprocess_exec(*command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2])
+        while iohub.returncode is None:
+            emit(bench, LOST)
+            await asyncio.sleep(0.02)
+        record = ElementTree.fromstring(await iohub.stdout.read()).attrib
+    assert [record[name] for name in ("FPOGX", "FPOGY", "FPOGV", "LPOGX")] == ["nan", "nan", "0", "nan"]
+    assert 6.9 < int(record["TIME_TICK"]) / 1e9 < clock() - zero_s
 
 
 @in_loop
@@ -110,7 +206,7 @@ async def test_every_request_is_acknowledged_and_silence_is_no_gaze(monkeypatch)
     monkeypatch.setattr(connection, "SILENCE_S", 0.01)
     async with serving() as bench:
         script = await bench.script()
-        assert await script.ask("ENABLE_SEND_GSR", STATE=1) == {"STATE": "0"}
+        assert await script.ask("ENABLE_SEND_SMELL", STATE=1) == {"STATE": "0"}
         assert await script.ask("NO_SUCH_THING", "GET") == {}
         assert (await script.ask("SCREEN_SIZE", X=0, Y=0, WIDTH=5, HEIGHT=5))["WIDTH"] == "1920"
         for value in ("None", "nan", "1e9", "-1"):
@@ -181,8 +277,8 @@ async def test_rapid_markers_are_all_kept_and_go_only_to_who_asked(tmp_path):
     ids=["post", "websocket", "tls", "long", "endless"],
 )
 @in_loop
-async def test_web_pages_and_oversized_requests_are_dropped_unheard(opening):
-    async with serving() as bench:
+async def test_web_pages_and_oversized_requests_are_dropped_unheard(opening, tmp_path):
+    async with serving(tmp_path / "r.sqlite") as bench:
         script = await bench.script()
         script.writer.write(opening + b'<SET ID="USER_DATA" VALUE="forged" />\r\n')
         assert await script.is_dropped()
@@ -191,19 +287,19 @@ async def test_web_pages_and_oversized_requests_are_dropped_unheard(opening):
 
 
 @in_loop
-async def test_a_client_that_does_not_read_loses_samples_and_holds_nobody_up(monkeypatch):
+async def test_a_client_that_does_not_read_loses_samples_and_holds_nobody_up(monkeypatch, tmp_path):
     writers, start = [], connection.Connection.__init__
-    monkeypatch.setattr(connection.Connection, "__init__", lambda *given: writers.append(given[-1]) or start(*given))
-    async with serving() as bench:
+    monkeypatch.setattr(connection.Connection, "__init__", lambda *given: writers.append(given[-2]) or start(*given))
+    async with serving(tmp_path / "r.sqlite") as bench:
         deaf, keen = await bench.script(), await bench.script()
         await deaf.enable(*GROUPS, "DATA")
         await keen.enable("COUNTER", "DATA")
         deaf.writer.transport.pause_reading()
-        writers[0].get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)
+        writers[0]._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)
         for count in range(1, 1000):
             emit(bench, SEEN)
             assert (await keen.next("REC"))["CNT"] == str(count)
-        assert writers[0].transport.get_write_buffer_size() == pytest.approx(connection.MAX_UNREAD_SAMPLE_BYTES, 0.02)
+        assert writers[0].unsent_bytes == pytest.approx(connection.MAX_UNREAD_SAMPLE_BYTES, 0.02)
         deaf.writer.write(b'<SET ID="USER_DATA" VALUE="still heard"/>\r\n')
         await until(lambda: bench.companion.markers)
 
@@ -223,7 +319,10 @@ async def calibrate(bench, script):
     """Gaze is on each target, 19.2 px to its right, only once PsychoPy would have shown it for a while."""
     announced = []
     assert await script.ask("CALIBRATE_START", STATE=1) == {"STATE": "1"}
-    while (news := await script.next("CAL"))["ID"] == "CALIB_START_PT":
+    while (news := await script.next("CAL"))["ID"] != "CALIB_RESULT":
+        if news["ID"] == "CALIB_RESULT_PT":
+            assert int(news["PT"]) == announced[-1]
+            continue
         announced.append(int(news["PT"]))
         assert bench.evidence.emit is None or len(announced) == 1
         x_px, y_px = float(news["CALX"]) * 1920 + 19.2, float(news["CALY"]) * 1080
@@ -267,3 +366,16 @@ async def test_calibration_reports_measured_gaze_and_teaches_nothing(tmp_path, m
     points = [point for point in stored(tmp_path / "r.sqlite", schema.VALIDATIONS) if point.eye == "both"]
     assert [point.x_px for point in points] == [480, 1440] * 2
     assert [point.accuracy_deg for point in points] == pytest.approx([0.48] * 4, abs=0.01)
+
+
+@in_loop
+async def test_a_calibration_that_teaches_is_not_stored_as_accuracy(tmp_path, monkeypatch):
+    monkeypatch.setattr("gazeedge.host.validation.session.LATE_S", 0.0)
+    async with serving(tmp_path / "r.sqlite") as bench:
+        script = await bench.script()
+        assert await script.ask("CALIBRATE_TEACH", STATE=1) == {"STATE": "1"}
+        await calibrate(bench, script)
+        await until(lambda: len(bench.link.of(commands.AddTarget)) == 5)
+        taught = [(each.target.x_px, each.target.y_px) for each in bench.link.of(commands.AddTarget)]
+        assert taught[:2] == [(960, 540), (1632, 162)]
+    assert stored(tmp_path / "r.sqlite", schema.VALIDATIONS) == []

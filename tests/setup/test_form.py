@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from gazeedge.apps.setup.form import entries_of, read_form
 from gazeedge.apps.setup.measures import MEASURES
@@ -22,6 +23,7 @@ def read(**typed):
 
 def test_ruler_measurements_give_the_documented_rig():
     typed = {"width_px": "1920", "height_px": "1080", "width": "53,1 cm", "height": " 0.299M ", "mount": "below"}
+    typed |= {"first_led": "left"}
     typed |= {"camera_from_left": "265,5", "leds": "two", "left_aside": "170mm", "right_aside": "17 cm"}
     typed |= {f"{part}_beyond": "30.5" for part in ("camera", "left", "right")}
     typed |= {f"{part}_out": "2 cm" for part in ("camera", "left", "right")}
@@ -46,6 +48,10 @@ def test_a_camera_above_the_screen_needs_no_leds():
         ("camera_beyond", "3", "“3 mm” or “3 cm”"),
         ("left_aside", "17", "“17 cm”"),
         ("right_aside", "-170", "no minus sign"),
+        ("width", "20.9", "“20.9 in”"),
+        ("eyes_out", "24", "“24 in”"),
+        ("camera_beyond", "-30", "over the picture"),
+        ("left_beyond", "-30", "over the picture"),
         ("eyes_out", "60", "“60 cm”"),
         ("eyes_out", "600 cm", "from 200 to 3000"),
         ("eyes_up", "1200", "so steep"),
@@ -62,6 +68,18 @@ def test_a_slip_is_named_at_its_entry(name, typed, said):
     reading = read(**{name: typed})
     assert reading.rig is None
     assert said in reading.problems[name]
+
+
+def test_minus_signs_on_both_leds_are_refused_but_a_rig_wired_the_other_way_opens():
+    assert "no minus sign" in read(left_aside="-170", right_aside="-170").problems["right_aside"]
+    swapped = replace(RIG, lights=RIG.lights[::-1])
+    assert read(first_led="right").rig == swapped
+    assert entries_of(swapped) == entries_of(RIG) | {"first_led": "right"}
+
+
+@pytest.mark.parametrize(("typed", "mm"), [("20 7/8 in", 530.2), ('1-1/2"', 38.1), ("3/4in", 19.0), ("-1/2 in", -12.7)])
+def test_an_inch_rulers_fractions_are_read(typed, mm):
+    assert MEASURES["camera_out"].read(typed) == pytest.approx(mm, abs=0.11)
 
 
 @given(st.sampled_from(list(MEASURES)), st.text("0123456789.,-−e cm°", max_size=5))

@@ -4,7 +4,7 @@ import itertools
 import signal
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 from click.testing import CliRunner
@@ -46,8 +46,8 @@ class Box:
         self.state, self.board = StateFolder(folder), None
 
     @contextmanager
-    def running(self):
-        renderer, config = Renderer(SIM.scenario), DeviceConfig(link=LinkConfig("127.0.0.1", 0))
+    def running(self, port=0):
+        renderer, config = Renderer(SIM.scenario), DeviceConfig(link=LinkConfig("127.0.0.1", port))
 
         def cue(t_s):
             return t_s, lambda: renderer.frame(t_s, lights_on=panel.lit) if self.board is None else self.board
@@ -116,7 +116,7 @@ def test_a_new_rig_is_set_up_across_an_interruption(page, folder, tmp_path):
             page.fill("[name=width]", "36,0 cm")
             fill_in(page, "Camera and LEDs", entries)
             fill_in(page, "Aim and focus", entries)
-            expect(page.locator("#sight")).to_contain_text("close-ups")
+            expect(page.locator("#view-note")).to_contain_text("close-ups")
             show_boards(page, box, poses[:4])
             with page.expect_download() as download:
                 page.click("#board")
@@ -132,7 +132,7 @@ def test_a_new_rig_is_set_up_across_an_interruption(page, folder, tmp_path):
             expect(page.locator("#fit")).to_contain_text("Calibrated")
             page.click("#next")
             page.click("#save")
-            expect(page.locator("#last-sight")).to_contain_text("Both eyes are found, about 6")
+            expect(page.locator("#last-view-note")).to_contain_text("Both eyes are found, about 6")
             for _ in range(5):  # a starved service drops the frames that the test needs
                 page.click("#check-lights")
                 expect(page.locator("#lights")).to_contain_text("LED")
@@ -159,7 +159,7 @@ def test_a_second_run_changes_only_what_is_changed_and_teaches_no_participant(fo
         eventually(host.samples)
         with setting_up() as (_, url), client_of(url) as setup:
             host.status(lambda status: status.participant is None)
-            eventually(lambda: setup.call("progress")["sight"])
+            eventually(lambda: setup.call("progress")["view"])
             setup.call("enter", {"width": "36 cm"})
             setup.call("save")
             assert box.state.rig() == read_rig(folder / "rig.toml") == old
@@ -180,6 +180,31 @@ def test_a_second_run_changes_only_what_is_changed_and_teaches_no_participant(fo
                 setup.call("eye-view")
             setup.call("resume")
             assert setup.call("eye-view", reply_type=bytes).startswith(b"\xff\xd8")
+
+
+def test_a_save_that_is_discarded_while_the_device_is_down_never_reaches_it(page, folder, tmp_path):
+    box = Box(tmp_path / "device")
+    box.state.set_rig(SIM.rig)
+    with ExitStack() as stack:
+        with box.running():
+            save_pairing(folder / "pairing.toml", box.pairing)
+            page.goto(stack.enter_context(setting_up())[1])
+            expect(page.locator("[name=width]")).to_have_value("360")
+            fill_in(page, "Aim and focus", entries_of(SIM.rig) | {"eyes_out": "650"})
+            page.click("#next")
+            page.click("#next")
+            expect(page.locator("#save")).to_be_enabled()
+        page.click("#save")
+        expect(page.locator("#save")).to_have_text("Saving…")
+        page.reload()
+        expect(page.locator("#save")).to_have_text("Saving…")
+        page.once("dialog", lambda dialog: dialog.accept())
+        page.click("#discard")
+        expect(page.locator("#save")).to_have_text("Save and send")
+        with box.running(box.pairing.port):
+            expect(page.locator("#last-view-note")).to_contain_text("found")
+            assert box.state.rig() == SIM.rig
+    assert not (folder / "rig-draft.toml").exists()
 
 
 def test_the_chosen_one_of_two_like_monitors_is_the_one_tracked(page, program, monkeypatch):

@@ -9,16 +9,22 @@ from msgspec import Meta, Struct
 from gazeedge.apps.setup.lens import Lens, View
 from gazeedge.errors import UserError
 from gazeedge.files import atomic_file, read_toml
+from gazeedge.rig import Rig
 
-VERSION = 1
+VERSION = 2  # version 1 has no `start`
 
 
 class Draft(Struct, forbid_unknown_fields=True, omit_defaults=True):
-    version: Annotated[int, Meta(ge=VERSION, le=VERSION)]
+    version: Annotated[int, Meta(ge=1, le=VERSION)]
     entries: dict[str, str] = {}  # only those that were changed, as typed
     views_px: tuple[int, int] = (0, 0)  # the size of the pictures that `views` came from
     views: list[View] = []  # the board's corners; no picture is kept
     lens: Lens | None = None
+    start: Rig | None = None  # the `--from` rig that the changes were made to
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.entries or self.views or self.lens)
 
 
 def load_draft(path: Path) -> Draft:
@@ -29,7 +35,8 @@ def load_draft(path: Path) -> Draft:
 
 
 def store_draft(path: Path, draft: Draft) -> None:
-    if draft == Draft(VERSION):
+    draft.version = VERSION
+    if not draft.has_changes:
         path.unlink(missing_ok=True)
         return
     with atomic_file(path) as scratch:

@@ -14,17 +14,17 @@ from gazeedge.apps.setup.device import Device, check_pairing
 from gazeedge.apps.setup.draft import VERSION, Draft, load_draft, store_draft
 from gazeedge.apps.setup.form import BLANK, CHOICES, FormResult, entries_of, read_form
 from gazeedge.apps.setup.lens import Lens, wanted
+from gazeedge.apps.setup.measures import MEASURES
 from gazeedge.apps.setup.rig_file import keep_replaced, stored_rig, write_rig
 from gazeedge.apps.setup.screens import ReportedScreen, track_screen
 from gazeedge.errors import UserError
 from gazeedge.host.web.call_table import CallTable
-from gazeedge.link.commands import CheckLights, Pause, SetRig, TakeEyeView
+from gazeedge.link.commands import CheckLights, Pause, TakeEyeView
 from gazeedge.link.pairing import load_pairing, parse_code, save_pairing
 from gazeedge.records import Sample
 from gazeedge.rig import Rig
 
 PAIRING_S = 10.0
-NEW_RIG_S = 90.0  # the device loads its face models
 MAX_ENTRY_CHARACTERS = 40
 
 Changes = dict[str, Annotated[str, Meta(max_length=MAX_ENTRY_CHARACTERS)]]
@@ -50,14 +50,18 @@ class Progress(Struct):
     camera_px: tuple[int, int] | None
     screens: list[ReportedScreen]
     entries: dict[str, str]
-    reading: FormResult
+    form: FormResult
+    changed_from: dict[str, str]  # for each entry that the draft changes, what the rig has
     lens: Lens | None
     views_wanted: dict[str, int]
     drafted: bool
     replaces: bool  # saving would change the device's rig, and so set its profiles aside
+    saving: bool
     saved: bool
     rig_path: str
-    sight: CameraView | None
+    view: CameraView | None
+    picture: str  # the device's word, such as "too_dark"
+    rig_fault: str | None
 
 
 class Guide:
@@ -71,11 +75,14 @@ class Guide:
         screens: list[ReportedScreen],
         say: Callable[[str], None],
     ) -> None:
-        self._pairing_path, self._rig_path, self._start, self._screens = pairing_path, rig_path, start, screens
+        self._pairing_path, self._rig_path, self._screens = pairing_path, rig_path, screens
         self._say = say
         self._in_file = stored_rig(rig_path)
         self._draft_path = rig_path.with_name(f"{rig_path.stem}-draft.toml")
-        self._draft = load_draft(self._draft_path)
+        self._draft = self._open_draft(start)
+        self._start = start  # what Discard goes back to
+        self._saving: asyncio.Task[None] | None = None
+        self._probing: asyncio.Task[None] | None = None
         self._glance: Glance | None = None
         self._device = Device(load_pairing(pairing_path)) if pairing_path.exists() else None
         self.finished = asyncio.Event()
@@ -99,11 +106,25 @@ class Guide:
 
     @property
     def drafted(self) -> bool:
-        return self._draft != Draft(VERSION)
+        return self._draft.has_changes
 
     async def aclose(self) -> None:
+        await _cancel(self._probing)
+        await _cancel(self._saving)
         if self._device:
             await self._device.close()
+
+    def _open_draft(self, start: Rig | None) -> Draft:
+        """Changes to another rig are not laid over the one that `--from` names."""
+        draft = load_draft(self._draft_path)
+        if start is None or start == draft.start:
+            if draft.has_changes:
+                self._say("Going on with the unsaved changes of an earlier run.")
+            return draft
+        if draft.has_changes:
+            aside = self._draft_path.replace(self._draft_path.with_stem(f"{self._draft_path.stem}-old"))
+            self._say(f"The unsaved changes of an earlier run do not apply to --from. They are kept as {aside}.")
+        return Draft(VERSION, start=start)
 
     @property
     def _paired(self) -> Device:
@@ -111,28 +132,31 @@ class Guide:
             raise UserError("Pair with the device first.")
         return self._device
 
+    def _base(self) -> tuple[Rig | None, dict[str, str]]:
+        """The rig that the draft changes, and the entries before those changes."""
+        base = self._draft.start or (self._device.rig if self._device else None) or self._in_file
+        return base, entries_of(base) if base else BLANK | (self._screens[0].entries if self._screens else {})
+
     def _read(self) -> tuple[dict[str, str], Lens | None, FormResult]:
-        on_device, camera_px = (self._device.rig, self._device.camera_px) if self._device else (None, None)
-        base = self._start or on_device or self._in_file
-        defaults = entries_of(base) if base else BLANK | (self._screens[0].entries if self._screens else {})
+        (base, defaults), camera_px = self._base(), self._device.camera_px if self._device else None
         old = base and base.camera
         old_lens = Lens(old.size_px, old.focal_px, old.principal_point_px, old.distortion) if old else None
         lens = next((each for each in (self._draft.lens, old_lens) if each and camera_px in (None, each.size_px)), None)
         entries = defaults | {"focal": f"{round(lens.focal_px, 1):g}" if lens else ""} | self._draft.entries
-        reading = read_form(entries, camera_px, lens)
+        form = read_form(entries, camera_px, lens)
         # Unchanged entries must give the very same rig, unrounded, or every participant's learning would be set aside.
         if base and base.camera.size_px == camera_px and lens == old_lens:
             untouched = read_form(defaults, camera_px, lens)
-            if entries == defaults or (reading.rig and reading.rig == untouched.rig):
-                reading = FormResult({}, reading.notes, base)
-        return entries, lens, reading
+            if entries == defaults or (form.rig and form.rig == untouched.rig):
+                form = FormResult({}, form.notes, base)
+        return entries, lens, form
 
-    async def _progress(self, _: Any) -> Progress:
-        device = self._device
-        if device and device.connected and not device.paused and not device.camera_px:
-            with suppress(UserError):  # the steps that need the camera say why it gives no picture
-                await device.whole_picture()
-        entries, lens, reading = self._read()
+    def _progress(self, _: Any) -> Progress:
+        """It never waits for the device, so the page can tell a silent device from a stopped set-up."""
+        device, (base, defaults) = self._device, self._base()
+        if device and device.connected and not (device.paused or device.camera_px or _running(self._probing)):
+            self._probing = asyncio.create_task(_find_camera_size(device))
+        entries, lens, form = self._read()
         on_device = device.rig if device else None
         return Progress(
             address=device.address if device else None,
@@ -141,17 +165,23 @@ class Guide:
             camera_px=device.camera_px if device else None,
             screens=self._screens,
             entries=entries,
-            reading=reading,
+            form=form,
+            changed_from={name: defaults[name] for name in self._draft.entries if base and name in defaults},
             lens=lens,
             views_wanted=wanted(self._draft.views),
             drafted=self.drafted,
-            replaces=on_device is not None and reading.rig != on_device,
-            saved=on_device is not None and reading.rig == on_device == self._in_file,
+            replaces=on_device is not None and form.rig != on_device,
+            saving=_running(self._saving),
+            saved=on_device is not None and form.rig == on_device == self._in_file,
             rig_path=str(self._rig_path),
-            sight=_sight(device.sample, on_device) if device and device.sample and on_device else None,
+            picture=device.picture if device else "unknown",
+            rig_fault=device.rig_fault if device else None,
+            view=_camera_view(device.sample, on_device) if device and device.sample and on_device else None,
         )
 
     async def _pair(self, request: Code) -> None:
+        if _running(self._saving):
+            raise UserError("The rig is still being saved. Wait, or discard the changes.")
         pairing = parse_code(request.code)
         await check_pairing(pairing, PAIRING_S)
         save_pairing(self._pairing_path, pairing)
@@ -164,11 +194,21 @@ class Guide:
         for name, text in changes.items():
             if name not in BLANK or text not in CHOICES.get(name, (text,)):
                 raise UserError(f"The form cannot take {text!r} as {name[:MAX_ENTRY_CHARACTERS]!r}.")
-        self._draft.entries |= changes
+        before = self._base()[1]
+        if self._draft.lens:  # typing the rig's own focal length then overrules the board's, and so is a change
+            del before["focal"]
+        for name, text in changes.items():
+            self._draft.entries[name] = text
+            if name in before and (
+                MEASURES[name].same(text, before[name]) if name in MEASURES else text == before[name]
+            ):
+                del self._draft.entries[name]
         store_draft(self._draft_path, self._draft)
 
-    def _discard(self, _: Any) -> None:
-        self._draft = Draft(VERSION)
+    async def _discard(self, _: Any) -> None:
+        """A save that is under way is cancelled, and the device keeps its old rig."""
+        await _cancel(self._saving)
+        self._draft = Draft(VERSION, start=self._start)
         store_draft(self._draft_path, self._draft)
 
     async def _eye_view(self, _: Any) -> bytes:
@@ -192,23 +232,48 @@ class Guide:
         store_draft(self._draft_path, self._draft)
 
     async def _save(self, _: Any) -> None:
-        device = self._paired
+        """It goes on if the page is reloaded. Only Discard, or the end of set-up, cancels it."""
+        if not (self._saving and _running(self._saving)):
+            self._saving = asyncio.create_task(self._send_rig(self._paired))
+        saving = self._saving
+        await asyncio.wait([saving])
+        if saving.cancelled():
+            raise UserError("Saving was cancelled, and the device keeps its old rig.")
+        saving.result()
+
+    async def _send_rig(self, device: Device) -> None:
         if not device.camera_px:
             await device.whole_picture()
         if (rig := self._read()[2].rig) is None:
             raise UserError("Some measurements are missing or wrong. Nothing was saved.")
+        sent = dict(self._draft.entries)
         replaced = keep_replaced(self._rig_path, device.rig, rig)
-        await device.ask(SetRig(rig), NEW_RIG_S)
+        await device.set_rig(rig)
         write_rig(self._rig_path, rig)
         self._in_file = device.rig = rig
-        self._start = None
-        self._discard(None)
+        typed_since = {name: text for name, text in self._draft.entries.items() if sent.get(name) != text}
+        self._start, self._draft = None, Draft(VERSION, typed_since)
+        store_draft(self._draft_path, self._draft)
         self._say(f"The device has the rig, and so has {self._rig_path}.")
         for path in replaced:
             self._say(f"The rig that it replaces is kept as {path}.")
 
 
-def _sight(sample: Sample, rig: Rig) -> CameraView:
+def _running(task: asyncio.Task[None] | None) -> bool:
+    return task is not None and not task.done()
+
+
+async def _cancel(task: asyncio.Task[None] | None) -> None:
+    if task and task.cancel():
+        await asyncio.wait([task])
+
+
+async def _find_camera_size(device: Device) -> None:
+    with suppress(UserError):  # the steps that need the camera say why it gives no picture
+        await device.whole_picture()
+
+
+def _camera_view(sample: Sample, rig: Rig) -> CameraView:
     eyes = sample.features.right, sample.features.left
     found = sum(bool(eye.pupil_px and (not rig.lights or (eye.glint0_px and eye.glint1_px))) for eye in eyes)
     return CameraView(found, sample.eye_mm[2] if sample.eye_mm and found else None)

@@ -8,6 +8,9 @@ from gazeedge.errors import UserError
 Range = tuple[float, float]
 
 _TYPED = re.compile(r"([+-]?(?:\d{1,9}(?:\.\d{0,9})?|\.\d{1,9}))\s*(\D*)")
+_FRACTION = re.compile(
+    r"(?:(?<![\d.])(\d{1,4})[ -]+)?(\d{1,2})/([1-9]\d?)(?=\s*(?:in|\"))"
+)  # an inch ruler's: 20 7/8 in
 _PLAIN = str.maketrans(",−–″”", '.--""')
 _UNITS = {
     "mm": {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4, "inch": 25.4, "inches": 25.4, '"': 25.4},
@@ -18,13 +21,14 @@ _UNITS = {
 
 class Measure(NamedTuple):
     possible: Range
-    least_bare: float = 0.0  # a smaller number, other than zero, is taken only with its unit: it may be centimetres
+    least_bare: float = 0.0  # a smaller number, other than zero, is taken only with its unit: it may be cm or inches
     unit: str = "mm"
 
     def read(self, text: str) -> float:
         if not text.strip():
             raise UserError("Enter this.")
-        typed = _TYPED.fullmatch(text.strip().lower().translate(_PLAIN))
+        plain = text.strip().lower().translate(_PLAIN)
+        typed = _TYPED.fullmatch(_FRACTION.sub(lambda m: f"{int(m[1] or 0) + int(m[2]) / int(m[3]):.6f}", plain))
         if not typed or typed[2] not in ("", *_UNITS[self.unit]):
             raise UserError(f"Enter one number, in {self.unit}.")
         number = float(typed[1])
@@ -32,13 +36,20 @@ class Measure(NamedTuple):
         low, high = self.possible
         if not typed[2] and 0 < abs(number) < self.least_bare:
             fitting = [
-                f"“{number:g} {unit}”" for unit in ("mm", "cm", "m") if low <= number * _UNITS["mm"][unit] <= high
+                f"“{number:g} {unit}”" for unit in ("mm", "cm", "m", "in") if low <= number * _UNITS["mm"][unit] <= high
             ]
             if fitting:
                 raise UserError(f"That is small for millimetres. Add its unit: {' or '.join(fitting)}.")
         if not low <= value <= high:
             raise UserError(f"That is {value:g} {self.unit}; it must be from {low:g} to {high:g}.")
         return round(value, 1)
+
+    def same(self, text: str, other: str) -> bool:
+        """Whether two entries say the same, as "36 cm" and "360" do."""
+        try:
+            return text == other or self.read(text) == self.read(other)
+        except UserError:
+            return False
 
     def write(self, value: float) -> str:
         value = round(value, 1) + 0.0  # not minus zero

@@ -62,6 +62,7 @@ CHANNELS = (
     *_eye_channels("right"),
     *(LslChannel(flag, "both", "Flag", "boolean") for flag in ("visitor", "second_face", "frozen")),
     *(LslChannel(f"{clock}_time_s", "both", "Timestamp", "seconds") for clock in ("device", "host")),
+    *(LslChannel(f"direction_{way}_deg", "both", f"Angle{way.title()}", "degrees") for way in ("right", "up")),
 )
 
 
@@ -116,6 +117,7 @@ def _values(live: Live, screen: Screen) -> list[float]:
         *_eye_values(sample.left),
         *_eye_values(sample.right),
         *(sample.visitor, sample.second_face, sample.frozen, sample.t_s, live.host_s),
+        *(sample.direction_deg or (math.nan, math.nan)),
     ]
 
 

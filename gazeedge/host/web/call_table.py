@@ -16,7 +16,10 @@ class CallTable:
         self._handlers: dict[str, tuple[type, Callable[[Any], Any]]] = {}
 
     def add(self, name: str, request_type: type[T], handler: Callable[[T], Any]) -> None:
-        """`handler`, plain or async, runs on the event loop. It returns bytes, or anything that msgspec can encode."""
+        """`handler`, plain or async, runs on the event loop. It returns bytes, or anything that msgspec can encode.
+
+        An async generator of batches is sent as a stream.
+        """
         self._handlers[name] = request_type, handler
 
     async def answer(self, name: str, request_json: bytes) -> Any:

@@ -1,16 +1,19 @@
 """What the page, the client and other commands can ask of a running companion."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from gazeedge.errors import UserError
 from gazeedge.host.companion.core import Companion
-from gazeedge.host.state import Gaze
+from gazeedge.host.state import Gaze, OrderReport
 from gazeedge.host.web.call_table import CallTable
+from gazeedge.host.web.experiment import ExperimentCalls
+from gazeedge.host.web.leases import Leases
 from gazeedge.link.commands import TakeEyeView
 
-MAX_MARKER_CHARACTERS = 10_000
 FRESH_S = 0.5
 MAX_FORGET_S = 31 * 86_400.0
 
@@ -23,12 +26,19 @@ class Turn(Struct, frozen=True, forbid_unknown_fields=True):
     on: bool
 
 
-class Mark(Struct, frozen=True, forbid_unknown_fields=True):
-    text: Annotated[str, Meta(max_length=MAX_MARKER_CHARACTERS)]
-
-
 class Forget(Struct, frozen=True, forbid_unknown_fields=True):
     last_s: Annotated[float, Meta(gt=0, le=MAX_FORGET_S)]
+
+
+class Face(Struct, frozen=True, forbid_unknown_fields=True):
+    """A point on it, in the camera's image."""
+
+    x_px: float
+    y_px: float
+
+
+class Switch(Struct, frozen=True, forbid_unknown_fields=True):
+    participant: Annotated[str, Meta(min_length=1, max_length=4096)]  # a code or, in a study, a study file's path
 
 
 class Calls(CallTable):
@@ -39,12 +49,31 @@ class Calls(CallTable):
         self._companion = companion
         self.add("state", Nothing, lambda _: companion.state())
         self.add("latest", Nothing, self._latest)
-        self.add("mark", Mark, lambda request: companion.mark(request.text))
-        self.add("pause", Turn, lambda request: companion.pause(request.on))
-        self.add("freeze", Turn, lambda request: companion.freeze(request.on))
-        self.add("reset", Nothing, lambda _: companion.reset())
+        self.add("pause", Turn, lambda request: self._outcome(companion.pause(request.on)))
+        self.add("freeze", Turn, lambda request: self._outcome(companion.freeze(request.on)))
+        self.add("reset", Nothing, lambda _: self._outcome(companion.reset()))
         self.add("forget", Forget, lambda request: companion.forget(request.last_s))
         self.add("eye-view", Nothing, self._eye_view)
+        self.add("follow-face", Face, lambda face: companion.follow_face(face.x_px, face.y_px))
+        self.add("switch-participant", Switch, lambda request: companion.switch_participant(request.participant))
+        leases = Leases(self)
+        leases.add("frozen", Nothing, self._frozen)
+        ExperimentCalls(companion, self, leases)
+
+    async def _outcome(self, given: OrderReport) -> OrderReport:
+        """Confirmed, or still pending after a short wait. An order that is cancelled is a refusal."""
+        report = await self._companion.settled(given)
+        if report.state == "cancelled" and report.problem:
+            raise UserError(report.problem)
+        return report
+
+    @asynccontextmanager
+    async def _frozen(self, _: Nothing) -> AsyncIterator[bool]:
+        """Gives whether the device has confirmed it."""
+        with self._companion.freeze_lease() as given:
+            yield (
+                (await self._companion.settled(given)).state == "confirmed" if given else self._companion.state().frozen
+            )
 
     def _latest(self, _: Nothing) -> Gaze | None:
         live = self._companion.samples.latest

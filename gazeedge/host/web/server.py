@@ -1,6 +1,7 @@
 """The loopback HTTP server: `POST /api/NAME` is a call, and `GET /api/NAME` a stream of JSON lines."""
 
 import secrets
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from functools import partial
@@ -10,6 +11,7 @@ import msgspec
 from aiohttp import web
 
 from gazeedge.errors import UserError
+from gazeedge.host.client import DEADLINE_HEADER
 from gazeedge.host.companion.core import Companion
 from gazeedge.host.presence import LOOPBACK, Address
 from gazeedge.host.web import streams
@@ -67,9 +69,13 @@ class LoopbackServer:
         # Windows' registry often calls scripts plain text, which browsers refuse to run as modules.
         return web.FileResponse(path, headers={"Content-Type": "text/javascript"} if path.suffix == ".js" else None)
 
-    async def _call(self, request: web.Request) -> web.Response:
+    async def _call(self, request: web.Request) -> web.StreamResponse:
         try:
-            reply = await self.calls.answer(request.match_info["name"], await request.read())
+            body = await request.read()
+            _check_deadline(request)
+            reply = await self.calls.answer(request.match_info["name"], body)
+            if isinstance(reply, AsyncGenerator):
+                return await _send_lines(request, reply)
         except UserError as error:
             raise web.HTTPBadRequest(text=str(error)) from error
         if isinstance(reply, bytes):
@@ -80,13 +86,24 @@ class LoopbackServer:
         stream = self.streams.get(request.match_info["name"])
         if stream is None:
             raise web.HTTPNotFound(text="this companion has no such stream")
-        response, encoder = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"}), msgspec.json.Encoder()
-        with suppress(ConnectionError):
-            async with aclosing(stream()) as batches:
-                async for batch in batches:
-                    await response.prepare(request)  # only now, so that a reader who sees the headers misses nothing
-                    await response.write(encoder.encode_lines(batch))
-        return response
+        return await _send_lines(request, stream())
+
+
+def _check_deadline(request: web.Request) -> None:
+    """A process that was stopped finds its requests waiting, long after their callers have reported failure."""
+    with suppress(ValueError):
+        if time.time() > float(request.headers.get(DEADLINE_HEADER, "inf")):
+            raise UserError("the request came too late, and was not carried out")
+
+
+async def _send_lines(request: web.Request, batches: AsyncGenerator[Sequence[object]]) -> web.StreamResponse:
+    response, encoder = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"}), msgspec.json.Encoder()
+    with suppress(ConnectionError):
+        async with aclosing(batches):
+            async for batch in batches:
+                await response.prepare(request)  # only now, so that a reader who sees the headers misses nothing
+                await response.write(encoder.encode_lines(batch))
+    return response
 
 
 class PageServer(LoopbackServer):

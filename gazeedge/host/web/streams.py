@@ -30,7 +30,6 @@ class Head(Struct, frozen=True):
 
 
 class Recent(Struct, frozen=True):
-    markers: list[Marker]
     click_errors: list[GazeError]
     true_errors: list[GazeError]
 
@@ -41,6 +40,7 @@ class Update(Struct, omit_defaults=True):
     saliency: Saliency | None = None
     state: State | None = None
     recent: Recent | None = None
+    markers: list[Marker] | None = None  # when they have changed
 
 
 async def samples(companion: Companion) -> AsyncGenerator[Sequence[Gaze]]:
@@ -53,7 +53,7 @@ async def samples(companion: Companion) -> AsyncGenerator[Sequence[Gaze]]:
 
 
 async def updates(companion: Companion) -> AsyncGenerator[Sequence[Update]]:
-    shown = None
+    shown, listed = None, None
     with companion.samples.subscribe() as subscription:
         for turn in itertools.count():
             batch = subscription.drain()
@@ -64,7 +64,9 @@ async def updates(companion: Companion) -> AsyncGenerator[Sequence[Update]]:
                 update.saliency = shown = companion.teaching.saliency.latest
             if turn % round(STATE_INTERVAL_S / UPDATE_INTERVAL_S) == 0:
                 update.state = companion.state()
-                update.recent = Recent([*companion.markers], [*companion.click_errors], [*companion.true_errors])
+                update.recent = Recent([*companion.click_errors], [*companion.true_errors])
+                if (markers := [*companion.markers]) != listed:
+                    update.markers = listed = markers
             if update != Update():
                 yield [update]
             await asyncio.sleep(UPDATE_INTERVAL_S)

@@ -1,4 +1,4 @@
-"""Open Gaze's calibration, answered with a validation: the script draws the targets, and nothing is learnt."""
+"""Open Gaze's calibration, whose targets the script draws. It is a validation, unless it is asked to teach."""
 
 import asyncio
 import logging
@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from statistics import fmean
 
+from gazeedge.errors import UserError
 from gazeedge.host.companion.core import Companion
 from gazeedge.host.interfaces.opengaze.records import point
 from gazeedge.host.interfaces.opengaze.wire import Fields, Request
@@ -27,11 +28,13 @@ log = logging.getLogger(__name__)
 class Calibration:
     """One client's settings, run and result."""
 
-    def __init__(self, companion: Companion, announce: Callable[[Fields], None], tasks: asyncio.TaskGroup) -> None:
+    def __init__(
+        self, companion: Companion, announce: Callable[[Fields], None], tasks: asyncio.TaskGroup, teach: bool
+    ) -> None:
         self._companion, self._announce, self._tasks = companion, announce, tasks
         self._points: list[Point] = [*DEFAULT_POINTS]
         self._seconds = {"CALIBRATE_DELAY": 0.5, "CALIBRATE_TIMEOUT": 1.25}
-        self._ours_to_draw = False
+        self._teach, self._ours_to_draw = teach, False
         self._follows_announcements = False
         self._result: Result | None = None
         self._running: asyncio.Task[None] | None = None
@@ -55,6 +58,10 @@ class Calibration:
                 if setting:
                     self._ours_to_draw = fields.get("STATE") == "1"
                 return {"STATE": self._ours_to_draw}
+            case "CALIBRATE_TEACH":  # our own
+                if setting:
+                    self._teach = fields.get("STATE") == "1"
+                return {"STATE": self._teach}
             case "CALIBRATE_START":
                 if setting:
                     self.stop()
@@ -85,18 +92,30 @@ class Calibration:
         if not drawn:
             log.warning("%s", NOT_DRAWN)
         with validating(self._companion, rig) as session:
-            end_s = self._companion.clock()
+            end_s, taught = self._companion.clock(), False
             for number, (x, y) in enumerate(places, 1):
                 self._announce({"ID": "CALIB_START_PT", "PT": number, "CALX": x, "CALY": y})
                 end_s += delay_s + timeout_s
                 start_s = end_s - max(timeout_s - REACTION_S, timeout_s / 2)
-                await session.watch(Target(start_s, end_s, x * width_px, y * height_px))
+                target = Target(start_s, end_s, x * width_px, y * height_px)
+                await session.watch(target)
+                if self._teach and drawn and not session.obstacle:  # only now, so its own gaze is not moved by it
+                    taught |= self._taught(target)
+                self._announce({"ID": "CALIB_RESULT_PT", "PT": number, "CALX": x, "CALY": y})
             if self._result and self._follows_announcements and places:  # a repeat by PyGaze waits for one more
                 self._announce({"ID": "CALIB_START_PT", "PT": len(places) + 1, "CALX": x, "CALY": y})
             self._result = await session.result()
-            if drawn and not session.obstacle:
+            if drawn and not (taught or session.obstacle):
                 session.record(self._result)
         self._announce({"ID": "CALIB_RESULT", **_result_fields(self._result)})
+
+    def _taught(self, target: Target) -> bool:
+        try:
+            self._companion.target(target.x_px, target.y_px, target.start_s, target.end_s)
+        except UserError as error:
+            log.warning("An Open Gaze target taught nothing: %s", error)
+            return False
+        return True
 
     def _summary(self) -> Fields:
         errors_px = [

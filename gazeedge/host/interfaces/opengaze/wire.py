@@ -35,7 +35,7 @@ def parse(text: str) -> Request | None:
     verb, name, rest = head[1], head[2], text[head.end() :]
     if name == "USER_DATA" and (marker := _MARKER.fullmatch(rest)):
         return Request(verb, name, {"VALUE": _marker_text(marker[2]), "DUR": marker[1] or marker[3] or ""})
-    return Request(verb, name, dict(_FIELD.findall(rest)))
+    return Request(verb, name, {key: value.strip() for key, value in _FIELD.findall(rest)})
 
 
 def line(tag: str, fields: Fields) -> bytes:

@@ -35,9 +35,12 @@ def add_gaze_view(companion: Companion, server: PageServer, any_screen: bool = F
     covering = Covering(companion)
 
     async def samples(notice: str) -> AsyncGenerator[Sequence[Gaze]]:
+        participant = companion.participant
         with covering(notice):
             async with aclosing(streams.samples(companion)) as batches:
                 async for batch in batches:
+                    if companion.participant != participant:  # the page starts again, with no heat map
+                        return
                     yield batch
 
     def click(place: PracticeClick) -> None:

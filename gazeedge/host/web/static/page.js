@@ -1,42 +1,50 @@
 // Keeps the page in step with the companion. Text from outside is only ever set as text.
 
 import { call, follow, token } from "./api.js";
+import { facesIn, showCamera } from "./camera.js";
+import { controlFailure, showControls } from "./controls.js";
 import { $, element, list, showPicture, sleep, write } from "./dom.js";
+import { setClock, showMarkers } from "./markers.js";
 import { drawErrors, drawHead, drawKappa, drawPoses } from "./plots.js";
 import { ScreenView } from "./screen.js";
+import { describe } from "./statuses.js";
 
 const RETRY_MS = 1000;
-const FAILURE_SHOWN_MS = 8000;
+const SILENCE_MS = 3000; // the companion sends its state four times a second
 const EYE_VIEW_INTERVAL_MS = 80;
 const STALE_S = 1;
 const KAPPA_TRAIL = 120;
-const STATUSES = {
-  tracking: ["Tracking", "good"],
-  learning: ["Learning", "waiting"],
-  no_face: ["Nobody in view", ""],
-  no_pupil: ["Eyes hidden", ""],
-  no_glints: ["No glints", "waiting"],
-  untaught: ["Too little learnt", "waiting"],
-  off_screen: ["Looking away", ""],
-};
 const SOURCES = { simulator: "Simulated person", capture: "Playing a capture" };
+const REOPEN = "Run “gazeedge page” to open the page of the companion that is running now.";
+const SILENT = "The companion does not answer, so nothing here is current. It may be suspended. “gazeedge pause” still turns the camera off.";
 
-const view = new ScreenView();
-let [state, recent, gaze, head, lost, failure] = [null, null, null, null, null, null];
+let view = new ScreenView();
+let [state, recent, gaze, head, lost, silence] = [null, null, null, null, null, 0];
 let kappaMeans = [];
 
+// The pill's text and tone, and what they mean.
 function headline() {
-  if (lost) return ["No companion", "bad"];
-  if (state.paused) return ["Paused", "waiting"];
-  if (state.off_hours) return ["Outside hours", ""];
-  if (!state.connected) return ["No device", "bad"];
-  if (!state.hello?.rig) return ["Not set up", "bad"];
-  return gaze ? STATUSES[gaze.status] : ["No frames", "waiting"];
+  if (lost) return ["No companion", "bad", ""];
+  if (state.paused && !state.device?.paused) {
+    return ["Pausing…", "waiting", "Nothing is recorded. The device has not yet confirmed that its camera is off."];
+  }
+  if (state.paused) return ["Paused", "waiting", "The camera is off, and nothing is recorded."];
+  if (state.off_hours) return ["Outside hours", "", "The study records nothing at this time."];
+  if (!state.connected) return ["No device", "bad", ""];
+  if (!state.hello?.rig) return ["Not set up", "bad", ""];
+  if (state.excluded) return ["Not recording", "", "A program that the study excludes is in front."];
+  if (!gaze) return ["No frames", "waiting", ""];
+  const holder = state.freeze_leases ? "A script has frozen learning" : "Learning is frozen";
+  if (state.frozen && gaze.status === "learning") return ["Frozen, coarse", "waiting", `${holder}, so gaze stays coarse.`];
+  if (state.frozen && gaze.status === "tracking") return ["Tracking, frozen", "good", `${holder}. Gaze goes on as it was learnt.`];
+  return describe(gaze.status);
 }
 
 function showNotices() {
-  const texts = [lost, failure, ...(lost ? [] : (state?.notices ?? []))].filter(Boolean);
-  list("notices", texts.map((text) => element("li", text)));
+  const told = lost ? [] : [...state.notices];
+  const fault = !lost && state.device?.diagnostics?.rig_fault;
+  if (fault && !told.some((notice) => notice.includes(fault))) told.push(fault);
+  list("notices", [lost, controlFailure(), ...told].filter(Boolean).map((text) => element("li", text)));
 }
 
 function radiusText({ size_px, size_mm }) {
@@ -48,7 +56,8 @@ function radiusText({ size_px, size_mm }) {
 }
 
 function showGaze() {
-  const [text, tone] = headline();
+  const [text, tone, meaning] = headline();
+  write("meaning", meaning);
   write("status", text);
   $("status").className = `pill ${tone}`;
   write("company", gaze?.visitor ? "Not the enrolled participant." : gaze?.second_face ? "A second face is in view." : "");
@@ -57,7 +66,7 @@ function showGaze() {
   if (!rig) return;
   write("radius", radiusText(rig.screen));
   view.drawGaze($("screen"), rig.screen.size_px, text);
-  drawHead($("head"), head, rig.camera);
+  drawHead($("head"), head, rig.camera, lost ? [] : facesIn(state));
 }
 
 function showState() {
@@ -72,16 +81,15 @@ function showState() {
   write("source", SOURCES[hello?.source] ?? "");
   $("source").hidden = !$("source").textContent;
   write("evidence", `Saliency and clicks: ${state.evidence.source || "not being sampled"}`);
-  write("pause", state.paused ? "Resume" : "Pause");
-  write("freeze", state.frozen ? "Resume learning" : "Freeze learning");
-  $("pause").classList.toggle("engaged", Boolean(state.paused));
-  $("freeze").classList.toggle("engaged", state.frozen);
+  showControls(state);
+  showCamera(state);
   showLearning(device?.diagnostics);
   if (hello?.rig) view.drawMaps($("maps"), hello.rig.screen.size_px, $("show-heat").checked, $("show-saliency").checked);
 }
 
 function showLearning(learnt) {
   const kappa = learnt?.kappa;
+  if (learnt && !learnt.fixations_learnt && !learnt.clicks_learnt) kappaMeans = [];
   if (kappa && String(kappa.mean_deg) !== String(kappaMeans.at(-1))) {
     kappaMeans = [...kappaMeans.slice(-KAPPA_TRAIL), kappa.mean_deg];
   }
@@ -96,19 +104,33 @@ function showLearning(learnt) {
   drawErrors($("error"), recent, state.host_s);
 }
 
-function showMarkers() {
-  const time = (seconds) => new Date(1000 * seconds).toLocaleTimeString([], { hourCycle: "h23" });
-  const rows = recent.markers.map(({ t_s, text }) => element("li", element("time", time(t_s)), text)).reverse();
-  list("markers", rows);
+// Nothing that was true a while ago is shown as true now.
+function showLost(reason) {
+  lost = reason;
+  write("link", "Unknown");
+  for (const id of ["rate", "temperature", "recording"]) write(id, "–");
+  showControls(null);
+  showCamera(null);
+  loseGaze();
+  showNotices();
+  redrawSoon();
 }
 
 function onUpdate(update) {
-  lost = null;
+  clearTimeout(silence);
+  silence = setTimeout(showLost, SILENCE_MS, SILENT);
+  if (update.state && state && update.state.participant !== state.participant) {
+    view = view.withoutGaze();
+    kappaMeans = [];
+    loseGaze();
+  }
   if (update.saliency) view.setSaliency(update.saliency);
+  if (update.markers) showMarkers(update.markers);
   if (update.state) {
     ({ state, recent } = update);
+    lost = null;
+    setClock(state.host_s);
     showState();
-    showMarkers();
     showNotices();
   }
   if (update.gaze && state.hello?.rig) {
@@ -131,18 +153,6 @@ function redrawSoon() {
   frame = requestAnimationFrame(showGaze);
 }
 
-async function act(name, body) {
-  try {
-    await call(name, body);
-    return true;
-  } catch (error) {
-    failure = `Could not ${name}: ${error.message}`;
-    showNotices();
-    setTimeout(() => (failure = null), FAILURE_SHOWN_MS);
-    return false;
-  }
-}
-
 async function showEyes() {
   const canvas = $("eyes");
   $("eye-dialog").showModal();
@@ -162,21 +172,9 @@ async function showEyes() {
   canvas.getContext("2d").reset();
 }
 
-$("pause").onclick = () => act("pause", { on: !state.paused });
-$("freeze").onclick = () => act("freeze", { on: !state.frozen });
-$("reset").onclick = () => {
-  $("reset-dialog").returnValue = "";
-  $("reset-dialog").showModal();
-};
-$("reset-dialog").onclose = async () => {
-  if ($("reset-dialog").returnValue && (await act("reset"))) kappaMeans = [];
-};
 $("open-eyes").onclick = showEyes;
 $("open-gaze").onclick = () => open("/static/show.html"); // the new tab inherits the token
-$("marker-form").onsubmit = async (event) => {
-  event.preventDefault();
-  if (await act("mark", { text: $("marker").value })) $("marker").value = "";
-};
+$("open-getters").onclick = () => open("/static/validate.html?getters");
 
 // A browser allows six connections to one server. So hidden tabs give theirs up to a new one, or its controls would hang.
 const tabs = new BroadcastChannel("live");
@@ -185,16 +183,13 @@ tabs.onmessage = () => document.hidden && stream.abort();
 tabs.postMessage("opened");
 
 for (;;) {
-  const reopen = "Run “gazeedge page” to open the page of the companion that is running now.";
   if (token) await follow("updates", onUpdate, stream.signal).catch((error) => console.warn(error));
+  clearTimeout(silence);
   if (stream.signal.aborted) {
     while (document.hidden) await sleep(RETRY_MS);
     stream = new AbortController();
     continue;
   }
-  lost = `${state ? "The companion has stopped." : "This address does not have the companion's key."} ${reopen}`;
-  loseGaze();
-  showNotices();
-  redrawSoon();
+  showLost(`${state ? "The companion has stopped." : "This address does not have the companion's key."} ${REOPEN}`);
   await sleep(RETRY_MS);
 }

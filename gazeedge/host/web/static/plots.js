@@ -63,7 +63,8 @@ export function drawErrors(canvas, { click_errors: clicks, true_errors: truth },
   }
 }
 
-export function drawHead(canvas, head, camera) {
+// `faces` are boxes in the camera's image, drawn with their numbers.
+export function drawHead(canvas, head, camera, faces) {
   const { pen, width, height } = begin(canvas);
   const box = { x: 0, y: 0, w: width, h: height - 36 };
   const view = fit(camera.size_px[0] / camera.size_px[1], box.w, box.h);
@@ -73,7 +74,8 @@ export function drawHead(canvas, head, camera) {
     pen.roundRect(view.x + 0.15 * view.w, view.y + 0.15 * view.h, 0.7 * view.w, 0.7 * view.h, 10);
     pen.stroke();
     pen.setLineDash([]);
-    if (!head) return label(pen, "No face", width / 2, box.h / 2);
+    faces.forEach((face, index) => drawFaceBox(pen, view, camera, face, index + 1));
+    if (!head) return faces.length || label(pen, "No face", width / 2, box.h / 2);
     const gap = ((EYE_GAP_MM * camera.focal_px) / head.distance_mm / camera.size_px[0]) * view.w;
     const inside = Math.max(Math.abs(head.across - 0.5), Math.abs(head.down - 0.5)) < 0.35;
     drawFace(pen, view.x + (1 - head.across) * view.w, view.y + head.down * view.h, gap, head.roll_deg ?? 0, inside);
@@ -82,6 +84,15 @@ export function drawHead(canvas, head, camera) {
   path(pen, [[6, height - 22], [width - 6, height - 22]], { stroke: colour.line, width: 4 });
   for (const mm of [450, 650, 850]) label(pen, `${mm / 10} cm`, along(mm), height - 7);
   if (head) circle(pen, along(head.distance_mm), height - 22, 5, { fill: colour.teal });
+}
+
+function drawFaceBox(pen, view, camera, { x, y, width, height, followed }, number) {
+  const scale = view.w / camera.size_px[0];
+  const [left, top] = [view.x + view.w - (x + width) * scale, view.y + y * scale];
+  pen.strokeStyle = pen.fillStyle = followed ? colour.teal : colour.muted;
+  pen.strokeRect(left, top, width * scale, height * scale);
+  pen.textAlign = "left";
+  pen.fillText(number, Math.max(left, view.x) + 4, Math.max(top, view.y) + 9);
 }
 
 function drawFace(pen, x, y, gap, rollDeg, inside) {

@@ -25,6 +25,13 @@ export class ScreenView {
     this.#trail = [...this.#trail.slice(1 - TRAIL), { ...this.#gaze, fixation: gaze.fixation }];
   }
 
+  // A view of the same picture, for the next participant.
+  withoutGaze() {
+    const view = new ScreenView();
+    view.#saliency = this.#saliency;
+    return view;
+  }
+
   lose() {
     this.#gaze = null;
   }

@@ -1,17 +1,21 @@
 // The steps of set-up. Every entry goes to the program as it is typed, which checks it and keeps it.
 
-import { call } from "./api.js";
+import { call, Unreachable } from "./api.js";
 import { $, element, list, sleep, write } from "./dom.js";
 import { lookForBoard, showEyeView } from "./setup-camera.js";
+import { describePicture } from "./statuses.js";
 
 const POLL_MS = 500;
+const SILENCE_MS = 4000;
+const TYPING_MS = 700; // half a number is not yet a mistake
 const PICTURE_MS = 80;
 const VIEWS_PER_EDGE = 3;
-const SIGHTS = ["No eyes are found.", "One eye is found", "Both eyes are found"];
+const EYES_FOUND = ["No eyes are found.", "One eye is found", "Both eyes are found"];
 
 const steps = [...document.querySelectorAll("section[data-title]")];
 const fields = [...document.querySelectorAll(".field [name]")];
 const unsent = {};
+let [typedAt, insisting] = [0, false]; // the latter once Next has been refused: empty entries are then marked too
 let [progress, step, lost, failure, calibrating, lightsPassed, finished] = [null, null, null, null, false, false, false];
 
 function button(text, onclick) {
@@ -23,7 +27,7 @@ function tell(id, text, good = true) {
   $(id).classList.toggle("bad", !good);
 }
 
-const problemsIn = (section) => fields.filter((field) => section.contains(field) && progress.reading.problems[field.name]);
+const problemsIn = (section) => fields.filter((field) => section.contains(field) && progress.form.problems[field.name]);
 
 function complete(section) {
   if (section.id === "pair") return Boolean(progress.address) && !progress.trouble;
@@ -32,14 +36,27 @@ function complete(section) {
 }
 
 function go(section) {
-  [step, calibrating] = [section, false];
+  [step, calibrating, insisting] = [section, false, false];
+  sessionStorage.setItem("step", step.id);
   for (const each of steps) each.hidden = each !== step;
   show();
 }
 
+async function goOn() {
+  const from = step;
+  await refresh();
+  if (step !== from) return;
+  const [wrong] = problemsIn(step);
+  if (!wrong) return go(steps[steps.indexOf(step) + 1]);
+  [insisting, typedAt] = [true, 0];
+  wrong.focus();
+  show();
+}
+
 function show() {
-  const { address, trouble, paused } = progress ?? {};
-  const notices = lost ? [lost] : [failure, trouble && `${address}: ${trouble}.`, paused && `The camera is off: ${paused}.`];
+  const { address, trouble, paused, picture, rig_fault } = progress ?? {};
+  const camera = ["aim", "send"].includes(step?.id) ? [describePicture(picture)[1], progress.saved && rig_fault] : [];
+  const notices = lost ? [lost] : [failure, trouble && `${address}: ${trouble}.`, paused && `The camera is off: ${paused}.`, ...camera];
   list("notices", notices.filter(Boolean).map((text) => element("li", text)));
   write("status", lost ? "Stopped" : !address ? "Not paired" : trouble ? "No device" : address);
   $("status").className = `pill ${lost || trouble ? "bad" : address ? "good" : ""}`;
@@ -50,7 +67,7 @@ function show() {
     tab.classList.toggle("complete", complete(section));
   });
   $("resume").hidden = !paused;
-  $("discard").hidden = !progress.drafted;
+  $("discard").hidden = !(progress.drafted || progress.saving);
   $("back").disabled = step === steps[0];
   $("next").hidden = step === steps.at(-1);
   showFields();
@@ -60,27 +77,35 @@ function show() {
 }
 
 function showFields() {
-  const { entries, reading } = progress;
+  const { entries, form, changed_from } = progress;
   for (const field of fields) {
-    const typing = field === document.activeElement || field.name in unsent;
-    if (!typing) field.value = entries[field.name];
-    const problem = field.value && !typing && reading.problems[field.name];
+    const focused = field === document.activeElement;
+    if (!focused && !(field.name in unsent)) field.value = entries[field.name];
+    const typing = field.name in unsent || (focused && performance.now() - typedAt < TYPING_MS);
+    const problem = (field.value || insisting) && !typing && form.problems[field.name];
+    const was = changed_from[field.name] && `It was ${changed_from[field.name]}.`;
+    field.closest(".field").classList.toggle("changed", Boolean(was));
     const note = field.closest(".field").querySelector("small");
-    note.textContent = problem || reading.notes[field.name] || "";
+    note.textContent = problem || [was, form.notes[field.name]].filter(Boolean).join(" ");
     note.className = problem ? "bad" : "";
     field.ariaInvalid = Boolean(problem);
   }
   const beyond = entries.mount === "above" ? "Above the picture's top edge" : "Below the picture's bottom edge";
   for (const words of document.querySelectorAll(".field em")) if (words.textContent !== beyond) words.textContent = beyond;
-  for (const part of document.querySelectorAll("fieldset.led, div.led")) part.hidden = entries.leds === "none";
+  document.body.classList.toggle("no-leds", entries.leds === "none");
+  document.body.classList.toggle("above", entries.mount === "above");
   for (const line of document.querySelectorAll(".dim")) {
     line.classList.toggle("active", line.dataset.for === document.activeElement.name);
   }
 }
 
+// A ruler's measurement is better than a monitor's own word, so only empty or reported lengths are replaced.
 async function useScreen({ name, entries, origin }) {
-  enter(entries);
-  if (await act($("screens"), "track-screen", { body: { origin }, outcome: "tracked" })) tell("tracked", `Clicks and pictures will come from ${name}.`);
+  const now = { ...progress.entries, ...unsent };
+  const measured = ["width", "height"].filter((side) => now[side] && !progress.screens.some((each) => each.entries[side] === now[side]));
+  enter(Object.fromEntries(Object.entries(entries).filter(([side]) => !measured.includes(side))));
+  if (!(await act($("screens"), "track-screen", { body: { origin }, outcome: "tracked" }))) return;
+  tell("tracked", `Clicks and pictures will come from ${name}.${measured.length ? " Your own measurements are kept." : ""}`);
 }
 
 function showScreens() {
@@ -104,16 +129,19 @@ function showLens() {
 }
 
 function showSaving() {
-  const { reading, saved, replaces, rig_path } = progress;
+  const { form, saved, replaces, rig_path } = progress;
+  const saving = progress.saving || "busy" in $("save").dataset;
   write("rig-path", rig_path);
   const unfinished = steps.slice(0, -1).filter((section) => !complete(section));
   const rows = unfinished.map((section) => element("li", button(`Not finished: ${section.dataset.title}`, () => go(section))));
-  list("missing", reading.problems.rig ? [element("li", reading.problems.rig)] : rows);
-  $("replaces").hidden = !(replaces && reading.rig);
-  $("save").disabled = saved || !reading.rig || "busy" in $("save").dataset;
+  list("missing", form.problems.rig ? [element("li", form.problems.rig)] : rows);
+  $("replaces").hidden = !(replaces && form.rig);
+  $("save").disabled = saved || !form.rig || saving;
+  write("save", saving ? "Saving…" : "Save and send");
   $("check-lights").disabled = !saved || "busy" in $("check-lights").dataset;
   $("finish").disabled = !saved;
-  if (saved) tell("saved", "The device has this rig.");
+  if (saving) tell("saved", "Waiting for the device to confirm. “Discard unsaved changes” cancels this.");
+  else if (saved) tell("saved", "The device has this rig.");
   else if (!$("saved").classList.contains("bad")) write("saved", "");
 }
 
@@ -122,6 +150,10 @@ let turn = Promise.resolve();
 function refresh() {
   return (turn = turn.then(async () => {
     if (finished) return;
+    const silence = setTimeout(() => {
+      lost = "Set-up does not answer. It may be suspended in its terminal.";
+      show();
+    }, SILENCE_MS);
     try {
       const sending = { ...unsent };
       if (Object.keys(sending).length) await call("enter", sending);
@@ -129,8 +161,9 @@ function refresh() {
       for (const name in sending) if (unsent[name] === sending[name]) delete unsent[name];
       lost = null;
     } catch (error) {
-      lost = error instanceof TypeError ? "Set-up has stopped. Run “gazeedge setup” to go on from here." : error.message;
+      lost = error instanceof Unreachable ? "Set-up has stopped. Run “gazeedge setup” to go on from here." : error.message;
     }
+    clearTimeout(silence);
     show();
   }));
 }
@@ -161,9 +194,9 @@ async function act(control, name, { body, outcome, waiting = "" } = {}) {
 async function takeEyeView(canvas, caption) {
   try {
     await showEyeView($(canvas), progress.camera_px);
-    const { sight } = progress;
-    const distance = sight?.distance_mm ? `, about ${Math.round(sight.distance_mm / 10)} cm from the screen.` : "";
-    write(caption, sight ? SIGHTS[sight.eyes] + distance : "The close-ups show the middle until the rig is saved.");
+    const { view } = progress;
+    const distance = view?.distance_mm ? `, about ${Math.round(view.distance_mm / 10)} cm from the screen.` : "";
+    write(caption, view ? EYES_FOUND[view.eyes] + distance : "The close-ups show the middle until the rig is saved.");
   } catch (error) {
     $(canvas).getContext("2d").reset();
     write(caption, error.message);
@@ -189,8 +222,8 @@ async function takeBoardView() {
 async function takePictures() {
   while (!finished) {
     if (!document.hidden && progress?.camera_px && !lost) {
-      if (step?.id === "aim") await takeEyeView("eye-view", "sight");
-      else if (step?.id === "send") await takeEyeView("last-view", "last-sight");
+      if (step?.id === "aim") await takeEyeView("eye-view", "view-note");
+      else if (step?.id === "send") await takeEyeView("last-view", "last-view-note");
       else if (calibrating) await takeBoardView();
     }
     await sleep(PICTURE_MS);
@@ -200,12 +233,15 @@ async function takePictures() {
 for (const field of fields) {
   if (field.tagName === "INPUT") Object.assign(field, { maxLength: 40, autocomplete: "off", spellcheck: false });
   field.closest(".field").append(element("small"));
-  field.oninput = () => enter({ [field.name]: field.value });
+  field.oninput = () => {
+    typedAt = performance.now();
+    enter({ [field.name]: field.value });
+  };
   field.onfocus = refresh;
 }
 document.querySelector("nav").append(...steps.map((each, n) => button(`${n + 1}. ${each.dataset.title}`, () => go(each))));
 $("back").onclick = () => go(steps[steps.indexOf(step) - 1]);
-$("next").onclick = () => go(steps[steps.indexOf(step) + 1]);
+$("next").onclick = goOn;
 $("resume").onclick = () => act($("resume"), "resume");
 $("discard").onclick = () => confirm("Discard all that was entered since the rig was last saved?") && act($("discard"), "discard");
 $("forget-views").onclick = () => act($("forget-views"), "forget-views");
@@ -216,6 +252,7 @@ $("calibrate").onclick = () => {
 };
 $("pair-form").onsubmit = async (event) => {
   event.preventDefault();
+  if ("busy" in $("code").dataset) return;
   const body = { code: $("code").value };
   if (!(await act($("code"), "pair", { body, outcome: "paired", waiting: "Looking for the device…" }))) return;
   $("code").value = "";
@@ -243,9 +280,16 @@ $("finish").onclick = async () => {
   for (const part of document.querySelectorAll("section, nav, footer, #status, #notices")) part.hidden = part.id !== "done";
 };
 
+// After a reload, the same step. In a new run, the first that is unfinished.
+function firstStep() {
+  const remembered = steps.find((each) => each.id === sessionStorage.getItem("step"));
+  if (remembered || !progress.address) return remembered ?? steps[0];
+  return progress.drafted ? (steps.slice(1).find((each) => problemsIn(each).length) ?? steps.at(-1)) : steps[1];
+}
+
 takePictures();
 while (!finished) {
   await refresh();
-  if (progress && !step) go(steps[progress.address ? 1 : 0]);
+  if (progress && !step) go(firstStep());
   await sleep(POLL_MS);
 }

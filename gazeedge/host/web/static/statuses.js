@@ -1,8 +1,8 @@
-// A sample's status in words: its name, its tone, and what it means or what to do about it.
+// The device's statuses in words. A sample's has a name, a tone, and what it means or what to do about it.
 
 const STATUSES = {
-  tracking: ["Tracking", "good", "Good enough to start. The 95% circle says how far the gaze may be off."],
-  learning: ["Learning", "waiting", "Gaze is still coarse. It improves with varied pictures, clicks and attention getters."],
+  tracking: ["Tracking", "good", "Good enough to start. Keep areas of interest wider than the 95% circle."],
+  learning: ["Learning", "waiting", "Still coarse: wait for “Tracking”. Varied pictures, clicks and attention getters help."],
   no_face: ["Nobody in view", "", "The camera sees no face."],
   no_pupil: ["Eyes hidden", "", "A blink, or something is in front of the eyes."],
   no_glints: ["No glints", "waiting", "The LEDs' reflections are missing. Check the eye view."],
@@ -13,3 +13,13 @@ const STATUSES = {
 };
 
 export const describe = (status) => STATUSES[status] ?? [status.replaceAll("_", " "), "", ""];
+
+const PICTURES = {
+  ok: ["Good picture", ""],
+  too_dark: ["Too dark", "The picture is too dark. Point the LEDs at the face, open the lens's iris, or sit nearer."],
+  too_bright: ["Too bright", "The picture is too bright. Keep sunlight off the face, or close the lens's iris a little."],
+  out_of_focus: ["Out of focus", "The picture is out of focus. Turn the lens until the glints are smallest."],
+};
+
+// The device's word for its picture: a name, and a remedy if it needs one.
+export const describePicture = (word) => PICTURES[word] ?? ["–", ""];

@@ -1,0 +1,58 @@
+"""A client's TCP socket, whose two directions fail separately.
+
+Scripts often send their last lines and close without reading, so that our next write fails. asyncio's streams would
+then discard the lines that had arrived and were not yet read.
+"""
+
+import asyncio
+import socket
+from contextlib import suppress
+
+CHUNK_BYTES = 64 * 1024
+
+
+class ClientSocket:
+    def __init__(self, connected: socket.socket) -> None:
+        self._socket = connected
+        self._received, self._unsent = bytearray(), bytearray()
+        with suppress(OSError):  # the client may have gone already
+            connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    @property
+    def unsent_bytes(self) -> int:
+        return len(self._unsent)
+
+    async def read_line(self, max_bytes: int) -> bytes:
+        """With its line break, if it has one. Empty at the end of the stream; cut short once it is over `max_bytes`."""
+        while not (end := self._received.find(b"\n") + 1):
+            chunk = b""
+            if len(self._received) <= max_bytes:
+                with suppress(OSError):
+                    chunk = await asyncio.get_running_loop().sock_recv(self._socket, CHUNK_BYTES)
+            if not chunk:
+                end = len(self._received)
+                break
+            self._received += chunk
+            self._acknowledge_at_once()
+        line = bytes(self._received[:end])
+        del self._received[:end]
+        return line
+
+    def send(self, data: bytes = b"") -> None:
+        """It never waits. What the system will not take now goes with a later call."""
+        self._unsent += data
+        if not self._unsent:
+            return
+        try:
+            del self._unsent[: self._socket.send(self._unsent)]
+        except BlockingIOError:
+            pass
+        except OSError:
+            self._unsent.clear()
+        self._acknowledge_at_once()
+
+    def _acknowledge_at_once(self) -> None:
+        """A client holds small writes back until its last is acknowledged, and drops them if it then closes."""
+        if option := getattr(socket, "TCP_QUICKACK", None):
+            with suppress(OSError):
+                self._socket.setsockopt(socket.IPPROTO_TCP, option, 1)
