@@ -30,6 +30,7 @@ class Options(Struct, frozen=True):
     page_port: int = 0
     opengaze: bool = False
     opengaze_port: int | None = None
+    opengaze_teach: bool = False
     lsl: bool = False
     lsl_config: Path | None = None
     any_screen: bool = False  # the rig's screen is assumed, so the full-screen pages accept any monitor
@@ -59,8 +60,8 @@ async def start_services(running: Running, options: Options) -> None:
     companion = running.companion
     add_gaze_view(companion, running.server, options.any_screen)
     ValidationPage(companion, running.server, options.any_screen)
-    if options.opengaze or options.opengaze_port:
-        server = serving_opengaze(companion, options.opengaze_port or DEFAULT_PORT)
+    if options.opengaze or options.opengaze_port or options.opengaze_teach:
+        server = serving_opengaze(companion, options.opengaze_port or DEFAULT_PORT, options.opengaze_teach)
         log.info("Serving Open Gaze at %s:%d.", LOOPBACK, await running.stack.enter_async_context(server))
     if options.lsl or options.lsl_config:
         running.spawn(lsl.Outlet(companion, options.lsl_config).run())

@@ -11,6 +11,7 @@ _OPTIONS = [
     ),
     click.option("--opengaze", is_flag=True, help="Serve Gazepoint's Open Gaze API to this computer, on port 4242."),
     click.option("--opengaze-port", type=click.IntRange(1, 65535), help="Serve it on another port."),
+    click.option("--opengaze-teach", is_flag=True, help="Serve it, and let a script's calibration teach the tracker."),
     click.option("--lsl", is_flag=True, help="Open a Lab Streaming Layer outlet. Its ports are open on every network."),
     click.option(
         "--lsl-config",

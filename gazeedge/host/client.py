@@ -60,7 +60,7 @@ class Client:
         """Put a marker in the recording, or warn `NotDone`. Returns its time, on the clock of `Gaze.t_s`."""
         noted: Noted = self.call("mark", {"text": str(text)}, Noted)
         if not noted.stored:
-            warnings.warn(f"the marker was not stored: {noted.problem}", NotDone, stacklevel=2)
+            warnings.warn(str(noted.problem), NotDone, stacklevel=2)
         return noted.t_s
 
     @contextmanager
@@ -73,7 +73,7 @@ class Client:
         with closing(_Lease(self, "trial", request, renew=False)) as lease:
             noted = msgspec.convert(lease.value, Noted)
             if not noted.stored:
-                warnings.warn(f"the trial is not stored: {noted.problem}", NotDone, stacklevel=3)
+                warnings.warn(str(noted.problem), NotDone, stacklevel=3)
             yield noted
 
     def target(self, x_px: float, y_px: float, duration_s: float = 1.0, start_s: float | None = None) -> None:

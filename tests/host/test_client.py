@@ -37,6 +37,10 @@ def request(bench, method, path, token=True, **headers):
     return response
 
 
+def freezes(bench):
+    return [command.on for command in bench.link.of(commands.Freeze)]
+
+
 def test_samples_come_in_order_and_end_with_the_companion():
     with served(Bench()) as bench, Client(bench.address) as client:
         samples = client.samples()
@@ -81,7 +85,7 @@ def test_frozen_thaws_after_an_error_but_keeps_an_earlier_freeze(bench):
         with pytest.raises(KeyError), client.frozen():
             assert client.state().frozen
             raise KeyError
-        assert bench.link.of(commands.Freeze) == [commands.Freeze(True), commands.Freeze(False)]
+        assert freezes(bench) == [True, False]
         client.freeze()
         with client.frozen():
             pass
@@ -105,9 +109,9 @@ def test_learning_is_frozen_while_any_live_script_holds_it(bench):
             with client.frozen():
                 script.stdout.readline()
             assert (client.state().freeze_leases, client.state().trial.stimulus) == (1, "dying")
-            assert bench.link.of(commands.Freeze) == [commands.Freeze(True)]
+            assert freezes(bench) == [True]
             script.kill()
-        wait_for(lambda: bench.link.of(commands.Freeze)[-1] == commands.Freeze(False) and not client.state().trial)
+        wait_for(lambda: freezes(bench) == [True, False] and not client.state().trial)
 
 
 def test_a_freeze_is_taken_up_again_by_a_restarted_companion():
@@ -134,7 +138,9 @@ def test_trials_are_stored_with_their_conditions_even_after_an_error(tmp_path):
         bench.do(lambda: bench.wait(3))
         client.call("end-trial")
     trials = stored(tmp_path / "p.sqlite", schema.TRIALS)
-    assert [(each.number - first.number, each.stimulus, each.conditions, each.end_s - each.start_s) for each in trials] == [
+    assert [
+        (each.number - first.number, each.stimulus, each.conditions, each.end_s - each.start_s) for each in trials
+    ] == [
         (0, "face.png", {"side": "left", "block": "2"}, 2),
         (1, "", {}, 1),
         (2, "by HTTP", {"level": "3"}, 3),
@@ -145,7 +151,7 @@ def test_what_is_not_stored_or_not_confirmed_warns_and_the_script_goes_on():
     with served(Bench()) as bench, Client(bench.address) as client:
         with pytest.warns(NotDone, match="marker was not stored"):
             assert client.mark("one") == bench.now_s
-        with pytest.warns(NotDone, match="trial is not stored"), client.trial("a.png"):
+        with pytest.warns(NotDone, match="trial was not stored"), client.trial("a.png"):
             pass
         bench.do(bench.disconnect)
         with pytest.warns(NotDone, match="not yet confirmed"), client.frozen():

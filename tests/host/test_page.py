@@ -57,7 +57,9 @@ def test_live_data_is_shown_and_the_page_is_recognised_on_screen(page, bench):
         expect(page.locator(f"#{name}")).to_have_text(text)
     screen = picture_of(page.locator("#screen"))
     rows, columns = np.nonzero(screen.min(axis=2) > 250)
-    assert (columns.mean() / screen.shape[1], rows.mean() / screen.shape[0]) == pytest.approx((0.25, 0.5), abs=0.01)
+    width = min(screen.shape[1], screen.shape[0] * 16 / 9)
+    place = 0.5 + (columns.mean() - screen.shape[1] / 2) / width, rows.mean() / screen.shape[0]
+    assert place == pytest.approx((0.25, 0.5), abs=0.01)
     assert shows_ribbon(picture_of(page))
     assert bench.address.token not in page.url
 
@@ -83,6 +85,7 @@ def test_the_controls_act_and_a_marker_stays_text(page, bench):
     markup = '<img src=x onerror="document.title=1"><b>bold</b> & co'
     page.fill("#marker", markup)
     page.press("#marker", "Enter")
+    expect(page.locator("#markers em")).to_have_count(0)
     expect(page.locator("#markers li")).to_contain_text(markup)
     expect(page.locator("#markers time")).to_have_text(re.compile(r"\d\d:\d\d:\d\d"))
     assert page.locator("#markers img, #markers b").count() == 0
@@ -128,7 +131,7 @@ def test_markers_are_listed_after_a_restart_and_one_with_no_recording_is_refused
             page.goto(unrecorded.address.url())
             expect(page.locator("#recording")).to_have_text("Off")
             page.locator("#marker").press_sequentially("lost\n")
-            expect(page.locator("#markers .refused")).to_contain_text("Not stored")
+            expect(page.locator("#markers .refused")).to_contain_text("was not stored")
     assert len(stored(tmp_path / "r.sqlite", schema.MARKERS)) == 1
 
 

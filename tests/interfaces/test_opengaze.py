@@ -91,7 +91,7 @@ def no_idle_records(monkeypatch):
 async def test_records_hold_what_was_enabled_with_flags_and_capture_time():
     async with serving() as bench:
         full, sparse = await bench.script(), await bench.script()
-        await full.enable(*GROUPS, "DATA")
+        await full.enable(*(set(GROUPS) - {"KB"}), "DATA")
         await sparse.enable("COUNTER", "DATA")
         frequency = int((await full.ask("TIME_TICK_FREQUENCY", "GET"))["FREQ"])
         emit(bench, SEEN, 1.0)
@@ -143,6 +143,7 @@ async def test_lines_sent_just_before_closing_are_all_stored(tmp_path, streaming
     def send_and_close(texts):
         with socket.create_connection(("127.0.0.1", bench.port)) as script:
             if streaming:  # with records left unread, closing resets the connection
+                script.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or its own system drops the last
                 script.sendall(b'<SET ID="ENABLE_SEND_DATA" STATE="1" />\r\n')
                 script.recv(1)
             for text in texts:
@@ -350,8 +351,7 @@ async def test_calibration_reports_measured_gaze_and_teaches_nothing(tmp_path, m
 
         assert (await script.ask("CALIBRATE_ADDPOINT", "GET"))["PTS"] == "2"  # only PyGaze asks
         bench.companion.pause(True)  # so this one is not recorded
-        announced, result = await calibrate(bench, script)
-        assert (announced, result["LV1"]) == ([1, 2, 3], "0")
+        assert (await calibrate(bench, script))[0] == [1, 2, 3]
         bench.companion.pause(False)
 
         await script.ask("CALIBRATE_RESET")

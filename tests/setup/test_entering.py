@@ -63,7 +63,10 @@ def test_typing_is_kept_checked_and_drawn(browser, tmp_path):
         assert [page.input_value(f"[name={name}]") for name in ("width", "height")] == ["531", "299"]
 
         def camera_is_above():
-            return page.locator("#places circle.lens").bounding_box()["y"] < page.locator("#places rect.picture").bounding_box()["y"]
+            return (
+                page.locator("#places circle.lens").bounding_box()["y"]
+                < page.locator("#places rect.picture").bounding_box()["y"]
+            )
 
         assert not camera_is_above()
         page.select_option("[name=mount]", "above")

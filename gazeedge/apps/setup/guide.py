@@ -19,7 +19,7 @@ from gazeedge.apps.setup.rig_file import keep_replaced, stored_rig, write_rig
 from gazeedge.apps.setup.screens import ReportedScreen, track_screen
 from gazeedge.errors import UserError
 from gazeedge.host.web.call_table import CallTable
-from gazeedge.link.commands import CheckLights, Pause, TakeEyeView
+from gazeedge.link.commands import CheckLights, TakeEyeView
 from gazeedge.link.pairing import load_pairing, parse_code, save_pairing
 from gazeedge.records import Sample
 from gazeedge.rig import Rig
@@ -57,6 +57,7 @@ class Progress(Struct):
     drafted: bool
     replaces: bool  # saving would change the device's rig, and so set its profiles aside
     saving: bool
+    undoing: bool  # a save was cancelled, and the device has not yet confirmed that it has its old rig
     saved: bool
     rig_path: str
     view: CameraView | None
@@ -93,7 +94,7 @@ class Guide:
         for name, handler in {
             "progress": self._progress,
             "discard": self._discard,
-            "resume": lambda _: self._paired.ask(Pause(False)),
+            "resume": lambda _: self._paired.resume(),
             "eye-view": self._eye_view,
             "board": lambda _: board.printable_pdf(),
             "look-for-board": self._look_for_board,
@@ -113,6 +114,9 @@ class Guide:
         await _cancel(self._saving)
         if self._device:
             await self._device.close()
+            if self._device.rig_in_doubt:
+                self._say("The device has not confirmed that the cancelled save left its rig as it was.")
+                self._say("Run `gazeedge setup` again once it can be reached, and check the measurements.")
 
     def _open_draft(self, start: Rig | None) -> Draft:
         """Changes to another rig are not laid over the one that `--from` names."""
@@ -172,6 +176,7 @@ class Guide:
             drafted=self.drafted,
             replaces=on_device is not None and form.rig != on_device,
             saving=_running(self._saving),
+            undoing=bool(device and device.rig_in_doubt) and not _running(self._saving),
             saved=on_device is not None and form.rig == on_device == self._in_file,
             rig_path=str(self._rig_path),
             picture=device.picture if device else "unknown",
@@ -238,7 +243,7 @@ class Guide:
         saving = self._saving
         await asyncio.wait([saving])
         if saving.cancelled():
-            raise UserError("Saving was cancelled, and the device keeps its old rig.")
+            raise UserError("Saving was cancelled.")
         saving.result()
 
     async def _send_rig(self, device: Device) -> None:

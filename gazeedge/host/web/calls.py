@@ -1,5 +1,6 @@
 """What the page, the client and other commands can ask of a running companion."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Annotated
@@ -55,7 +56,7 @@ class Calls(CallTable):
         self.add("forget", Forget, lambda request: companion.forget(request.last_s))
         self.add("eye-view", Nothing, self._eye_view)
         self.add("follow-face", Face, lambda face: companion.follow_face(face.x_px, face.y_px))
-        self.add("switch-participant", Switch, lambda request: companion.switch_participant(request.participant))
+        self.add("switch-participant", Switch, self._switch)
         leases = Leases(self)
         leases.add("frozen", Nothing, self._frozen)
         ExperimentCalls(companion, self, leases)
@@ -74,6 +75,10 @@ class Calls(CallTable):
             yield (
                 (await self._companion.settled(given)).state == "confirmed" if given else self._companion.state().frozen
             )
+
+    async def _switch(self, request: Switch) -> None:
+        """A caller that goes away must not leave the switch half done."""
+        await asyncio.shield(self._companion.switch_participant(request.participant))
 
     def _latest(self, _: Nothing) -> Gaze | None:
         live = self._companion.samples.latest

@@ -57,11 +57,10 @@ class ExperimentCalls:
         if request.key in self._marked:
             return self._marked[request.key]
         now_s = self._companion.clock()
-        t_s = now_s if request.t_s is None else min(request.t_s, now_s)
         try:
-            noted = Noted(self._companion.mark(request.text, t_s).t_s, request.text)
+            noted = Noted(self._companion.mark(request.text, request.t_s).t_s, request.text)
         except UserError as error:
-            return Noted(t_s, request.text, stored=False, problem=str(error))
+            return Noted(now_s, request.text, stored=False, problem=str(error))
         if request.key:
             self._marked[request.key] = noted
             if len(self._marked) > REMEMBERED_KEYS:

@@ -1,7 +1,8 @@
 """A client's TCP socket, whose two directions fail separately.
 
 Scripts often send their last lines and close without reading, so that our next write fails. asyncio's streams would
-then discard the lines that had arrived and were not yet read.
+then discard the lines that had arrived and were not yet read. The client's own system may discard some too: it holds
+small writes back until the last is acknowledged (Nagle's algorithm), and drops them if it closes with a reply unread.
 """
 
 import asyncio
@@ -9,12 +10,15 @@ import socket
 from contextlib import suppress
 
 CHUNK_BYTES = 64 * 1024
+HOLD_S = 0.004  # short enough for a script that waits for each reply
+BURST_HOLD_S = 0.1  # once it has shown that it does not
 
 
 class ClientSocket:
     def __init__(self, connected: socket.socket) -> None:
         self._socket = connected
         self._received, self._unsent = bytearray(), bytearray()
+        self._hold: asyncio.TimerHandle | None = None
         with suppress(OSError):  # the client may have gone already
             connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
@@ -41,7 +45,7 @@ class ClientSocket:
     def send(self, data: bytes = b"") -> None:
         """It never waits. What the system will not take now goes with a later call."""
         self._unsent += data
-        if not self._unsent:
+        if self._hold or not self._unsent:
             return
         try:
             del self._unsent[: self._socket.send(self._unsent)]
@@ -51,8 +55,18 @@ class ClientSocket:
             self._unsent.clear()
         self._acknowledge_at_once()
 
+    def hold(self) -> None:
+        """Send nothing for a moment, so that a client in mid-burst can close with nothing unread."""
+        seconds = BURST_HOLD_S if self._hold else HOLD_S
+        if self._hold:
+            self._hold.cancel()
+        self._hold = asyncio.get_running_loop().call_later(seconds, self.release)
+
+    def release(self) -> None:
+        self._hold = None
+        self.send()
+
     def _acknowledge_at_once(self) -> None:
-        """A client holds small writes back until its last is acknowledged, and drops them if it then closes."""
         if option := getattr(socket, "TCP_QUICKACK", None):
             with suppress(OSError):
                 self._socket.setsockopt(socket.IPPROTO_TCP, option, 1)

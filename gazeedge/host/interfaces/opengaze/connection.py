@@ -71,8 +71,11 @@ class Connection:
                         self._records.nowhere = math.nan  # it ignores the validity, and would score -1 as a place
                         self._records.tick_clock = await asyncio.to_thread(peers.psychopy_clock, self._client_port)
                 answer = calibration.answer if request.name.startswith("CALIBRATE_") else self._answer
+                if request.name == "USER_DATA" and "ENABLE_SEND_DATA" not in self._enabled:
+                    self._socket.hold()
                 self._send("ACK", {"ID": request.name, **answer(request)})
                 await asyncio.sleep(0)  # a flood of requests must leave the link its turn
+            self._socket.release()
             calibration.stop()
             for chore in chores:
                 chore.cancel()

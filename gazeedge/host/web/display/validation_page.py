@@ -142,7 +142,7 @@ class ValidationPage:
             raise UserError(problem)
         hello = self._companion.hello
         assert hello and hello.rig, "or there would be an obstacle"
-        if request.calibrate and self._companion.state().frozen:
+        if request.calibrate and ((state := self._companion.state()).frozen or state.freeze_leases):
             raise UserError("Learning is frozen, so a calibration would teach nothing. Resume learning first.")
         if request.calibrate and "targets" not in msgspec.json.decode(hello.settings_json).get("evidence", ["targets"]):
             raise UserError('The device learns nothing from a calibration. Add "targets" to its `evidence` setting.')
@@ -163,7 +163,7 @@ class ValidationPage:
                     async for dot in dots:
                         yield [Step(dot)]
             except UserError as error:
-                job.ending = Step(problem=f"{error} {STOPPED}")
+                job.ending = Step(problem=f"{_sentence(str(error))} {STOPPED}")
             finally:
                 job.ended.set()
         with self._covering(RESULT_SHOWN):
@@ -182,7 +182,7 @@ class ValidationPage:
                     yield Dot(*place, diameter, sequence.settle_s, request.animated)
                     target = await self._look(job, session, place)
                     if teaching:
-                        self._companion.teaching.add_target(target)
+                        self._companion.target(target.x_px, target.y_px, target.start_s, target.end_s)
                 results.append(await session.result())
                 # Before it is taught, the tracker may be far off, so only missing gaze shows that a child looked away.
                 missed = [look.mostly_lost if teaching else look.ignored for look in results[-1].looks]
@@ -208,3 +208,7 @@ class ValidationPage:
         if session.obstacle or self._job is not job:
             raise UserError(session.obstacle or "`gazeedge validate` has ended.")
         return target
+
+
+def _sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."

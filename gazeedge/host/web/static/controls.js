@@ -22,9 +22,13 @@ export async function act(doing, name, body) {
   }
 }
 
-function showButton(id, kinds, text, engaged) {
+function pendingKind(kinds) {
   const given = state?.orders.filter((order) => order.state === "pending").map((order) => order.kind) ?? [];
-  const kind = [...given, ...unanswered].findLast((each) => kinds.includes(each));
+  return [...given, ...unanswered].findLast((each) => kinds.includes(each));
+}
+
+function showButton(id, kinds, text, engaged) {
+  const kind = pendingKind(kinds);
   if (state) write(id, PENDING[kind] ?? text);
   $(id).classList.toggle("engaged", Boolean(kind || engaged));
   $(id).disabled = !state || kinds.some((each) => unanswered.has(each));
@@ -37,6 +41,7 @@ export function showControls(latest) {
   showButton("freeze", ["freeze", "unfreeze"], state?.freeze_standing ? "Resume learning" : "Freeze learning", state?.frozen);
   showButton("reset", ["reset"], "Reset", false);
   $("switch").disabled = !state;
+  if (state) $("switch").hidden = !state.can_switch_to_study;
 }
 
 async function order(kind, doing, name, body) {
@@ -51,7 +56,7 @@ const once = (work) => (event) => event.detail < 2 && work();
 
 $("pause").onclick = once(() => (state.paused ? order("resume", "resume", "pause", { on: false }) : order("pause", "pause", "pause", { on: true })));
 $("freeze").onclick = once(() => {
-  const on = !state.freeze_standing;
+  const on = !({ freeze: true, unfreeze: false }[pendingKind(["freeze", "unfreeze"])] ?? state.freeze_standing);
   order(on ? "freeze" : "unfreeze", on ? "freeze learning" : "resume learning", "freeze", { on });
 });
 $("reset").onclick = () => {

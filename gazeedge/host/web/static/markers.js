@@ -1,7 +1,7 @@
 // The marker box and its list. Each marker is stamped when it is typed, and sent in order until it is answered.
 
 import { call, Unreachable } from "./api.js";
-import { $, element, list, sleep } from "./dom.js";
+import { $, element, list, sentence, sleep } from "./dom.js";
 
 const MAX_CHARACTERS = 10_000;
 const RETRY_MS = 1000;
@@ -37,7 +37,7 @@ async function send(marker) {
       break;
     } catch (error) {
       const refused = !(error instanceof Unreachable);
-      Object.assign(marker, { refused, note: refused ? `Not stored: ${error.message}` : "Waiting for the companion…" });
+      Object.assign(marker, { refused, note: refused ? sentence(error.message) : "Waiting for the companion…" });
       if (refused) break;
       showMarkers();
       await sleep(RETRY_MS);

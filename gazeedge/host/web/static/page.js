@@ -25,7 +25,7 @@ let kappaMeans = [];
 // The pill's text and tone, and what they mean.
 function headline() {
   if (lost) return ["No companion", "bad", ""];
-  if (state.paused && !state.device?.paused) {
+  if (state.orders.some((order) => order.kind === "pause" && order.state === "pending")) {
     return ["Pausing…", "waiting", "Nothing is recorded. The device has not yet confirmed that its camera is off."];
   }
   if (state.paused) return ["Paused", "waiting", "The camera is off, and nothing is recorded."];
@@ -33,6 +33,7 @@ function headline() {
   if (!state.connected) return ["No device", "bad", ""];
   if (!state.hello?.rig) return ["Not set up", "bad", ""];
   if (state.excluded) return ["Not recording", "", "A program that the study excludes is in front."];
+  if (state.outage) return ["Not recording", "bad", ""];
   if (!gaze) return ["No frames", "waiting", ""];
   const holder = state.freeze_leases ? "A script has frozen learning" : "Learning is frozen";
   if (state.frozen && gaze.status === "learning") return ["Frozen, coarse", "waiting", `${holder}, so gaze stays coarse.`];

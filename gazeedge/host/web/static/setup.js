@@ -55,8 +55,9 @@ async function goOn() {
 
 function show() {
   const { address, trouble, paused, picture, rig_fault } = progress ?? {};
-  const camera = ["aim", "send"].includes(step?.id) ? [describePicture(picture)[1], progress.saved && rig_fault] : [];
-  const notices = lost ? [lost] : [failure, trouble && `${address}: ${trouble}.`, paused && `The camera is off: ${paused}.`, ...camera];
+  const others = ["aim", "send"].includes(step?.id) ? [describePicture(picture)[1], progress.saved && rig_fault] : [];
+  if (progress?.undoing) others.push("Saving was cancelled. Keep set-up running until the device confirms that it has its old rig.");
+  const notices = lost ? [lost] : [failure, trouble && `${address}: ${trouble}.`, paused && `The camera is off: ${paused}.`, ...others];
   list("notices", notices.filter(Boolean).map((text) => element("li", text)));
   write("status", lost ? "Stopped" : !address ? "Not paired" : trouble ? "No device" : address);
   $("status").className = `pill ${lost || trouble ? "bad" : address ? "good" : ""}`;
@@ -141,7 +142,7 @@ function showSaving() {
   $("check-lights").disabled = !saved || "busy" in $("check-lights").dataset;
   $("finish").disabled = !saved;
   if (saving) tell("saved", "Waiting for the device to confirm. “Discard unsaved changes” cancels this.");
-  else if (saved) tell("saved", "The device has this rig.");
+  else if (saved && !progress.undoing) tell("saved", "The device has this rig.");
   else if (!$("saved").classList.contains("bad")) write("saved", "");
 }
 
