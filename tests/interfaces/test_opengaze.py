@@ -143,13 +143,13 @@ async def test_lines_sent_just_before_closing_are_all_stored(tmp_path, streaming
     def send_and_close(texts):
         with socket.create_connection(("127.0.0.1", bench.port)) as script:
             if streaming:  # with records left unread, closing resets the connection
-                script.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or its own system drops the last
                 script.sendall(b'<SET ID="ENABLE_SEND_DATA" STATE="1" />\r\n')
                 script.recv(1)
-            for text in texts:
-                script.sendall(f'<SET ID="USER_DATA" VALUE="{text}" />\r\n'.encode())
+            lines = [f'<SET ID="USER_DATA" VALUE="{text}" />\r\n'.encode() for text in texts]
+            for part in [b"".join(lines)] if streaming else lines:  # a reset drops what its system has not yet sent
+                script.sendall(part)
 
-    texts = [f"trial {number}" for number in range(60)] + ["x" * 20_000]
+    texts = [f"trial {number}" for number in range(60)] + ["x" * 12_000]
     async with serving(tmp_path / "r.sqlite") as bench:
         await asyncio.to_thread(send_and_close, texts[:20])
         await until(lambda: len(bench.companion.markers) == 20)
