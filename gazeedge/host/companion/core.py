@@ -453,12 +453,13 @@ class Companion:
             return await self.orders.forget_recordings(self._forget_span)
 
     async def _forget_span(self, span: ForgetRecordings) -> int:
-        """The other files are tried even if the open one fails."""
+        """The other files are tried even if the open one fails. On the recorder's thread, none is opened meanwhile."""
         try:
             samples = await self.recorder.forget(span.start_s, span.end_s)
         finally:
-            open_file = self.recorder.destination.path
-            elsewhere = await asyncio.to_thread(self.forget_elsewhere, span, open_file)
+            elsewhere = await self.recorder.with_writer(
+                lambda writer: self.forget_elsewhere(span, writer and writer.path)
+            )
             self._learner_states.outdate()
         return samples + elsewhere
 
