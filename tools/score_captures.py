@@ -5,6 +5,7 @@ usage: python tools/score_captures.py DATA_FOLDER [GROUP ...]
 DATA_FOLDER holds `captures/`, and has the scorer, `score.py`, beside it.
 """
 
+import functools
 import runpy
 import statistics
 import sys
@@ -27,14 +28,36 @@ class Limit(NamedTuple):
     bound: float  # the least for `covered`, otherwise the most
     from_s: float = 0.0
     to_s: float = 1e9
+    each: bool = False  # it holds for every capture, and not only for the group's mean
 
-    def holds(self, value: float) -> bool:
-        return value >= self.bound if self.figure == "covered" else value <= self.bound
+    def value(self, values: list[float]) -> float:
+        if self.each:
+            return min(values) if self.figure == "covered" else max(values)
+        return statistics.mean(values)
+
+    def holds(self, values: list[float]) -> bool:
+        return self.value(values) >= self.bound if self.figure == "covered" else self.value(values) <= self.bound
+
+
+def field(error_deg: float, radius_deg: float) -> list[Limit]:
+    settled = {"error_deg": error_deg, "radius_deg": radius_deg, "lost": 0.05, "flagged": 0.01}
+    from_the_start = [Limit("covered", 0.9), Limit("covered", 0.8, each=True)]
+    return [*(Limit(figure, bound, 60) for figure, bound in settled.items()), *from_the_start]
 
 
 HONEST = [Limit("lost", 0.05), Limit("covered", 0.88)]
 VIDEO = [Limit("covered", 0.88), Limit("head_deg", 2.0)]
 GROUPS = {
+    "eyeinfo-*": field(0.8, 2.5),
+    "laptop-*": [Limit("median_deg", 3.0, 60), Limit("lost", 0.1, 60), Limit("covered", 0.85, 60)],
+    "reading-*": field(0.6, 1.8),
+    "web-*": field(1.2, 4.0),
+    "desk-*": field(0.55, 1.4),
+    "light-*": field(0.5, 1.4),
+    "landscape-*": field(0.75, 2.0),
+    "squint-*": field(0.8, 2.2),
+    "face-*": field(2.5, 5.5),
+    "lap-*": field(0.6, 1.6),
     "pictures-*": [Limit("error_deg", 0.9, 10, 30), Limit("error_deg", 0.6, 60), Limit("radius_deg", 1.6, 60), *HONEST],
     "desktop-*": [Limit("error_deg", 0.5, 60), Limit("radius_deg", 1.6, 60), *HONEST],
     "movie-*": [Limit("error_deg", 2.0, 120), Limit("radius_deg", 5.0, 120), *HONEST],
@@ -54,8 +77,10 @@ def score_head(folder: Path, gaze: Path, *_: float) -> dict[str, float]:
 
 def measure(data: Path, group: str) -> Iterator[tuple[Limit, list[float]]]:
     """Each of the group's limits, with every capture's figure."""
-    score = runpy.run_path(str(data.parent / "score.py"))["score"]
+    score = functools.cache(runpy.run_path(str(data.parent / "score.py"))["score"])
     folders = sorted((data / "captures").glob(group))
+    if not folders:
+        sys.exit(f"{data / 'captures'} has no {group}")
     with tempfile.TemporaryDirectory() as scratch:
         for folder in folders:
             capture = open_capture(folder)
@@ -73,10 +98,10 @@ def measure(data: Path, group: str) -> Iterator[tuple[Limit, list[float]]]:
 def main(data: str, *groups: str) -> None:
     for group in groups or GROUPS:
         for limit, values in measure(Path(data).resolve(), group):
-            mean = statistics.mean(values)
             span = f"{limit.from_s:g}–{limit.to_s:g} s" if limit.to_s < 1e9 else f"from {limit.from_s:g} s"
-            verdict = "ok" if limit.holds(mean) else "MISSED"
-            print(f"{group:22} {limit.figure:11} {span:11} {mean:6.3f}  limit {limit.bound:<5} {verdict:7} {values}")
+            verdict = "ok" if limit.holds(values) else "MISSED"
+            name, value = ("worst " if limit.each else "") + limit.figure, limit.value(values)
+            print(f"{group:22} {name:13} {span:11} {value:6.3f}  limit {limit.bound:<5} {verdict:7} {values}")
 
 
 if __name__ == "__main__":

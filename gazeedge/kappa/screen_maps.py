@@ -13,6 +13,7 @@ from gazeedge.kappa.stimulus_history import FILM_CUTS, FILM_S
 from gazeedge.records import Saliency
 
 FILM_INTERVAL_S = 0.25  # between the pictures of a film that are used
+SAME_INK = 0.02  # a page whose ink changed by less than this share, as in typing, needs no new map
 PAGE_CHECK_EVERY = 4  # of those pictures, in case the film has given way to a page that scrolls
 
 
@@ -22,6 +23,7 @@ class ScreenMapper:
     def __init__(self, method: SaliencyMethod = "objects") -> None:
         self._method = method
         self._changed_s = -math.inf
+        self._last: Saliency | None = None
         self._run = 0  # pictures that were not pages, each within FILM_S of the last
         self._frames: deque[tuple[float, np.ndarray]] = deque(maxlen=2)
 
@@ -31,7 +33,7 @@ class ScreenMapper:
         return self._changed_s + FILM_S if self._run > FILM_CUTS else math.inf
 
     def see(self, image_bgr: np.ndarray, t_s: float, changed: bool = True) -> Saliency | None:
-        """The map for a picture that differs from the last, or None if a film's pictures come faster than needed."""
+        """The map for a picture that differs from the last, or None if the last map will do."""
         if t_s >= self._changed_s + FILM_S:
             changed, self._run = changed or self._run > FILM_CUTS, 0
             self._frames.clear()
@@ -48,6 +50,9 @@ class ScreenMapper:
             saliency = replace(saliency_of(picture, t_s, self._method), changed=changed or in_film)
         self._run = 0 if saliency.content == "page" or self._method != "objects" else self._run + 1
         self._frames.append((t_s, _small(grey)))
+        if not saliency.changed and self._last and _same_page(self._last, saliency):
+            return None
+        self._last = saliency
         return saliency
 
     def _of_motion(self, grey: np.ndarray) -> Saliency:
@@ -59,6 +64,12 @@ class ScreenMapper:
             density += subtitles * (max(float(density.sum()), 1.0) / float(subtitles.sum()))
         cells = np.rint(density * (255 / max(float(density.max()), 1e-6))).astype(np.uint8)
         return Saliency(t_s, "picture", *cells.shape, cells.tobytes(), changed=False, content="motion")
+
+
+def _same_page(first: Saliency, second: Saliency) -> bool:
+    if not first.content == second.content == "page":
+        return False
+    return cv2.norm(first.grid(), second.grid(), cv2.NORM_L1) < SAME_INK * cv2.norm(first.grid(), cv2.NORM_L1)
 
 
 def _small(grey: np.ndarray) -> np.ndarray:
