@@ -10,6 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from firmware_py.config import DeviceConfig, LightsConfig, LinkConfig
+from firmware_py.order_log import BegunOrder, OrderLog
 from firmware_py.panel import Panel, open_panel
 from firmware_py.sources import source
 from firmware_py.sources.cameras import open_camera
@@ -18,7 +19,7 @@ from firmware_py.state import StateFolder
 from gazeedge.link import commands
 from gazeedge.link.events import Checked, Connected, Gap, Recorded
 from gazeedge.link.host import RefusedError
-from gazeedge.link.messages import LinkGapReason
+from gazeedge.link.messages import DeviceStatus, LinkGapReason
 from gazeedge.records import Click, Saliency, Status, Target
 from gazeedge.rig import Rig
 from gazeedge.sim import Scenario
@@ -217,3 +218,38 @@ def test_a_source_without_pictures_refuses_the_eye_view_and_goes_on(tmp_path):
         assert not host.ask(commands.Forget(time.time() - 60, time.time())).refused
         with pytest.raises(RefusedError, match="no pictures"):
             host.ask(commands.TakeEyeView())
+
+
+def test_an_order_takes_effect_once_and_its_outcome_is_known_after_a_restart(tmp_path):
+    done, unheard = "a" * 16, "b" * 16
+    with playing(tmp_path) as host:
+        host.order(done, commands.Reset())
+        wait_to_learn(host)
+    with playing(tmp_path) as host:
+        assert host.order(done, commands.Withdraw()).text == host.order(done, commands.Reset()).text == ""
+        assert host.order(unheard, commands.Withdraw()).text == commands.WITHDRAWN
+        assert host.order(unheard, commands.Reset()).text == commands.WITHDRAWN
+        assert host.seen(DeviceStatus)[-1].diagnostics.fixations_learnt >= 2
+    assert StateFolder(tmp_path).recording() is False
+
+    OrderLog(StateFolder(tmp_path).orders).begin(BegunOrder("c" * 16, "P1", commands.Reset()))  # and then it crashed
+    with playing(tmp_path) as host:
+        assert host.order("c" * 16, commands.Withdraw()).text == ""
+        assert host.seen(DeviceStatus)[-1].diagnostics.fixations_learnt < 2
+
+
+def test_forgetting_takes_the_learning_back_and_a_leased_freeze_is_not_saved(tmp_path):
+    with playing(tmp_path) as host:
+        wait_to_learn(host)
+        host.order("a" * 16, commands.Freeze(True, leased=True))
+        assert host.seen(DeviceStatus)[-1].freeze_leased  # the status came before the answer
+        before = learnt(host)
+    start_s = time.time()
+    with playing(tmp_path) as host:
+        host.status(lambda status: status.diagnostics.fixations_learnt > before)
+        host.ask(commands.Pause(True))  # which saves it
+        host.ask(commands.Forget(start_s, time.time()))
+        assert learnt(host) == before
+        host.ask(commands.Forget(start_s - 3600, time.time()))
+        assert learnt(host) == 0
+    assert not [path for path in StateFolder(tmp_path).profiles.rglob("*") if path.is_file()]

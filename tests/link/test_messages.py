@@ -9,6 +9,7 @@ from msgspec import msgpack
 
 from gazeedge.link import messages as wire
 from gazeedge.link.commands import AddClick, AddTarget, Erase, Forget, SetRig, SetSaliency, retimed
+from gazeedge.link.versions import from_refusal, refusal
 from gazeedge.records import Click, Saliency, Target
 from gazeedge.rig import Camera, Light, Rig, Screen
 from tests.link.world import HELLO, sample_at
@@ -109,3 +110,11 @@ def test_a_request_keeps_its_layout():
     assert wire.decode(b"\x93\xa7Request\x05\x92\xa8AddClick\x93\x01\x02\x03") == wire.Request(
         5, AddClick(Click(1, 2, 3))
     )
+
+
+def test_either_end_of_version_1_is_told_which_to_upgrade():
+    login = wire.decode(b"\x96\xa5Login\x01\xc4\x01p\xa1h\xc0\xc3")
+    assert refusal(login.version).endswith("upgrade gazeedge on this computer")
+    versions = from_refusal("the device speaks protocol 1 and the host 2; upgrade the older one")
+    assert (versions.device, versions.upgrade) == ("0.1.0", "device")
+    assert from_refusal("not paired") is None

@@ -1,10 +1,13 @@
 """The two transports, over loopback UDP."""
 
 import asyncio
+import errno
+import socket
 import stat
 import threading
 import time
 from contextlib import asynccontextmanager, contextmanager
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -122,3 +125,36 @@ def test_pair_stores_a_code_that_the_device_accepts_and_keeps_it_when_the_next_i
     assert "another pairing code" in refused.output
     assert load_pairing(path) == right
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_a_running_link_takes_up_a_new_pairing():
+    async def scenario(device):
+        async with running_host(device.port) as (host, seen):
+            host.set_pairing(Pairing(new_secret(), "127.0.0.1", device.port))
+            await until(lambda: seen(Disconnected))
+            assert not seen(Connected)
+            host.set_pairing(Pairing(SECRET, "127.0.0.1", device.port))
+            await until(lambda: seen(Live))
+
+    with running_device() as (device, _):
+        asyncio.run(scenario(device))
+
+
+@pytest.mark.parametrize(
+    ("platform", "remedy"), [("darwin", "Privacy & Security > Local Network"), ("linux", "network")]
+)
+def test_a_refusal_to_send_reaches_the_user_with_its_remedy(monkeypatch, platform, remedy):
+    def denied(*_):
+        raise OSError(errno.EHOSTUNREACH, "No route to host")
+
+    async def scenario():
+        async with running_host(9) as (_, seen):
+            await until(lambda: seen(Disconnected))
+        return seen(Disconnected)[0].reason
+
+    monkeypatch.setattr(socket.socket, "sendto", denied)
+    monkeypatch.setattr("gazeedge.link.udp.sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr("gazeedge.link.channel.HANDSHAKE_TIMEOUT_S", 0.2)
+    reason = asyncio.run(scenario())
+    assert "No route to host" in reason
+    assert remedy in reason

@@ -1,6 +1,6 @@
 """The real service on a simulated person's features, with two witnesses added.
 
-It appends each tracked frame and each order that it carries out to a journal. And each snapshot of its tracker lists the
+It appends each tracked frame and each order that it carries out to a journal. Each snapshot of its tracker lists the
 frames that it has learnt from, so that a profile or a stored learner state shows what time it holds.
 """
 

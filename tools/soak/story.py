@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
+from typing import Any
 
 from gazeedge.errors import UserError
 from gazeedge.host.client import Client
@@ -131,7 +132,8 @@ class Story:
 
     def _first_line(self, name: str) -> str:
         output = self._processes[name].stdout
-        assert output and (line := output.readline()), f"the {name} did not start; see its log in {self.root}"
+        line = output.readline() if output else ""
+        assert line, f"the {name} did not start; see its log in {self.root}"
         return line
 
     def _start_device(self) -> None:
@@ -152,7 +154,7 @@ class Story:
     def _state(self) -> State | None:
         return self._call("state", {}, State)
 
-    def _call(self, name: str, request: object, reply: type = dict):  # type: ignore[no-untyped-def]
+    def _call(self, name: str, request: object, reply: type = dict) -> Any:
         """None if the companion refuses, or is not there to be asked."""
         if not self._holds("companion killed") and not self._holds("companion asleep"):
             assert self._processes["companion"].poll() in (None, 0), f"the companion died; see its log in {self.root}"

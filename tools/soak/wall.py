@@ -1,13 +1,12 @@
-"""A wall clock that the soak can step. Call `follow` before importing anything that keeps a reference to the real one."""
+"""A wall clock that the soak can step. Call `follow` before importing anything that keeps the real one."""
 
-import os
 import time
 from pathlib import Path
 
 
 def follow(link: Path) -> None:
     real = time.time
-    time.time = lambda: real() + float(os.readlink(link))
+    time.time = lambda: real() + float(link.readlink().name)
 
 
 def step(link: Path, offset_s: float) -> None:

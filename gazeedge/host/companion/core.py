@@ -455,6 +455,7 @@ class Companion:
     async def _forget_span(self, span: ForgetRecordings) -> int:
         """The other files are tried even if the open one fails. On the recorder's thread, none is opened meanwhile."""
         try:
+            await self.recorder.flush()  # which opens a file that is to be continued
             samples = await self.recorder.forget(span.start_s, span.end_s)
         finally:
             elsewhere = await self.recorder.with_writer(
