@@ -12,7 +12,7 @@ from gazeedge.host.recording.database import decoding
 from gazeedge.host.recording.reader import MIN_STEP_S, Boot, Recording
 from gazeedge.records import Status
 
-PAGE_ROWS = 2048
+PAGE_ROWS = 4096
 
 # Arrays of one length, by name. Samples have the names of the recording's `samples` view. They are all floats, with NaN
 # for a missing value, and `status` and `source` are their stored codes.

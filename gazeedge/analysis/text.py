@@ -3,10 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
 from pathlib import Path
-
-import numpy as np
 
 from gazeedge.errors import UserError
 from gazeedge.host.recording.database import refuse_as_output
@@ -47,26 +44,6 @@ def quoted(*texts: str) -> str:
 
 def number(value: float | None, decimals: int) -> str:
     return "" if value is None or value != value else f"{value:.{decimals}f}"
-
-
-def numbers(values: np.ndarray, decimals: int, missing: str = "") -> list[str]:
-    if np.isnan(values).all():
-        return [missing] * len(values)
-    return (f"%.{decimals}f " * len(values) % tuple(values.tolist())).replace("nan", missing).split(" ")[:-1]
-
-
-def words(codes: np.ndarray, names: Sequence[str], missing: str = "") -> list[str]:
-    """Each code's name. NaN and -1 are missing."""
-    return np.array([*names, missing], object)[np.where(np.isnan(codes), -1, codes).astype(int)].tolist()
-
-
-def flags(values: np.ndarray, missing: str = "") -> list[str]:
-    return words(values, "01", missing)
-
-
-def lines(columns: Iterable[list[str]], separator: str = ",") -> str:
-    text = "\n".join(map(separator.join, zip(*columns, strict=True)))
-    return f"{text}\n" if text else ""
 
 
 def table_kind(path: Path) -> str | None:

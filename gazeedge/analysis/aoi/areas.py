@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -78,11 +79,11 @@ def depth_px(corners_px: Sequence[Point], x_px: np.ndarray, y_px: np.ndarray) ->
     return np.where(inside, 1, -1) * np.maximum(np.sqrt(nearest), 1e-9)
 
 
-def inner_radius_px(area: Area) -> float:
-    """The radius of the largest circle that fits inside, to about 2% of the area's size."""
-    left_px, top_px, width_px, height_px = area.box_px()
-    steps = np.linspace(0, 1, 41)
-    return float(depth_px(area.corners_px, *np.meshgrid(left_px + steps * width_px, top_px + steps * height_px)).max())
+@lru_cache(1024)
+def inner_radius_px(corners_px: tuple[Point, ...]) -> float:
+    """The radius of the largest circle that fits inside the polygon, to about 2% of its size."""
+    x_px, y_px = np.linspace(np.min(corners_px, axis=0), np.max(corners_px, axis=0), 41).T
+    return float(depth_px(corners_px, *np.meshgrid(x_px, y_px)).max())
 
 
 def read_areas(path: Path) -> list[Area]:

@@ -37,7 +37,7 @@ class TrialDwell:
         self._edges_s = np.r_[0.0, inner_s, duration_s]
         radii_px = programs.inner_radii_px(trial.start_s, trial.end_s) if programs else {}
         for area in areas:
-            radii_px[area.name] = max(radii_px.get(area.name, 0), inner_radius_px(area))
+            radii_px[area.name] = max(radii_px.get(area.name, 0), inner_radius_px(area.corners_px))
         bins = len(self._edges_s) - 1
         self._tallies = {name: _Tally(radius_px, np.zeros((3, bins))) for name, radius_px in radii_px.items()}
         self._gaze_s, self._looks_s = np.zeros(bins), np.zeros(bins)

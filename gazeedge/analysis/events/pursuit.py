@@ -18,9 +18,16 @@ STILL_CONTEXT, MOVING_CONTEXT = 1.8, 2.1  # the neighbours' mean of log(1 + (slo
 def is_pursuit(
     start_s: np.ndarray, duration_s: np.ndarray, speed_deg_s: np.ndarray, error_deg_s: np.ndarray
 ) -> np.ndarray:
-    """Takes each interval's fitted speed, and the standard error of its slope along one axis."""
+    """Takes each interval's fitted speed, and the standard error of its slope along one axis.
+
+    The intervals may span up to 40 minutes, beyond which the weights overflow.
+    """
     slope_sd = speed_deg_s / np.hypot(NOISE_INFLATION * error_deg_s, DRIFT_DEG / duration_s)
-    after_s = start_s[:, None] - (start_s + duration_s)
-    weights = np.exp(-np.maximum(np.maximum(after_s, after_s.T), 0) / CONTEXT_S) * duration_s
-    context = weights @ np.log1p(np.minimum(slope_sd, CLEAR_SD) ** 2) / weights.sum(axis=1)
+    terms = np.array([np.log1p(np.minimum(slope_sd, CLEAR_SD) ** 2), np.ones(len(start_s))]) * duration_s
+    # Weights fall off with the time between two intervals. That factorises into running sums.
+    starts, ends = np.exp((start_s - start_s[0]) / CONTEXT_S), np.exp((start_s - start_s[0] + duration_s) / CONTEXT_S)
+    sums = terms.copy()
+    sums[:, 1:] += np.cumsum(terms * ends, axis=1)[:, :-1] / starts[1:]
+    sums[:, :-1] += np.cumsum((terms / starts)[:, ::-1], axis=1)[:, -2::-1] * ends[:-1]
+    context = sums[0] / sums[1]
     return slope_sd > np.interp(context, (STILL_CONTEXT, MOVING_CONTEXT), (CLEAR_SD, LEVEL_SD))

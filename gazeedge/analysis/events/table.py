@@ -1,5 +1,6 @@
 """The table that `gazeedge events` writes."""
 
+import math
 import shutil
 from functools import partial
 from pathlib import Path
@@ -7,11 +8,12 @@ from pathlib import Path
 from gazeedge.analysis.batch import progress
 from gazeedge.analysis.batch.outputs import Task, in_parts
 from gazeedge.analysis.batch.sources import Selection, Source
+from gazeedge.analysis.cells import lines, numbers, words
 from gazeedge.analysis.clock import Clock
 from gazeedge.analysis.columns import length, take
 from gazeedge.analysis.events.labels import KIND_NAMES
 from gazeedge.analysis.events.stream import stretches
-from gazeedge.analysis.text import lines, numbers, quoted, refuse_other_kind, words
+from gazeedge.analysis.text import quoted, refuse_other_kind
 from gazeedge.analysis.timeline import Timeline
 from gazeedge.analysis.trials import TrialSource, trial_indexes
 from gazeedge.files import atomic_file
@@ -41,7 +43,7 @@ def write_events(
 
 
 def _write_part(trial_source: TrialSource, visitors: bool, source: Source, folder: Path) -> None:
-    with open_released(source.path) as recording, (folder / _PART).open("w", encoding="utf-8", newline="") as file:
+    with open_released(source.path) as recording, (folder / _PART).open("wb") as file:
         trials, clock = trial_source.trials(source, recording), Clock(recording)
         labels = [quoted(source.participant, source.name, str(trial.number), trial.stimulus) for trial in trials]
         for samples, found in stretches(recording, Timeline(recording).period_s):
@@ -52,6 +54,6 @@ def _write_part(trial_source: TrialSource, visitors: bool, source: Source, folde
             columns.append(
                 words(trial_indexes(trials, start_s), labels, quoted(source.participant, source.name, "", ""))
             )
-            columns.append([""] * len(start_s) if source.capture_time else numbers(clock.utc_s(start_s), 6))
+            columns.append(numbers(start_s * math.nan if source.capture_time else clock.utc_s(start_s), 6))
             file.write(lines(columns))
             progress.advance(length(samples))

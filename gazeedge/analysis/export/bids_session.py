@@ -14,6 +14,7 @@ import numpy as np
 from msgspec import Struct
 
 from gazeedge.analysis.batch import progress
+from gazeedge.analysis.cells import lines, numbers, words
 from gazeedge.analysis.columns import Columns, length, runs, take
 from gazeedge.analysis.events.labels import KIND_NAMES
 from gazeedge.analysis.events.stream import Stretch, stretches
@@ -22,7 +23,7 @@ from gazeedge.analysis.export.bids_columns import CYCLOPEAN, EVENT_COLUMNS, MOVE
 from gazeedge.analysis.export.gaze import ExportOptions, cells, gaze_columns, stored_names
 from gazeedge.analysis.export.resampling import first_tick, padded, resampled
 from gazeedge.analysis.histogram import LogHistogram
-from gazeedge.analysis.text import as_text, flags, lines, number, numbers, words
+from gazeedge.analysis.text import as_text, number
 from gazeedge.analysis.timeline import Timeline
 from gazeedge.analysis.trials import Trial
 from gazeedge.analysis.validations import mean_accuracy_deg, measuring_points
@@ -30,7 +31,7 @@ from gazeedge.host.recording import schema
 from gazeedge.host.recording.reader import Recording
 
 MAX_PADDED_S = 60.0  # a longer gap ends a run
-GZIP_LEVEL = 2  # level 4 takes twice as long, for files a tenth smaller
+GZIP_LEVEL = 1  # compressing is still a third of the work
 MISSING = "n/a"
 
 _ESCAPES = str.maketrans({"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"})
@@ -116,14 +117,12 @@ class SessionWriter:
                 columns = {name: cells(rows, name, MISSING) for name in self._names - {"t_s"}}
                 columns["t_s"] = numbers(rows["t_s"] * 1000, 3)
                 for eye, file in files:
-                    file.write(lines((columns[source] for source, _ in eye.columns.values()), "\t").encode())
+                    file.write(lines((columns[source] for source, _ in eye.columns.values()), "\t"))
 
     def _noting(self, run: _Run, parts: Iterable[Stretch], movements: gzip.GzipFile) -> Iterator[Columns]:
         """Pass the gaze on, writing its eye movements and tallying the viewing distance."""
         for samples, events in parts:
-            movements.write(
-                _movement_lines(events if self._visitors else take(events, events["visitor"] == 0)).encode()
-            )
+            movements.write(_movement_lines(events if self._visitors else take(events, events["visitor"] == 0)))
             gaze = gaze_columns(samples, self._names, self._visitors)
             run.distances_mm.add_all(gaze["eye_z_mm"])
             yield gaze
@@ -184,13 +183,13 @@ class SessionWriter:
         return f"{kind}; recomputed {recomputed}" if recomputed else kind
 
 
-def _movement_lines(events: Columns) -> str:
+def _movement_lines(events: Columns) -> bytes:
     columns = [
         numbers(events["start_s"] * 1000, 3),
         numbers(events["duration_s"], 6),
         words(events["kind"], KIND_NAMES),
     ]
     columns += [numbers(events[name], 2, MISSING) for name in ("x_px", "y_px")]
-    columns += [flags(events[name]) for name in ("visitor", "second_face")]
+    columns += [numbers(events[name], 0) for name in ("visitor", "second_face")]
     columns += [numbers(events[name], 2, MISSING) for name in ("amplitude_deg", "speed_deg_s", "pupil_mm")]
     return lines(columns, "\t")

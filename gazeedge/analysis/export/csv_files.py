@@ -6,10 +6,11 @@ from itertools import chain, islice
 from pathlib import Path
 
 from gazeedge.analysis.batch.sources import Source
+from gazeedge.analysis.cells import lines, numbers, words
 from gazeedge.analysis.clock import Clock
 from gazeedge.analysis.export.annotations import Annotation, annotations
 from gazeedge.analysis.export.gaze import ExportOptions, cells, gaze_pages
-from gazeedge.analysis.text import as_text, lines, number, numbers, quoted, refuse_other_kind, table_kind, words
+from gazeedge.analysis.text import as_text, number, quoted, refuse_other_kind, table_kind
 from gazeedge.analysis.timeline import Timeline
 from gazeedge.analysis.trials import trial_indexes
 from gazeedge.captures import gazefile
@@ -28,8 +29,9 @@ def export_csv(source: Source, output: Path, options: ExportOptions) -> None:
         trials, clock = options.trials.trials(source, recording), Clock(recording)
         labels = [quoted(source.participant, str(trial.number), trial.stimulus) for trial in trials]
         ticked, dated = options.rate_hz is not None, not source.capture_time
-        with scratch.open("w", encoding="utf-8", newline="") as file:
-            print(*gazefile.COLUMNS, *TRIAL_COLUMNS, *["t_ms"] * ticked, *["utc_s"] * dated, sep=",", file=file)
+        header = (*gazefile.COLUMNS, *TRIAL_COLUMNS, *["t_ms"] * ticked, *["utc_s"] * dated)
+        with scratch.open("wb") as file:
+            file.write(f"{','.join(header)}\n".encode())
             for gaze in gaze_pages(recording, options):
                 columns = [cells(gaze, name) for name in gazefile.COLUMNS]
                 columns.append(words(trial_indexes(trials, gaze["t_s"]), labels, quoted(source.participant, "", "")))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazeedge.analysis import text
 from gazeedge.analysis.batch import progress
+from gazeedge.analysis.cells import Cells, numbers, words
 from gazeedge.analysis.columns import Columns, length, pages
 from gazeedge.analysis.export.resampling import resampled
 from gazeedge.analysis.timeline import Timeline
@@ -25,7 +25,7 @@ WORDS = {
 }
 
 _STORED_AS = {"second_face": "faces"} | {f"{eye}_pupil_px": f"{eye}_pupil_diameter_px" for eye in ("right", "left")}
-_DECIMALS = {"t_s": 6, "fixation": 0}
+_DECIMALS = {"t_s": 6, **dict.fromkeys(("fixation", *FLAGS), 0)}
 
 
 class ExportOptions(NamedTuple):
@@ -62,13 +62,11 @@ def gaze_pages(recording: Recording, options: ExportOptions) -> Iterator[Columns
     return _explained(resampled(frames(), timeline.period_s, options.rate_hz), timeline)
 
 
-def cells(gaze: Columns, name: str, missing: str = "") -> list[str]:
+def cells(gaze: Columns, name: str, missing: str = "") -> Cells:
     """One column, as `gazefile.cells` writes it."""
     if name in WORDS:
-        return text.words(gaze[name], WORDS[name], missing)
-    if name in FLAGS:
-        return text.flags(gaze[name], missing)
-    return text.numbers(gaze[name], _DECIMALS.get(name, 2), missing)
+        return words(gaze[name], WORDS[name], missing)
+    return numbers(gaze[name], _DECIMALS.get(name, 2), missing)
 
 
 def _explained(ticks: Iterable[Columns], timeline: Timeline) -> Iterator[Columns]:

@@ -15,7 +15,7 @@ from gazeedge.host.recording.release import open_released
 
 
 def write_report(source: Source, output: Path) -> None:
-    from gazeedge.analysis.report.charts import COLOURS, charts  # slow to import, and a folder's table has none
+    from gazeedge.analysis.report.charts import COLOURS, charts  # it loads OpenCV, and a folder's table has none
 
     refuse_other_kind(output, None)
     with open_released(source.path) as recording, atomic_file(output) as scratch:

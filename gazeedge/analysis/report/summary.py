@@ -27,7 +27,7 @@ HEAT_COLUMNS = 128
 SCAN_PATH_FIXATIONS = 30
 STEPS_PER_DOUBLING = 4  # of the convergence curve's time axis
 CLICK_COMPANY_S = 0.5  # a second face this near to a click makes it doubtful whose the click was
-DIRECTION_EDGES_DEG = np.arange(-90.0, 91.0, 2.0)
+DIRECTION_EDGES_DEG = np.arange(-90.0, 91.0, 2.0), np.arange(-60.0, 61.0, 2.0)  # rightwards and upwards
 
 
 class Summary:
@@ -47,7 +47,7 @@ class Summary:
         self.converged_after_s: float | None = None
         width_px, height_px = self.header.rig.screen.size_px
         self.heat_s = np.zeros((max(1, round(HEAT_COLUMNS * height_px / width_px)), HEAT_COLUMNS))
-        self.beyond_s = np.zeros((len(DIRECTION_EDGES_DEG) - 1,) * 2)  # looks off the screen: rightwards by upwards
+        self.beyond_s = np.zeros([len(edges) - 1 for edges in DIRECTION_EDGES_DEG])  # looks off the screen
         self.scan_path: deque[list[float]] = deque(maxlen=SCAN_PATH_FIXATIONS)  # x, y and duration
         self.validations = by_validation(measuring_points(recording))
 
