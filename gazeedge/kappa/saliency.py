@@ -17,30 +17,28 @@ BLANK_CONTRAST = 6.0  # grey levels between the map's most different cells
 
 def saliency_of(image_bgr: np.ndarray, t_s: float, method: SaliencyMethod = "objects") -> Saliency:
     """The map of a still picture that fills the screen: its ink if it is a page, or else its saliency."""
-    if method == "objects":
-        image_bgr = working_copy(image_bgr)
-        if (cells := ink.page_ink(cv2.cvtColor(image_bgr, cv2.COLOR_BGR2GRAY))) is not None:
-            return Saliency(t_s, "picture", *cells.shape, cells.tobytes(), content="page")
+    return (method == "objects" and page_map(ink.working_grey(image_bgr), t_s)) or scene_map(image_bgr, t_s, method)
+
+
+def page_map(working_grey: np.ndarray, t_s: float) -> Saliency | None:
+    """None if the picture is no page."""
+    cells = ink.page_ink(working_grey)
+    return None if cells is None else Saliency(t_s, "picture", *cells.shape, cells.tobytes(), content="page")
+
+
+def scene_map(image_bgr: np.ndarray, t_s: float, method: SaliencyMethod) -> Saliency:
+    """The picture may have a fourth channel, as screenshots do."""
     height, width = image_bgr.shape[:2]
     columns, rows = (max(8, round(MAP_SIDE * side / max(width, height))) for side in (width, height))
-    if width >= 14 * columns:
-        image_bgr = cv2.resize(image_bgr, (width // 2, max(1, height // 2)))
+    while image_bgr.shape[1] >= 14 * columns and len(image_bgr) > 1:  # OpenCV halves far quicker than it averages
+        image_bgr = cv2.resize(image_bgr, (image_bgr.shape[1] // 2, len(image_bgr) // 2))
     picture = cv2.resize(image_bgr, (4 * columns, 4 * rows), interpolation=cv2.INTER_AREA)
+    picture = cv2.cvtColor(picture, cv2.COLOR_BGRA2BGR)
     if np.ptp(_shrunk(picture, 4).reshape(-1, 3), axis=0).max() < BLANK_CONTRAST:
         return Saliency(t_s, "blank")
     density = _object_saliency(picture) if method == "objects" else graph_based_saliency(picture, (columns, rows))
     cells = np.rint(density * (255 / density.max())).astype(np.uint8)
     return Saliency(t_s, "picture", rows, columns, cells.tobytes(), content="scene")
-
-
-def working_copy(image_bgr: np.ndarray) -> np.ndarray:
-    """With three channels, and its longer side near `ink.WORKING_SIDE_PX`."""
-    while max(image_bgr.shape) >= 2 * ink.WORKING_SIDE_PX:  # OpenCV halves several times quicker than it averages
-        image_bgr = cv2.resize(image_bgr, (max(1, image_bgr.shape[1] // 2), max(1, image_bgr.shape[0] // 2)))
-    scale = ink.WORKING_SIDE_PX / max(image_bgr.shape)
-    if not 0.7 < scale < 1.3:
-        image_bgr = cv2.resize(image_bgr, [max(8, round(side * scale)) for side in image_bgr.shape[1::-1]])
-    return cv2.cvtColor(image_bgr, cv2.COLOR_BGRA2BGR) if image_bgr.shape[2] == 4 else image_bgr
 
 
 def _object_saliency(picture_bgr: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from gazeedge.kappa import ink, motion
-from gazeedge.kappa.saliency import SaliencyMethod, saliency_of, working_copy
+from gazeedge.kappa.saliency import SaliencyMethod, page_map, scene_map
 from gazeedge.kappa.stimulus_history import FILM_CUTS, FILM_S
 from gazeedge.records import Saliency
 
@@ -38,28 +38,31 @@ class ScreenMapper:
             changed, self._run = changed or self._run > FILM_CUTS, 0
             self._frames.clear()
         self._changed_s = t_s
-        in_film = self._run >= FILM_CUTS and self._method == "objects"
+        in_film = self._run >= FILM_CUTS
         if in_film and t_s - self._frames[-1][0] < FILM_INTERVAL_S:
             self._run = max(self._run, FILM_CUTS + 1)
             return None
-        picture = working_copy(image_bgr)
-        grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
-        if in_film and (self._run % PAGE_CHECK_EVERY or ink.page_ink(grey) is None):
-            saliency = self._of_motion(grey)
+        grey = ink.working_grey(image_bgr)
+        may_be_page = self._method == "objects" and not (in_film and self._run % PAGE_CHECK_EVERY)
+        if saliency := page_map(grey, t_s) if may_be_page else None:
+            saliency, self._run = replace(saliency, changed=changed or in_film), 0
         else:
-            saliency = replace(saliency_of(picture, t_s, self._method), changed=changed or in_film)
-        self._run = 0 if saliency.content == "page" or self._method != "objects" else self._run + 1
-        self._frames.append((t_s, _small(grey)))
+            small = cv2.resize(grey, motion.WORKING_SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
+            if in_film:
+                saliency = self._of_motion(small, ink.subtitle_ink(grey, motion.MAP_SIZE))
+            else:
+                saliency = replace(scene_map(image_bgr, t_s, self._method), changed=changed)
+            self._run += self._method == "objects"
+            self._frames.append((t_s, small))
         if not saliency.changed and self._last and _same_page(self._last, saliency):
             return None
         self._last = saliency
         return saliency
 
-    def _of_motion(self, grey: np.ndarray) -> Saliency:
+    def _of_motion(self, after: np.ndarray, subtitles: np.ndarray) -> Saliency:
         """For the moment of the picture before this one."""
         (_, before), (t_s, now) = self._frames
-        density = motion.motion_at(before, now, _small(grey))
-        subtitles = ink.subtitle_ink(grey, motion.MAP_SIZE)
+        density = motion.motion_at(before, now, after)
         if subtitles.any():  # they get as much as all that moves
             density += subtitles * (max(float(density.sum()), 1.0) / float(subtitles.sum()))
         cells = np.rint(density * (255 / max(float(density.max()), 1e-6))).astype(np.uint8)
@@ -70,7 +73,3 @@ def _same_page(first: Saliency, second: Saliency) -> bool:
     if not first.content == second.content == "page":
         return False
     return cv2.norm(first.grid(), second.grid(), cv2.NORM_L1) < SAME_INK * cv2.norm(first.grid(), cv2.NORM_L1)
-
-
-def _small(grey: np.ndarray) -> np.ndarray:
-    return cv2.resize(grey, motion.WORKING_SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
