@@ -41,7 +41,7 @@ def page_ink(grey: np.ndarray) -> np.ndarray | None:
     # A line is a band of ink with plain background above and below it.
     busy = cv2.dilate(_above(across, FLAT_CONTRAST), _box(WORD_GAP_PX, 1))
     thick = cv2.morphologyEx(busy, cv2.MORPH_OPEN, _box(WORD_GAP_PX + 2, TALLEST_LINE_PX))
-    lines = cv2.morphologyEx(ink & ~thick, cv2.MORPH_OPEN, _box(SHORTEST_LINE_PX, 3))
+    lines = cv2.morphologyEx(cv2.subtract(ink, thick), cv2.MORPH_OPEN, _box(SHORTEST_LINE_PX, 3))
     line_px = cv2.countNonZero(lines)
     if (
         line_px <= LEAST_LINE_SHARE * cv2.countNonZero(ink)

@@ -142,7 +142,7 @@ class KappaLearner:
         self._settled_posterior, self.settled_belief = self._posterior, self.belief
         self._prior_odds, self._suspected, self.changed, self.change_radius_deg = prior_odds, False, False, 0.0
         # A channel that the others have overruled must not unseat them as soon as they fall silent.
-        self._overruled = {
+        self._overruled: dict[Channel, float] = {
             name: min(1.0, channel.model.misleading * float(np.sum(self._posterior / channel.factor())))
             for name, channel in self.channels.items()
             if channel.count and name not in ("clicks", "targets", "centre")

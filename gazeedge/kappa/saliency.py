@@ -23,7 +23,9 @@ def saliency_of(image_bgr: np.ndarray, t_s: float, method: SaliencyMethod = "obj
 def page_map(working_grey: np.ndarray, t_s: float) -> Saliency | None:
     """None if the picture is no page."""
     cells = ink.page_ink(working_grey)
-    return None if cells is None else Saliency(t_s, "picture", *cells.shape, cells.tobytes(), content="page")
+    if cells is None:
+        return None
+    return Saliency(t_s, "picture", ink.MAP_ROWS, ink.MAP_COLUMNS, cells.tobytes(), content="page")
 
 
 def scene_map(image_bgr: np.ndarray, t_s: float, method: SaliencyMethod) -> Saliency:

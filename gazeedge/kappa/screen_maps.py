@@ -66,7 +66,8 @@ class ScreenMapper:
         if subtitles.any():  # they get as much as all that moves
             density += subtitles * (max(float(density.sum()), 1.0) / float(subtitles.sum()))
         cells = np.rint(density * (255 / max(float(density.max()), 1e-6))).astype(np.uint8)
-        return Saliency(t_s, "picture", *cells.shape, cells.tobytes(), changed=False, content="motion")
+        columns, rows = motion.MAP_SIZE
+        return Saliency(t_s, "picture", rows, columns, cells.tobytes(), changed=False, content="motion")
 
 
 def _same_page(first: Saliency, second: Saliency) -> bool:
