@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-CAPACITY = 16  # a guess: for a month of saves, going back then loses at most about as long again as was asked for
+CAPACITY = 16  # a guess: after a month of saves, going back loses at most three times what was asked for
 _FORMAT = "1"
 
 
