@@ -35,7 +35,8 @@ BARE = "import sqlite3, sys\nfor row in sqlite3.connect(sys.argv[1]).execute('SE
 # A child's peak memory starts from its parent's, so each command is run from a small process, which reports on it.
 MEASURE = (
     "import resource, subprocess, sys\nsubprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)\n"
-    "usage = resource.getrusage(resource.RUSAGE_CHILDREN)\nprint(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)"
+    "usage = resource.getrusage(resource.RUSAGE_CHILDREN)\n"
+    "print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)"
 )
 COMMANDS = {
     "CSV": ("export", "--format", "csv", "-o", "gaze.csv"),
@@ -75,8 +76,8 @@ def write_recording(path: Path, minutes: int) -> None:
         steps = {"sequence": 60 * RATE_HZ, "t_s": 60, "device_s": 60, "fixation": 1000}
         names = [row[1] for row in connection.execute("PRAGMA table_info(packed_samples)")]
         later = ", ".join(f"{name} + ?1 * {steps[name]}" if name in steps else name for name in names)
-        repeat = f"INSERT INTO packed_samples SELECT {later} FROM packed_samples WHERE boot = 1 AND sequence < {60 * RATE_HZ}"
-        connection.executemany(repeat, [(minute,) for minute in range(1, minutes)])
+        repeat = f"INSERT INTO packed_samples SELECT {later} FROM packed_samples WHERE boot = 1 AND sequence < ?2"
+        connection.executemany(repeat, [(minute, 60 * RATE_HZ) for minute in range(1, minutes)])
 
 
 def bench_exports(folder: Path, minutes: int) -> None:

@@ -3,7 +3,6 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 
 import numpy as np
 
@@ -36,14 +35,14 @@ def pages(
     last_s, numbers = -math.inf, sample_rows.FixationNumbers()
     for boot in recording.boots:
         first, last = _sequence_at(recording, boot, start_s), _sequence_at(recording, boot, end_s) - 1
-        while rows := recording.rows(query, boot.number, first, last):
+        while len(cells := recording.cells(query, boot.number, first, last)):
             with decoding(recording.path):
-                page = _decoded(names, rows)
-            page["boot"] = np.full(len(rows), float(boot.number))
+                page = _decoded(names, cells)
+            page["boot"] = np.full(length(page), float(boot.number))
             _make_rising(page["t_s"], last_s)
             if "fixation" in page:
                 _renumber(page, boot, numbers)
-            first, last_s = rows[-1][0] + 1, page["t_s"][-1]
+            first, last_s = int(page["sequence"][-1]) + 1, page["t_s"][-1]
             yield page
 
 
@@ -69,9 +68,8 @@ def runs(keys: np.ndarray) -> Iterator[slice]:
     return map(slice, edges[:-1], edges[1:]) if len(keys) else iter(())
 
 
-def _decoded(names: list[str], rows: list[tuple[float | None, ...]]) -> Columns:
-    cells = np.fromiter(chain.from_iterable(rows), float, len(rows) * len(names)).reshape(-1, len(names))
-    page = dict(zip(names, np.ascontiguousarray(cells.T), strict=True))
+def _decoded(names: list[str], cells: np.ndarray) -> Columns:
+    page = dict(zip(names, cells.reshape(-1, len(names)).T.copy(), strict=True))
     for name in _IN_THOUSANDTHS.intersection(names):
         page[name] /= 1000
     for name in _CODE_COUNTS.keys() & names:
