@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from gazeedge.captures.capture import open_capture
+from gazeedge.captures.video import read_video
 from gazeedge.vision.ocular.detector import detect_eye
 from gazeedge.vision.ocular.follower import PupilTracker, expected_glint_gap_px
 
@@ -99,3 +100,36 @@ def test_rendered_video(shared_data, name, max_error_px, min_found):
     assert whole.any(axis=1).mean() > min_found
     assert np.nanmax(distances_px[..., 1:]) < 1  # no wrong glint
     assert np.nanmax(distances_px[blinks, :, 0]) < 1  # no pupil invented in a blink
+
+
+def test_irises_frames_and_shadows_are_seldom_taken_for_the_pupil(shared_data):
+    """In these crops an iris spans a quarter to a third of the side. The authors' points are several pixels off."""
+    folder, right, irises, elsewhere = shared_data / "pupils-mrl", 0, 0, 0
+    for row in read_rows(folder / "labels.csv"):
+        image = cv2.imread(str(folder / row["file"]), cv2.IMREAD_GRAYSCALE)
+        if pupil := detect_eye(image).pupil:
+            labelled_px = [float(row[f"pupil_{axis}"] or "nan") for axis in "xy"]
+            is_near, is_large = (
+                math.dist(pupil.centre_px, labelled_px) < len(image) / 10,
+                pupil.axes_px[0] > len(image) / 5,
+            )
+            right, irises, elsewhere = (
+                right + (is_near and not is_large),
+                irises + (is_near and is_large),
+                elsewhere + (not is_near),
+            )
+    print(f"\n{right} pupils, {irises} irises, and {elsewhere} away from the label or in a shut eye")
+    assert right >= 60
+    assert irises <= 4
+    assert elsewhere <= 8
+
+
+def test_a_followed_pupil_is_the_one_that_a_still_shows(shared_data):
+    follower, ratios = PupilTracker(), []
+    for t_s, frame in islice(read_video(shared_data / "video-itu" / "eye6.mp4"), 380, None):
+        still = detect_eye(frame).pupil
+        followed = follower.follow(frame, t_s, still.centre_px if still else (106.0, 80.0), 4.0, (10.0, 0.0))
+        if still and followed.pupil_px:
+            ratios.append(followed.pupil_diameter_px / still.axes_px[0])
+    assert len(ratios) > 100
+    assert max(ratios) < 1.15

@@ -185,3 +185,17 @@ def test_the_expected_gap_comes_from_the_rig():
     # A convex mirror of radius 7.8 mm puts each light's image half its angle from the camera.
     assert expected_glint_gap_px(rig, (0, 40, 600)) == pytest.approx((-7.8 * 0.27 * 2319 / 607, 0), abs=0.1)
     assert expected_glint_gap_px(Rig(rig.screen, camera), (0, 40, 600)) is None
+
+
+@pytest.mark.parametrize("blur_px", [0.8, 1.7])
+def test_in_poor_light_noise_is_not_taken_for_glints_and_the_doubt_holds_the_error(blur_px):
+    follower, held = PupilTracker(), []
+    for i in range(20):
+        eye = DrawnEye(blur_px=blur_px, noise=16, seed=i)
+        found = follower.follow(eye.image(), i / 30, eye.middle_px, eye.px_per_mm, (GAP_MM * eye.px_per_mm, 0.0))
+        if found.glint0_px and found.glint1_px:
+            misses_px = np.subtract((found.pupil_px, found.glint0_px, found.glint1_px), (eye.pupil_px, *eye.glints_px))
+            assert np.abs(misses_px).max() < 1
+            held.append(np.linalg.norm(misses_px[0] - misses_px[1:].mean(axis=0)) < 3 * found.doubt_px)
+    assert len(held) >= 16
+    assert np.mean(held) >= 0.8

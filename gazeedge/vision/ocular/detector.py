@@ -12,13 +12,19 @@ from gazeedge.rig import Point
 from gazeedge.vision.numerics import kernel
 from gazeedge.vision.ocular import blur
 from gazeedge.vision.ocular.glint_matching import Glints, guess_glints
+from gazeedge.vision.ocular.noise import NO_NOISE, Noise
 from gazeedge.vision.ocular.outline import FINE_REACH, SHAPE_SD, Ellipse, Shape, confidence_in, trace
 from gazeedge.vision.ocular.reflections import MAX_SPOTS, Spot, remove_glare, take_spots
-from gazeedge.vision.ocular.search import MIN_SIDE_PX, search
+from gazeedge.vision.ocular.search import MIN_SIDE_PX, is_inside, search, search_inside
+from gazeedge.vision.ocular.surround import surround_of
 
+# Lengths in millimetres are those of usual eyes. The rest are fitted by trial to real and rendered ones.
 MIN_CONFIDENCE = 0.4
 NEW_CONFIDENCE = 0.5  # needed of a pupil that has not been seen a moment before
 MIN_SHARPNESS = 2.0  # with no reflection near it, a softer disc is more likely the shadow of a closed eye
+SOFT_CONFIDENCE, EVEN_IRIS = 0.75, 0.25  # unless it is this well outlined, and set in a ring this even
+DARK_IRIS = 2.0  # skin at this level of a Surround shows that the ring is no skin itself
+INNER_CONFIDENCE = 0.55  # needed of a pupil that only a search inside the iris found
 LOST_SUPPORT = 0.4
 BLURRED_PX = 3.5  # an edge this wide needs rays that look further out
 SOFT_PX = 2.8  # from this width on, faint glints or a small pupil are better modelled than traced
@@ -74,25 +80,66 @@ def detect_eye(image: np.ndarray) -> Eye:
         image = cv2.resize(image, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA)
     side = min(image.shape)
     for rough in islice(search(image, side / 32, side / 3.5), 2):
-        px_per_mm = rough.radius / TYPICAL_PUPIL_RADIUS_MM
-        found = examine(image, rough, px_per_mm)
-        if found and found.confidence > NEW_CONFIDENCE and (found.spots or found.sharpness > MIN_SHARPNESS):
+        found = _examine_unscaled(image, rough)
+        surround = surround_of(image, found.ellipse if found else rough)
+        if not surround.suits_a_pupil:
+            found = pupil_inside(image, found.ellipse if found else rough)
+        elif found and not (found.spots or found.sharpness > MIN_SHARPNESS):
+            is_clear = surround.unevenness < EVEN_IRIS and surround.skin > DARK_IRIS
+            found = found if is_clear and found.confidence > SOFT_CONFIDENCE else None
+        if found and _leaves_room_for_an_eye(found.ellipse, image.shape):
+            px_per_mm = found.ellipse.radius / TYPICAL_PUPIL_RADIUS_MM
             return found.eye(guess_glints(found.spots, found.ellipse[:2], px_per_mm), zoom)
     return Eye()
 
 
+def pupil_inside(image: np.ndarray, iris: Ellipse) -> PupilFit | None:
+    """The pupil in a dark disc that is no pupil itself, if the disc is an iris and its pupil can be seen."""
+    for rough in search_inside(image, iris):
+        found = _examine_unscaled(image, rough)
+        if not (found and found.confidence > INNER_CONFIDENCE and is_inside(found.ellipse, iris)):
+            continue
+        has_glint = any(math.dist(spot[:2], iris[:2]) < iris.radius for spot in found.spots)
+        if has_glint and _is_set_in_an_iris(image, found):  # lashes and shadows have darker middles too, but no glint
+            return found
+    return None
+
+
+def _is_set_in_an_iris(image: np.ndarray, found: PupilFit) -> bool:
+    surround = surround_of(image, found.ellipse)
+    return surround.suits_a_pupil and surround.skin > DARK_IRIS
+
+
+def _leaves_room_for_an_eye(pupil: Ellipse, shape: tuple[int, ...]) -> bool:
+    """Whether it is small enough, and far enough from the picture's edge, for most of an iris to be in view."""
+    height, width = shape
+    room_px = min(pupil.x, pupil.y, width - pupil.x, height - pupil.y)
+    return pupil.radius < min(shape) / 3.5 and room_px > max(1.2 * pupil.radius, 0.12 * min(shape))
+
+
+def _examine_unscaled(image: np.ndarray, rough: Ellipse) -> PupilFit | None:
+    found = examine(image, rough, rough.radius / TYPICAL_PUPIL_RADIUS_MM)
+    return found if found and found.confidence > NEW_CONFIDENCE else None
+
+
 def examine(
-    image: np.ndarray, guess: Ellipse, px_per_mm: float, shape: Shape | None = None, gap_px: Point | None = None
+    image: np.ndarray,
+    guess: Ellipse,
+    px_per_mm: float,
+    shape: Shape | None = None,
+    gap_px: Point | None = None,
+    noise: Noise = NO_NOISE,
 ) -> PupilFit | None:
     """Measures the pupil that overlaps most of a guess, and the spots around it.
 
     Given the expected step from glint 0 to glint 1, it also measures an eye that is badly out of focus.
+    With `noise`, the picture is smoothed first and faint spots are left out.
     """
     x, y, radius, stretch, shear = guess
     max_glint_radius = max(2.6, MAX_GLINT_RADIUS_MM * px_per_mm)
     reach = max(GLINT_REACH_MM * px_per_mm, 1.3 * radius)
     window, left, top = cut(image, (x, y), reach + 2 * max_glint_radius + 2)
-    grey, spots = window.astype(np.float32, order="C"), np.empty((MAX_SPOTS, len(Spot._fields)))
+    grey, spots = noise.smoothed(window), np.empty((MAX_SPOTS, len(Spot._fields)))
     shape = shape or guess.shape(SHAPE_SD)
     traced, quality, count = _measure(
         grey, (x - left, y - top, radius, stretch, shear), shape, reach, max_glint_radius, spots
@@ -101,7 +148,7 @@ def examine(
     confidence, contrast, sharpness, occlusion_factor, error_px = quality
     smear_px = edge_width - BLURRED_PX if edge_width > BLURRED_PX and sharpness < CLEAR_SHARPNESS else 0.0
     if gap_px and (smear_px or (edge_width > SOFT_PX and (count < 2 or sharpness < MIN_SHARPNESS))):
-        grey, model = window.astype(np.float32, order="C"), np.empty(blur.NUMBERS)
+        grey, model = noise.smoothed(window), np.empty(blur.NUMBERS)
         misfit, fit_error_px = blur.fit_blurred(grey, traced, shape, gap_px, BLURRED_REACH_MM * px_per_mm, model)
         if misfit < MAX_BLURRED_MISFIT and (
             found := _modelled(model, left, top, misfit, occlusion_factor, fit_error_px)
@@ -110,6 +157,7 @@ def examine(
     if not confidence >= MIN_CONFIDENCE:
         return None
     placed = [Spot(across + left, down + top, *rest) for across, down, *rest in spots[:count].tolist()]
+    placed = [spot for spot in placed if spot.peak > noise.min_peak]
     ellipse = Ellipse(x + left, y + top, radius, stretch, shear)
     return PupilFit(ellipse, confidence, contrast, sharpness, occlusion_factor, error_px, placed, smear_px)
 

@@ -8,25 +8,33 @@ import numpy as np
 from gazeedge.eye.optics import CORNEA_RADIUS_MM
 from gazeedge.records import EyeFeatures
 from gazeedge.rig import Point, Rig, Vector
-from gazeedge.vision.ocular.detector import MIN_SHARPNESS, NEW_CONFIDENCE, Eye, PupilFit, cut, examine
+from gazeedge.vision.ocular.detector import MIN_SHARPNESS, NEW_CONFIDENCE, Eye, PupilFit, cut, examine, pupil_inside
 from gazeedge.vision.ocular.glint_matching import NO_GLINTS, GlintMatcher
-from gazeedge.vision.ocular.outline import Ellipse, Shape
+from gazeedge.vision.ocular.noise import NO_NOISE, noise_in
+from gazeedge.vision.ocular.outline import Shape
 from gazeedge.vision.ocular.search import search
+from gazeedge.vision.ocular.surround import surround_of
 
+# Lengths in millimetres are those of usual eyes. The doubts are fitted to rendered eyes, and the rest are guesses.
 SEARCH_REACH_MM = 14.0  # from the predicted centre of the eye
 PUPIL_RADII_MM = (0.9, 5.5)  # as the cornea magnifies them, with room for an error in the scale
 MEMORY_S = 0.5  # for how long the last pupil says where to look and what to expect
-SURE_CONFIDENCE = 0.7
+IRIS_RADIUS_MM = 4.2  # a disc this large may be the iris
+SURE_CONFIDENCE, CLEARLY_BETTER = 0.7, 0.1
+NOISE_PERIOD_S, NOISE_REACH_MM = 0.5, 6.0
+RECHECK_S = 0.3  # between searches while the fit is poor
 MIN_CONTRAST = 0.2
 MAX_ERROR_MM = 0.06  # about 0.8° of gaze
 CLEAN_ERROR_PX = 0.035  # up to this it is only noise, which the tracker measures for itself
 CLEAN_DILUTION = 1.35  # the glints alone cause this much
-DOUBT_PER_ERROR, DOUBT_PER_DILUTION, DOUBT_PER_SMEAR = 1.8, 0.04, 0.4
+DOUBT_PER_ERROR, DOUBT_PER_DILUTION, DOUBT_PER_SMEAR, DOUBT_PER_SMOOTHING = 1.8, 0.04, 0.4, 0.08
 CLEAR_DILUTION = 1.7  # the pupil's shape is believed only when enough of its edge is in view
 STEADINESS = 0.015  # the expected change in that shape, in radii
 
 
 class PupilTracker:
+    """Returns one eye's pupil and glints in each frame, in image pixels, with the doubt in them."""
+
     def __init__(self) -> None:
         self.reset()
 
@@ -36,7 +44,8 @@ class PupilTracker:
         self._glints = NO_GLINTS
         self._matcher = GlintMatcher()
         self._last: PupilFit | None = None
-        self._last_t_s = -math.inf
+        self._noise = NO_NOISE
+        self._last_t_s = self._searched_s = self._noise_s = -math.inf
         self._shape: Shape | None = None
 
     @property
@@ -50,7 +59,9 @@ class PupilTracker:
         """The eye near `centre_px`. `glint_gap_px` is the expected step from glint 0 to glint 1; None if unlit."""
         if not 0 <= t_s - self._last_t_s < MEMORY_S:
             self._last, self._shape = None, None
-        self._found = found = self._find_pupil(frame, t_s - self._last_t_s, centre_px, float(px_per_mm), glint_gap_px)
+        if not 0 <= t_s - self._noise_s < NOISE_PERIOD_S:
+            self._noise, self._noise_s = noise_in(cut(frame, centre_px, NOISE_REACH_MM * px_per_mm)[0]), t_s
+        self._found = found = self._find_pupil(frame, t_s, centre_px, float(px_per_mm), glint_gap_px)
         if found is None:
             return EyeFeatures(centre_px=centre_px)
         x, y, radius, stretch, shear = found.ellipse
@@ -63,34 +74,54 @@ class PupilTracker:
                 self._shape = found.ellipse.shape(STEADINESS)
         diameter_px = 2 * (radius + math.hypot(stretch, shear))
         first_px, second_px = first[:2] if first else None, second[:2] if second else None
-        return EyeFeatures((x, y), first_px, second_px, diameter_px, centre_px, _doubt_px(found))
+        return EyeFeatures(
+            (x, y), first_px, second_px, diameter_px, centre_px, _doubt_px(found, self._noise.smoothing_px)
+        )
 
     def _find_pupil(
-        self, frame: np.ndarray, age_s: float, centre_px: Point, px_per_mm: float, gap_px: Point | None
+        self, frame: np.ndarray, t_s: float, centre_px: Point, px_per_mm: float, gap_px: Point | None
     ) -> PupilFit | None:
-        reach_px, last, quick = SEARCH_REACH_MM * px_per_mm, self._last, None
+        """From the last pupil if that fits well, and otherwise by a search.
+
+        A poor fit is searched again now and then too: a wrong outline would otherwise be its own next guess.
+        """
+        reach_px, last, age_s, quick = SEARCH_REACH_MM * px_per_mm, self._last, t_s - self._last_t_s, None
         if last and math.dist(last.ellipse[:2], centre_px) < reach_px:
-            quick = _vetted(examine(frame, last.ellipse, px_per_mm, self._shape, gap_px), last, age_s, px_per_mm)
-            if quick and quick.confidence > 0.75 * last.confidence:
+            quick = _vetted(
+                examine(frame, last.ellipse, px_per_mm, self._shape, gap_px, self._noise), last, age_s, px_per_mm
+            )
+            is_as_good = quick and quick.confidence > 0.75 * last.confidence
+            if quick and is_as_good and (quick.confidence > SURE_CONFIDENCE or t_s - self._searched_s < RECHECK_S):
                 return quick
+        self._searched_s = t_s
         window, left, top = cut(frame, centre_px, reach_px)
         rough = next(search(window, PUPIL_RADII_MM[0] * px_per_mm, PUPIL_RADII_MM[1] * px_per_mm), None)
+        if rough and rough.radius > IRIS_RADIUS_MM * px_per_mm and not surround_of(window, rough).suits_a_pupil:
+            inner = pupil_inside(window, rough)
+            rough = inner and inner.ellipse
         if rough is None:
             return quick
-        x, y, *size = rough
-        found = examine(frame, Ellipse(x + left, y + top, *size), px_per_mm, self._shape, gap_px)
-        found = _vetted(found, last, age_s, px_per_mm)
-        return found if found and (quick is None or found.confidence > quick.confidence) else quick
+        rough = rough._replace(x=rough.x + left, y=rough.y + top)
+        found = _vetted(examine(frame, rough, px_per_mm, self._shape, gap_px, self._noise), last, age_s, px_per_mm)
+        found = found if found and (quick is None or found.confidence > quick.confidence) else quick
+        if self._shape and (found is None or found.confidence < SURE_CONFIDENCE):
+            free = _vetted(examine(frame, rough, px_per_mm, None, gap_px, self._noise), None, age_s, px_per_mm)
+            if free and free.confidence > max(SURE_CONFIDENCE, found.confidence + CLEARLY_BETTER if found else 0.0):
+                self._shape = None  # it was the remembered shape that did not fit
+                return free
+        return found
 
 
-def _doubt_px(found: PupilFit) -> float:
+def _doubt_px(found: PupilFit, smoothing_px: float) -> float:
     """Neighbouring rays and frames share their errors, so a poor fit is further off than its standard error says.
 
-    And however well the visible edge fits, the hidden part is only guessed from the pupil's shape.
+    And however well the visible edge fits, the hidden part is only guessed from the pupil's shape. Smoothing
+    hides the noise from the fit, but does not take it out of the result.
     """
     misfit_px = DOUBT_PER_ERROR * max(0.0, found.error_px - CLEAN_ERROR_PX)
     hidden_px = DOUBT_PER_DILUTION * found.ellipse.radius * min(max(0.0, found.occlusion_factor - CLEAN_DILUTION), 1.0)
-    return round(math.hypot(misfit_px, hidden_px, DOUBT_PER_SMEAR * found.smear_px), 3)  # as it is recorded
+    blur_px = DOUBT_PER_SMEAR * found.smear_px + DOUBT_PER_SMOOTHING * smoothing_px
+    return round(math.hypot(misfit_px, hidden_px, blur_px), 3)  # as it is recorded
 
 
 def _vetted(found: PupilFit | None, last: PupilFit | None, age_s: float, px_per_mm: float) -> PupilFit | None:

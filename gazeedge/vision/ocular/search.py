@@ -4,18 +4,21 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from gazeedge.vision.numerics import kernel
 from gazeedge.vision.ocular.outline import SHAPE_SD, Ellipse, confidence_in, trace
 from gazeedge.vision.ocular.seeds import NOISE_FLOOR, Seed, centrality, find_seeds
 
+# Fitted by trial to real and drawn eyes.
 MIN_SIDE_PX = 12
 MIN_SEED_RADIUS_PX = 2.6
 MIN_CONFIDENCE = 0.25
 SURE_CONFIDENCE = 0.6
 SLANTS = ((-0.22, 0.0), (-0.08, 0.18), (-0.08, -0.18))  # stretch and shear in radii; a wide ellipse would fit a lid
 FULL_SIZE = 2.0  # a disc whose radius is under this many edge widths may be a speck of texture
+PUPILS_PER_IRIS, GLINT_PER_IRIS = (0.25, 0.37, 0.52), 0.2  # radii that are tried, and the largest taken for a glint
 
 
 class Candidate(NamedTuple):
@@ -45,6 +48,26 @@ def search(image: np.ndarray, min_radius_px: float, max_radius_px: float) -> Ite
     pupils = [outer for outer in candidates if not any(_is_iris_of(outer, inner) for inner in candidates)]
     for candidate in sorted(pupils, reverse=True):
         yield _slanted(grey, candidate)
+
+
+def search_inside(image: np.ndarray, iris: Ellipse) -> Iterator[Ellipse]:
+    """Rough outlines of a pupil near the middle of an iris, the likeliest first.
+
+    Such a pupil was passed over for being faint, or half filled by a glint, so the glints are taken out first.
+    """
+    side = 2 * round(GLINT_PER_IRIS * iris.radius) + 1
+    opening = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+    grey = cv2.morphologyEx(cv2.GaussianBlur(image.astype(np.float32), (0, 0), 0.7), cv2.MORPH_OPEN, opening)
+    near_centre = cv2.circle(np.zeros_like(image), (round(iris.x), round(iris.y)), round(0.3 * iris.radius), (1,), -1)
+    _, _, (x, y), _ = cv2.minMaxLoc(cv2.GaussianBlur(grey, (0, 0), 0.15 * iris.radius), near_centre)
+    outlines = [_outline_seed(grey, (float(x), float(y), size * iris.radius, 0.0, 0.0)) for size in PUPILS_PER_IRIS]
+    for ellipse, confidence, *_ in sorted(outlines, key=lambda outline: -outline[1]):
+        if confidence > MIN_CONFIDENCE:
+            yield Ellipse(*ellipse)
+
+
+def is_inside(pupil: Ellipse, iris: Ellipse) -> bool:
+    return 0.2 < pupil.radius / iris.radius < 0.65 and math.dist(pupil[:2], iris[:2]) < 0.35 * iris.radius
 
 
 def _slanted(grey: np.ndarray, candidate: Candidate) -> Ellipse:
