@@ -18,6 +18,7 @@ from gazeedge.link.udp import Alarm, Port, explained, send_all
 RETRY_S = 0.5
 ANSWER_TIMEOUT_S = 10.0
 FINISH_TIMEOUT_S = 3.0
+PARTICIPANT_CHANGED = "the participant has changed"
 _FINISH_POLL_S = 0.02
 
 
@@ -131,7 +132,7 @@ class HostLink:
     def set_participant(self, participant: str | None) -> None:
         """Connect afresh for another participant, not yet asking for gaze. No command or sample is carried over."""
         end = HostEnd(self.pairing.secret, participant, want_gaze=False)
-        self._hang_up("the participant has changed")
+        self._hang_up(PARTICIPANT_CHANGED)
         self._end = end
 
     def _hang_up(self, reason: str) -> None:

@@ -6,10 +6,10 @@ whatever else is owed. Either way the order is in the spool until it is settled.
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 from msgspec import Struct
 
@@ -17,25 +17,27 @@ from gazeedge.errors import UserError
 from gazeedge.host.client import Client
 from gazeedge.host.companion.orders.machine import ForgetRecordings, Order
 from gazeedge.host.companion.orders.sender import OrderSender
-from gazeedge.host.companion.orders.spool import OrderSpool
-from gazeedge.host.presence import NotRunning, find_companion, state_file, state_folder
+from gazeedge.host.presence import NotRunning, find_companion
 from gazeedge.host.state import OrderKind, OrderReport
-from gazeedge.link.clock import HostClock
 from gazeedge.link.commands import Forget, Pause
-from gazeedge.link.host import HostLink
-from gazeedge.link.host_end import NO_ANSWER
-from gazeedge.link.pairing import Pairing, default_pairing_path, load_pairing
+from gazeedge.link.pairing import default_pairing_path
 from gazeedge.study.forgetting import Outcome, forget_recordings
+from gazeedge.study.visit import (
+    ANSWER_S,
+    POLL_S,
+    ConnectionOptions,
+    Delivery,
+    Visit,
+    delivery_of,
+    on_a_visit,
+    own_orders,
+)
 
-POLL_S = 0.05
-ANSWER_S = 2.0  # a guess: a running companion, or a connected device, answers well within it
 STOP_TIMEOUT_S = 30.0
 FORGET_TIMEOUT_S = 600.0  # a long recording takes a while to rebuild
 NOT_ANSWERING = (
     "a companion is running but does not answer. It may be suspended, as by Ctrl-Z: continue it with `fg`, or end it"
 )
-
-T = TypeVar("T")
 
 
 class CompanionInfo(Struct, frozen=True):
@@ -46,29 +48,9 @@ class CompanionInfo(Struct, frozen=True):
     study: str | None
 
 
-class ConnectionOptions(Struct, frozen=True):
-    """How to get at the device."""
-
-    pairing: Path | None
-    wait_s: float
-
-
-class Delivery(Struct, frozen=True):
-    device: str | None  # its address, if this computer is paired
-    problem: str | None  # why it has not confirmed
-
-
 class Forgotten(Struct, frozen=True):
     files: Outcome
     delivery: Delivery
-
-
-def own_orders() -> OrderSpool:
-    """Version 0.1 named the spool after the computer's name, which may have changed any number of times."""
-    spool = OrderSpool(state_file("orders"))
-    for folder in state_folder().glob("companion-*.owed"):
-        spool.take_over(folder)
-    return spool
 
 
 def companion_condition() -> Literal["running", "not_answering", "not_running"]:
@@ -116,8 +98,8 @@ def pause(reach: ConnectionOptions) -> Delivery:
         with suppress(NotRunning if demo_only else UserError), Client(timeout_s=3 * ANSWER_S) as client:
             client.call("pause", {"on": True})
             if duty or demo_only:
-                return _delivery(duty and duty.device, _await_latest(client, "pause", reach.wait_s))
-    return _visit(reach, lambda visit: visit.deliver(visit.orders.give(Pause(True))))
+                return delivery_of(duty.device if duty else None, _await_latest(client, "pause", reach.wait_s))
+    return on_a_visit(reach, lambda visit: visit.deliver(visit.orders.give(Pause(True))))
 
 
 def resume(reach: ConnectionOptions) -> None:
@@ -130,8 +112,10 @@ def resume(reach: ConnectionOptions) -> None:
             with suppress(UserError):  # its outcome is read next
                 client.call("pause", {"on": False})
             if duty or _is_only_a_demo(reach):
-                delivery = _delivery(duty and duty.device, _await_latest(client, "resume", max(reach.wait_s, ANSWER_S)))
-    delivery = delivery or _visit(reach, _Visit.resume)
+                delivery = delivery_of(
+                    duty.device if duty else None, _await_latest(client, "resume", max(reach.wait_s, ANSWER_S))
+                )
+    delivery = delivery or on_a_visit(reach, Visit.resume)
     if delivery.problem:
         raise UserError(
             f"the device has not confirmed that it has resumed: {delivery.problem}. "
@@ -148,10 +132,10 @@ def forget(last_s: float, reach: ConnectionOptions) -> Forgotten:
         with suppress(UserError), Client(timeout_s=FORGET_TIMEOUT_S) as client:  # if it dies, we do its work
             if duty:
                 files = client.call("forget-everywhere", {"last_s": last_s + time.time() - end_utc_s}, Outcome)
-                return Forgotten(files, _delivery(duty.device, _await_latest(client, "forget", reach.wait_s)))
+                return Forgotten(files, delivery_of(duty.device, _await_latest(client, "forget", reach.wait_s)))
             in_demo = client.call("forget", {"last_s": last_s}, int)
 
-    async def work(visit: _Visit) -> Forgotten:
+    async def work(visit: Visit) -> Forgotten:
         now_s = visit.clock()
         start_s = now_s - max(0.0, time.time() - end_utc_s) - last_s
         order = None if _is_only_a_demo(reach) else visit.orders.give(Forget(start_s, now_s))
@@ -161,15 +145,15 @@ def forget(last_s: float, reach: ConnectionOptions) -> Forgotten:
         outcome = files.outcome(samples + in_demo, visit.orders)
         return Forgotten(outcome, await visit.deliver(order) if order else Delivery(None, None))
 
-    return _visit(reach, work)
+    return on_a_visit(reach, work)
 
 
 def deliver(order: Order, reach: ConnectionOptions) -> Delivery:
     """Wait for the device to confirm an order that is in the spool. If it does not, the order stays there."""
     if duty := running_duty():
         with suppress(UserError), Client(timeout_s=ANSWER_S) as client:
-            return _delivery(duty.device, _await_latest(client, order.kind, reach.wait_s, order.id))
-    return _visit(reach, lambda visit: visit.deliver(order))
+            return delivery_of(duty.device, _await_latest(client, order.kind, reach.wait_s, order.id))
+    return on_a_visit(reach, lambda visit: visit.deliver(order))
 
 
 class FileForgetter:
@@ -198,72 +182,6 @@ class FileForgetter:
         return outcome
 
 
-class _Visit:
-    """A command's own short connection to the device, as a guest who asks for no gaze."""
-
-    def __init__(self, reach: ConnectionOptions) -> None:
-        self.clock, self._wait_s = HostClock(), reach.wait_s
-        self.link: HostLink | None = None
-        self._unpaired = ""
-        try:
-            self.link = HostLink(
-                _pairing(reach), lambda event: self.orders.on_event(event), want_gaze=False, clock=self.clock
-            )
-        except UserError as error:
-            self._unpaired = str(error)
-        self.orders: OrderSender = OrderSender(self.link, self.clock, own_orders())
-        self.orders.poll()
-
-    async def deliver(self, order: Order) -> Delivery:
-        """Stays until everything owed has been answered, or the time is up."""
-        if self.link is None:
-            return Delivery(None, self._unpaired)
-        await self._until(lambda: all(each.personal or each.local or each.problem for each in self.orders.pending()))
-        return _delivery(self.link.pairing.address, self.orders.report(order), self.link.down_because)
-
-    async def resume(self) -> Delivery:
-        order = self.orders.give(Pause(False))  # it lapses, and takes back any pause that is owed
-        if self.link and await self._until(lambda: self.orders.connected):
-            order, self._wait_s = self.orders.give(Pause(False)), max(self._wait_s, ANSWER_S)
-        return await self.deliver(order) if self.orders.connected or not self.link else self._unreached()
-
-    def _unreached(self) -> Delivery:
-        assert self.link
-        return _delivery(self.link.pairing.address, None, self.link.down_because)
-
-    async def _until(self, holds: Callable[[], bool]) -> bool:
-        deadline_s = self.clock() + self._wait_s
-        while not holds() and self.clock() < deadline_s:
-            await asyncio.sleep(POLL_S)
-        return holds()
-
-
-def _visit(reach: ConnectionOptions, work: Callable[[_Visit], Awaitable[T]]) -> T:
-    async def run() -> T:
-        visit = _Visit(reach)
-        running = asyncio.create_task(visit.link.run()) if visit.link else None
-        try:
-            return await work(visit)
-        finally:
-            if running:
-                running.cancel()
-                with suppress(asyncio.CancelledError):
-                    await running
-
-    return asyncio.run(run())
-
-
-def _delivery(device: str | None, report: OrderReport | None, down_because: str | None = None) -> Delivery:
-    if report and report.state == "confirmed":
-        return Delivery(device, None)
-    name = device or "the device"
-    if report and report.problem:
-        return Delivery(device, f"{name}: {report.problem}")
-    if down_because is None:
-        return Delivery(device, f"{name} has not confirmed")
-    return Delivery(device, f"{name} does not answer" if down_because == NO_ANSWER else f"{name}: {down_because}")
-
-
 def _await_latest(client: Client, kind: OrderKind, wait_s: float, order_id: str | None = None) -> OrderReport | None:
     """The companion's latest order of that kind, or the one with that ID, once it is settled or has failed."""
 
@@ -287,10 +205,6 @@ def _wait_for(holds: Callable[[], object], timeout_s: float) -> bool:
             return False
         time.sleep(POLL_S)
     return True
-
-
-def _pairing(reach: ConnectionOptions) -> Pairing:
-    return load_pairing(reach.pairing or default_pairing_path())
 
 
 def _is_only_a_demo(reach: ConnectionOptions) -> bool:

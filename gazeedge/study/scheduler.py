@@ -118,10 +118,10 @@ class StudyScheduler:
         report = companion.orders.refreshed(self._reset[1]) if self._reset and self._reset[0] == entry else None
         if report is None or report.state == "cancelled":
             self._reset = entry, companion.reset()
-            if state.freeze_standing:
-                companion.freeze(False)
         elif report.state == "confirmed":
             self._enrolments.add(entry)
+            if state.freeze_standing:
+                companion.freeze(False)
             log.info("Enrolled: the next person in view is taken to be the participant.")
             with suppress(UserError, OSError):  # the next companion then enrols again
                 self._index.note("enrolment", entry)

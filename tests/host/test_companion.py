@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from gazeedge.host.companion.alerts import NO_GAZE
-from gazeedge.host.companion.core import NO_RIG
+from gazeedge.host.companion.device_view import NO_RIG
 from gazeedge.host.companion.orders.spool import OrderSpool
 from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import GapReason

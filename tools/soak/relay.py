@@ -39,7 +39,7 @@ class Relay:
                         self._front.sendto(data, hosts[ready])
 
     def _back(self, host: Any) -> socket.socket:
-        back = self._backs[host] = self._backs.pop(host, None) or _bound()
+        back = self._backs[host] = self._backs.pop(host) if host in self._backs else _bound()
         if len(self._backs) > MAX_HOSTS:
             self._backs.pop(next(iter(self._backs))).close()
         return back

@@ -62,6 +62,7 @@ class Story:
         self._relay = Relay()
         self._processes: dict[str, subprocess.Popen[str]] = {}
         self._reach = controls.ConnectionOptions(None, wait_s=1.5)
+        self._deck: list[Callable[[], object]] = []
         self._mends: dict[str, Callable[[], object]] = {}  # for each trouble that lasts
 
     def begin(self) -> None:
@@ -78,19 +79,17 @@ class Story:
         self.started_s = time.monotonic()
 
     def step(self) -> None:
-        troubles = [self._kill_device, self._kill_companion, self._cut, self._lose_answers, self._step_clock]
-        troubles += [
-            lambda: self._sleep("companion"),
-            lambda: self._sleep("device"),
-            self._move_files,
-            self._sync_files,
-        ]
-        orders = [self._pause, self._resume, self._resume, self._forget, self._reset, self._freeze, self._erase_another]
-        roll = self._random.random()
-        if roll < 0.35 * len(self._mends):
+        """Mend a trouble, or do the next thing in a shuffled deck, so that even a short soak does most of them."""
+        if not self._deck:
+            self._deck = [self._kill_device, self._kill_companion, self._cut, self._lose_answers, self._step_clock]
+            self._deck += [lambda: self._sleep("companion"), lambda: self._sleep("device")]
+            self._deck += [self._move_files, self._sync_files, self._pause, self._resume, self._resume, self._forget]
+            self._deck += [self._reset, self._freeze, self._erase_another, self._mark]
+            self._random.shuffle(self._deck)
+        if self._random.random() < 0.35 * len(self._mends):
             self._mend(self._random.choice(sorted(self._mends)))
         else:
-            self._random.choice(troubles if self._random.random() < 0.45 else [*orders, self._mark])()
+            self._deck.pop()()
         time.sleep(self._random.choice([0.0, 0.3, 1.0, 2.0, 3.0]))
         self._collect_reports()
 
@@ -98,9 +97,9 @@ class Story:
         """Mend everything, wait for every order to be settled, and stop both ends tidily."""
         for trouble in sorted(self._mends):
             self._mend(trouble)
-        eventually(lambda: self._resume() or not self._holds("paused, perhaps"), "a resume")
+        eventually(self._resume, "a resume")
         self._until_tracking()
-        eventually(lambda: self._collect_reports() or not controls.own_orders().pending(), "the orders to be settled")
+        eventually(self._collect_reports, "the orders to be settled")
         self._until_tracking()
         self.ended_s = time.monotonic()
         time.sleep(1.0)
@@ -162,11 +161,13 @@ class Story:
                 return client.call(name, request, reply)
         return None
 
-    def _collect_reports(self) -> None:
+    def _collect_reports(self) -> bool:
+        """Returns whether all are settled."""
         for report in controls.own_orders().reports():
             old = self.reports.get(report.id)
             assert not old or old.state in ("pending", report.state), f"{old} Then: {report}"
             self.reports[report.id] = report
+        return not controls.own_orders().pending()
 
     def _holds(self, what: str) -> bool:
         return any(end_s == math.inf for _, end_s in self.spans[what])
@@ -201,7 +202,7 @@ class Story:
 
     def _kill_companion(self) -> None:
         process = self._processes["companion"]
-        self._trouble("companion killed", "companion", lambda: (process.kill(), process.wait()), self._start_companion)
+        self._trouble("companion killed", "companion", process.kill, self._start_companion)
 
     def _sleep(self, name: str) -> None:
         send = self._processes[name].send_signal
@@ -250,13 +251,15 @@ class Story:
         self._open("paused, perhaps")
         self._say(f"pause: {controls.pause(self._reach).problem}")
 
-    def _resume(self) -> None:
+    def _resume(self) -> bool:
         self._shut("paused")
         try:
             controls.resume(self._reach)
             self._shut("paused, perhaps")
         except UserError as error:
             self._say(f"resume: {error}")
+            return False
+        return True
 
     def _forget(self) -> None:
         last_s, now_s = self._random.choice([2.0, 5.0]), time.monotonic()

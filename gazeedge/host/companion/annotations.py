@@ -66,7 +66,7 @@ class Annotations:
         self.markers.clear()
         self.markers += kept
         self.marker_feed.latest = None
-        if self.trial and self.trial.start_s <= end_s:
+        if self.trial and start_s <= self.trial.start_s <= end_s:
             self.trial = None
 
     def clear(self) -> None:

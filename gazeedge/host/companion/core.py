@@ -1,7 +1,6 @@
 """The companion: it joins the link, the evidence and the recording, and holds the controls."""
 
 import asyncio
-import logging
 import math
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
@@ -13,6 +12,7 @@ from msgspec.structs import replace
 from gazeedge.errors import UserError
 from gazeedge.host.companion.alerts import AlertMonitor, NoticeLog
 from gazeedge.host.companion.annotations import Annotations
+from gazeedge.host.companion.device_view import DeviceView
 from gazeedge.host.companion.evidence_relay import EvidenceRelay
 from gazeedge.host.companion.feed import Feed
 from gazeedge.host.companion.gate import Gate
@@ -29,17 +29,12 @@ from gazeedge.host.state import GazeError, OrderReport, State
 from gazeedge.link import commands, events
 from gazeedge.link.host import HostLink
 from gazeedge.link.messages import DeviceStatus, Hello
-from gazeedge.link.versions import Versions, compared_with
 from gazeedge.records import Target
 
 TICK_S = 1.0
 STALL_S = 2.5  # with no tick for this long, the process has been stopped or asleep
 CONFIRM_S = 2.0  # a guess: a connected device answers well within it
 RECENT_ERRORS = 120
-
-NO_RIG = "The device has no rig yet. Run `gazeedge setup`."
-
-log = logging.getLogger(__name__)
 
 
 async def _refuse_switch(_who: str) -> None:
@@ -65,7 +60,6 @@ class Companion:
         self.clock, self.recorder, self.participant = clock, recorder, participant
         self.link = connect(self.on_event)
         self.ask = self.link.ask
-        self.hello: Hello | None = None
         self.samples = Feed[events.Live]()
         self.notices: dict[str, str] = {}  # services' warnings, each under a key of its own
         self.click_errors: deque[GazeError] = deque(maxlen=RECENT_ERRORS)
@@ -87,10 +81,7 @@ class Companion:
         self._learner_states = LearnerStates(clock, self.link, recorder)
         self._outages = Outages(recorder.add_gap, clock())
         self._alerts, self._notice_log = AlertMonitor(clock()), NoticeLog()
-        self._device: DeviceStatus | None = None
-        self._versions = Versions()
-        self._boot: str | None = None
-        self._link_problem: str | None = None
+        self._device = DeviceView()
         self._frozen: bool | None = None  # as the device last said
         self._suspension: Gap | None = None
         self._off_hours = self._switching = False
@@ -100,6 +91,10 @@ class Companion:
         self._forgetting = asyncio.Lock()
         self._stopping = asyncio.Event()
         self.orders.poll()
+
+    @property
+    def hello(self) -> Hello | None:
+        return self._device.hello
 
     async def run(self) -> None:
         """Work until `stop` is called or a finite source ends; then collect the last samples and close the file."""
@@ -223,13 +218,13 @@ class Companion:
             self.tick()
 
     def state(self) -> State:
-        path = self.recorder.destination.path
+        path, status = self.recorder.destination.path, self._device.status
         return State(
             host_s=self.clock(),
             participant=self.participant,
             connected=self.link.connected,
             hello=self.hello,
-            device=self._device,
+            device=status,
             paused=self.orders.paused,
             frozen=bool(self._frozen),
             off_hours=self._off_hours,
@@ -238,8 +233,8 @@ class Companion:
             last_gaze_host_s=self._last_gaze_s,
             notices=self._all_notices(),
             orders=self.orders.reports(),
-            versions=self._versions,
-            freeze_standing=bool(self._device and self._device.freeze_standing),
+            versions=self._device.versions,
+            freeze_standing=bool(status and status.freeze_standing and status.participant == self.participant),
             freeze_leases=len(self._leases),
             trial=self._annotations.trial,
             excluded=self._gate.reason is GapReason.EXCLUDED,
@@ -257,7 +252,7 @@ class Companion:
                 pass
             case events.Live():
                 self.samples.publish(self._as_agreed(event))
-                self._alerts.see(event.sample, bool(self.hello and self.hello.rig and self.hello.rig.lights))
+                self._alerts.see(event.sample, self._device.has_lights)
                 if event.sample.gaze:
                     self._last_gaze_s = event.host_s
             case events.Recorded():
@@ -268,13 +263,8 @@ class Companion:
                 self._outages.add_reported(event)
             case events.Ended():
                 self.stop()
-            case events.Disconnected() if self._stopping.is_set() or self._switching:
-                self._device = None
-                self.orders.on_event(event)
             case _:
                 self._on_device_news(event)
-                self.orders.on_event(event)
-                self.tick()
 
     def tick(self) -> None:
         """Bring sensing, the device, the recording's gaps and the log up to date."""
@@ -284,7 +274,7 @@ class Companion:
         outage = self._outage()
         self._gate.release()
         self._outages.update(outage, now_s)
-        self._alerts.update(now_s, self._device, gaze_expected=outage in (None, GapReason.LINK_LOST))
+        self._alerts.update(now_s, self._device.status, gaze_expected=outage in (None, GapReason.LINK_LOST))
         self._leases.reconcile()
         # A login that asked for gaze would start the camera before the pause arrived.
         wanted = not (self._off_hours or self._suspension or self._gate.exclusion)
@@ -292,9 +282,7 @@ class Companion:
         if wanted != self._gaze_wanted and not (self._stopping.is_set() or self._switching):
             self._gaze_wanted = wanted
             self.link.send(commands.WantGaze(wanted))
-        # Until the device has reported, its button may have been pressed.
-        rig = self.hello.rig if self.hello and self._device and not (outage or self._switching) else None
-        self.teaching.sense(rig.screen if rig else None)
+        self.teaching.sense(None if outage or self._switching else self._device.screen)
         self._notice_log.update(self._all_notices(), lasting=self._own_notices())
 
     def _give(self, command: commands.Pause | commands.Freeze | commands.Reset) -> OrderReport:
@@ -323,23 +311,17 @@ class Companion:
                 self._alerts.note_reset()
                 self._note_learning_change(LearningChange(max(order.given_s, self.recorder.span_s[0]), "reset"))
 
-    def _on_device_news(self, event: events.Connected | events.Disconnected | events.Answered | DeviceStatus) -> None:
-        match event:
-            case events.Connected(boot, hello):
-                if self._link_problem or not self.hello:
-                    log.info("Connected to the device.")
-                if self._link_problem and not self.hello and hello.source != "capture":  # that has its own zero
-                    self.recorder.add_gap(Gap(self._started_s, self.clock(), GapReason.LINK_LOST))
-                self._boot, self.hello, self._link_problem = boot, hello, None
-                self._versions = compared_with(hello.software_version)
-                self.recorder.describe(hello)
-            case events.Disconnected(reason, versions):
-                self._device, self._link_problem = None, f"No link to the device: {reason}"
-                self._versions = versions or self._versions
-            case DeviceStatus():
-                self._device = event
-                if event.participant == self.participant:
-                    self._note_frozen(event)
+    def _on_device_news(self, event: events.Event) -> None:
+        device = self._device
+        if isinstance(event, events.Connected):
+            if device.link_problem and not device.hello and event.hello.source != "capture":  # that has its own zero
+                self.recorder.add_gap(Gap(self._started_s, self.clock(), GapReason.LINK_LOST))
+            self.recorder.describe(event.hello)
+        elif isinstance(event, DeviceStatus) and event.participant == self.participant:
+            self._note_frozen(event)
+        device.update(event, self._stopping.is_set())
+        self.orders.on_event(event)
+        self.tick()
 
     def _as_agreed(self, live: events.Live) -> events.Live:
         """Other programs are told no more of a look beyond the screen than the study allows."""
@@ -381,7 +363,7 @@ class Companion:
             return GapReason.OFF_HOURS
         if self._suspension:
             return self._suspension.reason
-        lost = self._link_problem and (self.hello or self.recorder.destination.writer)
+        lost = self._device.link_problem and (self.hello or self.recorder.destination.writer)
         return self._gate.reason or (GapReason.LINK_LOST if lost else None)
 
     def _why_not_stored(self) -> str | None:
@@ -392,6 +374,8 @@ class Companion:
             return "the participant is being changed"
         if not destination.wanted:
             return "nothing is being recorded"
+        if self._off_hours or self._suspension:
+            return "the study allows no recording now"
         if not self.recorder.will_keep:
             return "the recording begins when the device first connects"
         return "a program that the study excludes may be in front" if self._gate.exclusion else None
@@ -423,13 +407,11 @@ class Companion:
     def _all_notices(self) -> tuple[str, ...]:
         failed = (order for order in self.orders.pending() if order.problem)
         notices = (
-            self._link_problem,
+            self._device.link_problem,
             *self._own_notices(),
-            NO_RIG if self.hello and not self.hello.rig else None,
-            self._versions.advice if self.link.connected else None,
-            self._gate.exclusion and self._gate.exclusion.problem,
+            *self._device.notices(),
+            self._gate.exclusion.problem if self._gate.exclusion else None,
             *(str(self.orders.report(order)) for order in failed),
-            *((*self._device.notices, *self._device.throttling) if self._device else ()),
             *self.teaching.state.problems,
             *self.notices.values(),
         )
@@ -445,8 +427,8 @@ class Companion:
 
     async def _store_learner_state(self) -> None:
         unsettled = any(order.kind in ("pause", "forget", "erase", "reset") for order in self.orders.pending())
-        if self._device and self.enrolled() and not (self._outage() or unsettled or self._switching):
-            await self._learner_states.store_if_due(self._boot)
+        if self._device.status and self.enrolled() and not (self._outage() or unsettled or self._switching):
+            await self._learner_states.store_if_due(self._device.boot)
 
     async def _forget_in_files(self) -> int:
         async with self._forgetting:
@@ -459,7 +441,7 @@ class Companion:
             samples = await self.recorder.forget(span.start_s, span.end_s)
         finally:
             elsewhere = await self.recorder.with_writer(
-                lambda writer: self.forget_elsewhere(span, writer and writer.path)
+                lambda writer: self.forget_elsewhere(span, writer.path if writer else None)
             )
             self._learner_states.outdate()
         return samples + elsewhere

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gazeedge.host.companion.core import NO_RIG, Companion
+from gazeedge.host.companion.core import Companion
+from gazeedge.host.companion.device_view import NO_RIG
 from gazeedge.host.companion.feed import Subscription
 from gazeedge.host.recording.writer import RecordingWriter
 from gazeedge.host.validation.results import Result, evaluate
