@@ -12,20 +12,22 @@ from gazeedge.kappa.saliency import SaliencyMethod, page_map, scene_map
 from gazeedge.kappa.stimulus_history import FILM_CUTS, FILM_S
 from gazeedge.records import Saliency
 
+# Guesses, chosen to keep the companion cheap.
 FILM_INTERVAL_S = 0.25  # between the pictures of a film that are used
+BUSY_SHARE, BUSY_PAUSE_S = 0.03, 1.5  # when more than a lone thing moves, it teaches little, and is mapped less often
+PAGE_CHECK_EVERY = 3  # of a film's pictures, in case it has given way to a page that scrolls
 SAME_INK = 0.02  # a page whose ink changed by less than this share, as in typing, needs no new map
-PAGE_CHECK_EVERY = 4  # of those pictures, in case the film has given way to a page that scrolls
 
 
 class ScreenMapper:
-    """Keeps only the last two pictures of a film, in grey and too small to read."""
+    """Takes each new picture of the screen, and returns its map. Keeps two thumbnails of a film, too small to read."""
 
     def __init__(self, method: SaliencyMethod = "objects") -> None:
         self._method = method
-        self._changed_s = -math.inf
-        self._last: Saliency | None = None
+        self._changed_s = self._wanted_s = -math.inf  # the last picture's time; when a film's next is of use
         self._run = 0  # pictures that were not pages, each within FILM_S of the last
         self._frames: deque[tuple[float, np.ndarray]] = deque(maxlen=2)
+        self._last: Saliency | None = None
 
     @property
     def rest_s(self) -> float:
@@ -33,41 +35,55 @@ class ScreenMapper:
         return self._changed_s + FILM_S if self._run > FILM_CUTS else math.inf
 
     def see(self, image_bgr: np.ndarray, t_s: float, changed: bool = True) -> Saliency | None:
-        """The map for a picture that differs from the last, or None if the last map will do."""
+        """None if the last map will do. `changed` is false for a picture that is much like the last."""
+        if self._method != "objects":
+            return replace(scene_map(image_bgr, t_s, self._method), changed=changed)
         if t_s >= self._changed_s + FILM_S:
             changed, self._run = changed or self._run > FILM_CUTS, 0
-            self._frames.clear()
         self._changed_s = t_s
-        in_film = self._run >= FILM_CUTS
-        if in_film and t_s - self._frames[-1][0] < FILM_INTERVAL_S:
-            self._run = max(self._run, FILM_CUTS + 1)
-            return None
-        grey = ink.working_grey(image_bgr)
-        may_be_page = self._method == "objects" and not (in_film and self._run % PAGE_CHECK_EVERY)
-        if saliency := page_map(grey, t_s) if may_be_page else None:
-            saliency, self._run = replace(saliency, changed=changed or in_film), 0
-        else:
-            small = cv2.resize(grey, motion.WORKING_SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
-            if in_film:
-                saliency = self._of_motion(small, ink.subtitle_ink(grey, motion.MAP_SIZE))
-            else:
-                saliency = replace(scene_map(image_bgr, t_s, self._method), changed=changed)
-            self._run += self._method == "objects"
-            self._frames.append((t_s, small))
-        if not saliency.changed and self._last and _same_page(self._last, saliency):
+        saliency = self._of_still(image_bgr, t_s, changed) if self._run < FILM_CUTS else self._of_film(image_bgr, t_s)
+        if saliency is None or (not saliency.changed and self._last and _same_page(self._last, saliency)):
             return None
         self._last = saliency
         return saliency
 
-    def _of_motion(self, after: np.ndarray, subtitles: np.ndarray) -> Saliency:
-        """For the moment of the picture before this one."""
-        (_, before), (t_s, now) = self._frames
+    def _of_still(self, image_bgr: np.ndarray, t_s: float, changed: bool) -> Saliency:
+        grey = ink.working_grey(image_bgr)
+        if page := page_map(grey, t_s):
+            self._run = 0
+            return replace(page, changed=changed)
+        self._keep(t_s, grey)
+        return replace(scene_map(image_bgr, t_s, self._method), changed=changed)
+
+    def _of_film(self, image_bgr: np.ndarray, t_s: float) -> Saliency | None:
+        """A map of motion is for the moment of the picture before this one."""
+        if t_s < self._wanted_s:
+            self._run = max(self._run, FILM_CUTS + 1)
+            return None
+        grey, earlier = ink.working_grey(image_bgr), list(self._frames)
+        if self._run % PAGE_CHECK_EVERY == 0 and (page := page_map(grey, t_s)):
+            self._run = 0
+            return page
+        after = self._keep(t_s, grey)
+        if len(earlier) < 2:
+            return None
+        (_, before), (then_s, now) = earlier
         density = motion.motion_at(before, now, after)
+        subtitles = ink.subtitle_ink(grey, motion.MAP_SIZE)
         if subtitles.any():  # they get as much as all that moves
             density += subtitles * (max(float(density.sum()), 1.0) / float(subtitles.sum()))
         cells = np.rint(density * (255 / max(float(density.max()), 1e-6))).astype(np.uint8)
+        if np.count_nonzero(cells) > BUSY_SHARE * cells.size:
+            self._wanted_s = t_s + BUSY_PAUSE_S
+            self._frames.clear()
         columns, rows = motion.MAP_SIZE
-        return Saliency(t_s, "picture", rows, columns, cells.tobytes(), changed=False, content="motion")
+        return Saliency(then_s, "picture", rows, columns, cells.tobytes(), changed=False, content="motion")
+
+    def _keep(self, t_s: float, grey: np.ndarray) -> np.ndarray:
+        small = cv2.resize(grey, motion.WORKING_SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
+        self._frames.append((t_s, small))
+        self._run, self._wanted_s = self._run + 1, t_s + FILM_INTERVAL_S
+        return small
 
 
 def _same_page(first: Saliency, second: Saliency) -> bool:

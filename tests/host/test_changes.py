@@ -18,7 +18,11 @@ def seen(images, step_s=0.32):
 
 def test_a_film_gives_its_motion_and_is_mapped_again_when_it_rests():
     film = seen(map(picture, (0, 1, 2, 3, 4, 4, 4, 4, 4)))
-    assert film == ["scene", "scene", "scene", "motion", "motion", None, None, "scene", None]
+    assert film == ["scene", "scene", "scene", "motion", None, None, None, "scene", None]
+
+
+def test_a_busy_film_is_mapped_seldom():
+    assert 3 <= seen(map(picture, range(30))).count("motion") <= 5
 
 
 def test_a_small_moving_thing_is_a_film():
