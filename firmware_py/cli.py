@@ -104,7 +104,7 @@ def run(
     from firmware_py.panel import Panel, open_panel
     from firmware_py.sources import playback
     from firmware_py.sources.cameras import open_camera
-    from firmware_py.sources.webcams import find_webcam, laptop_rig
+    from firmware_py.sources.webcams import TRACKER, find_webcam, laptop_rig
     from firmware_py.state import StateFolder
     from gazeedge.rig import Screen
 
@@ -121,7 +121,7 @@ def run(
     elif webcam:
         found = find_webcam(camera_index)
         click.echo(f"using camera {found.index}, at {found.usb_size_px[0]}×{found.usb_size_px[1]}")
-        config = replace(config, camera=found, lights=replace(config.lights, pins=()))
+        config = replace(config, camera=found, tracker=TRACKER, lights=replace(config.lights, pins=()))
         with closing(Panel()) as panel, closing(open_camera(found)) as camera:
             serve(config, state, camera, panel, laptop_rig(Screen(webcam[:2], webcam[2:]), found.usb_size_px))
     else:

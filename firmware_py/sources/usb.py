@@ -14,7 +14,7 @@ _BACKEND = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platf
 _RETRY_S = 0.05
 
 
-def open_device(config: CameraConfig) -> cv2.VideoCapture | None:
+def open_device(config: CameraConfig) -> "cv2.VideoCapture | None":
     """The camera in the mode nearest to that asked for, or None if it cannot be opened."""
     device = cv2.VideoCapture(config.index, _BACKEND)
     if not device.isOpened():

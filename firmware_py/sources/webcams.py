@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import cv2
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -20,6 +21,7 @@ from firmware_py.sources import source
 from firmware_py.sources.source import CameraConfig, CameraError
 from firmware_py.sources.usb import open_device
 from gazeedge.rig import Camera, Rig, Screen
+from gazeedge.tracking.settings import TrackerSettings
 
 WANTED = CameraConfig(driver="usb", fps=30.0, usb_size_px=(1280, 720))
 MAX_CAMERAS = 8
@@ -29,6 +31,8 @@ PERMISSION_WAIT_S = 120.0
 FIELD_OF_VIEW_DEG = 65.0  # across the longer side
 ABOVE_SCREEN_MM = 8.0
 SEATING_MM = 550.0
+# Gaze is withheld beyond a radius in degrees. With the field of view guessed, those can be out by a factor of two.
+TRACKER = msgspec.convert({"appearance": {"max_radius_deg": 30.0}}, TrackerSettings)
 
 NO_CAMERA = "no camera was found. Plug one in, or switch the laptop's on, and close any program that may be using it"
 BUSY = "the camera gives no picture, so another program is probably using it. Close any video call or camera app"

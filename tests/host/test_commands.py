@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -32,6 +31,7 @@ from gazeedge.link.pairing import default_pairing_path, save_pairing
 from gazeedge.records import Click
 from gazeedge.sim.capture import write_capture
 from gazeedge.tracker import Tracker
+from tests.host.processes import learnt, started
 from tools.harness.doubles import PATIENCE_S, in_loop, stored, stored_samples, until, wait_for
 from tools.harness.simulated import Simulated
 from tools.harness.x11 import show, windows, x_server
@@ -55,23 +55,6 @@ def device(capture):
     with running_device([f"--capture={capture / 'long'}"]) as device:
         save_pairing(default_pairing_path(), device.pairing)
         yield device
-
-
-@contextmanager
-def started(*arguments):
-    """The command, once it serves its page. It has a process group of its own, as it would in a terminal."""
-    command = [sys.executable, "-m", "gazeedge", *map(str, arguments)]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, start_new_session=True, **pipes) as process:
-        try:
-            assert any(line.startswith("Live page: ") for line in process.stdout), process.stderr.read()
-            yield process
-        finally:
-            process.terminate()
-
-
-def learnt(client):
-    return wait_for(lambda: (device := client.state().device) and device.diagnostics)
 
 
 def children(process):

@@ -1,0 +1,91 @@
+"""A study that records programs and excludes one, with real windows under a real window manager."""
+
+import re
+import subprocess
+import time
+from contextlib import ExitStack, closing
+
+import pytest
+
+from gazeedge.errors import UserError
+from gazeedge.host.client import Client
+from gazeedge.host.desktop.programs import SystemWindows
+from gazeedge.host.recording import schema
+from gazeedge.host.recording.entries import GapReason
+from tests.host.processes import paired_capture, started
+from tests.recording.made import run
+from tests.study.made import study_file, traces
+from tools.harness.doubles import stored, stored_samples, wait_for
+from tools.harness.x11 import x_server
+
+TITLE, ADDRESS = "Letter to my oncologist", "clinic.example.org"
+
+
+@pytest.fixture
+def launch(program, monkeypatch, tmp_path_factory):
+    """Starts programs on an X server of its own."""
+    program("Xvfb")
+    with ExitStack() as stack:
+        monkeypatch.setenv("DISPLAY", stack.enter_context(x_server(840, 525)))
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+
+        def launch(name, *words):
+            process = stack.enter_context(subprocess.Popen([program(name), *words], stderr=subprocess.DEVNULL))
+            stack.callback(process.kill)
+            return process
+
+        yield launch
+
+
+def names():
+    try:
+        with closing(SystemWindows()) as desktop:
+            return [each.program for each in desktop.windows()]
+    except UserError:
+        return None
+
+
+def test_programs_are_recorded_without_titles_and_an_excluded_one_leaves_a_gap(launch, tmp_path):
+    def open_window(name, geometry):
+        process = launch("xterm", "-class", name, "-name", ADDRESS, "-title", TITLE, "-geometry", geometry, "-e", "cat")
+        wait_for(lambda: names()[:1] == [name])
+        return process
+
+    def go_on_recording():
+        count = len(stored_samples(day))
+        wait_for(lambda: client.state().outage is None and len(stored_samples(day)) > count + 60)
+
+    manager = launch("openbox")
+    wait_for(lambda: names() == [])
+    open_window("Editor", "69x38+0+0")
+    open_window("Browser", "69x38+420+0")
+    study = study_file(tmp_path / "study")
+    text = re.sub(r"(?m)^(store_programs|excluded_programs) =.*$", "", study.read_text())
+    study.write_text(f'store_programs = true\nexcluded_programs = ["vault"]\n{text}')
+
+    with paired_capture(tmp_path) as rig, ExitStack() as stack:
+        run("study", "enrol", study)
+        stack.enter_context(started("host", "--study", study))
+        client = stack.enter_context(Client())
+        [day] = wait_for(lambda: list(study.parent.glob("recordings/Zq7*.sqlite")))
+        go_on_recording()
+        client.mark("before")
+        vault = open_window("Vault", "30x10+300+200")
+        opened_s = time.monotonic()
+        assert run("programs", "--study", study).splitlines() == ["Vault  (excluded)", "Browser", "Editor"]
+        wait_for(lambda: client.state().excluded and time.monotonic() > opened_s + 1)
+        vault.kill()
+        in_front_s = time.monotonic() - opened_s
+        go_on_recording()
+        manager.kill()
+        wait_for(lambda: any("cannot be known" in notice for notice in client.state().notices))
+
+    gaps = {gap.reason: gap for gap in stored(day, schema.GAPS)}
+    gap = gaps[GapReason.EXCLUDED]
+    assert (gap.end_s - gap.start_s >= in_front_s, GapReason.PROGRAM_UNKNOWN in gaps) == (True, True)
+    assert [each for each in stored_samples(day) if gap.start_s < each.t_s < gap.end_s] == []
+    half_px = rig.screen.size_px[0] / 2
+    browser, editor = stored(day, schema.PROGRAMS)[0].windows
+    assert (editor.program, editor.left_px, editor.top_px) == ("Editor", 0, 0)
+    assert (browser.program, browser.left_px, browser.width_px) == ("Browser", half_px, pytest.approx(half_px, abs=10))
+    assert traces(tmp_path, TITLE.encode(), ADDRESS.encode(), b"Vault") == []
