@@ -27,7 +27,7 @@ from gazeedge.study.file import Study, day_span_utc_s, read_study
 from gazeedge.study.participant_index import ParticipantIndex
 
 LOCK_TIMEOUT_S = 120.0
-DAYS_TO_OVERDUE = 2  # of days with recording hours; one may be a day off
+DAYS_TO_OVERDUE = 2  # of days with recording hours; a guess that allows for one day off
 
 
 @dataclass

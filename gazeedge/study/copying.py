@@ -16,7 +16,7 @@ from gazeedge.host.recording.database import Unreadable, connect, journals, plai
 from gazeedge.host.recording.entries import GapReason
 from gazeedge.host.recording.reader import Recording
 
-MIN_FAULT_S = 5.0  # a loss that ends this soon after the last sample is only the companion stopping
+MIN_FAULT_S = 5.0  # a guess: a shorter loss after the last sample is only the companion stopping
 
 
 def age() -> Any:

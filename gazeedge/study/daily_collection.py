@@ -17,7 +17,7 @@ from gazeedge.study.file import Study
 from gazeedge.study.health import COLLECTING_FAILED
 
 LOOK_INTERVAL_S = 1.0
-SETTLING_S = 60.0  # after a start or a change, so that the device has answered and the last file is closed
+SETTLING_S = 60.0  # a guess: after a start or a change, the device has answered and the last file is closed
 RETRY_S = 3600.0
 
 log = logging.getLogger(__name__)

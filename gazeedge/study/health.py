@@ -24,6 +24,7 @@ _WARNING_WORDS = {
     alerts.LOW_DISK: "low_disk",
     **{warning: word for word, warning in alerts.POOR_PICTURE.items()},
     **WARNING_WORDS,
+    "No link to the device": "link_lost",
     HEARTBEAT_FAILED: "heartbeat_failed",
     COLLECTING_FAILED: "collecting_failed",
 }

@@ -26,6 +26,7 @@ from gazeedge.host.recording.writer import CannotResume, RecordingWriter
 from gazeedge.link.events import StreamPosition
 from gazeedge.link.messages import Hello
 
+# All four limits are guesses.
 MAX_EARLY_WRITES = 10_000
 MAX_CLOCK_SLIP_S = 1.0
 IN_USE_EVERY_S = 60.0

@@ -85,7 +85,8 @@ class RecordingWriter:
             self._connection.execute("PRAGMA wal_autocheckpoint = 1")  # so that the file alone is a good copy
             self.next_trial_number: int = scalar(self._connection, "SELECT coalesce(max(number), 0) + 1 FROM trials")
             self._fixations = sample_rows.FixationNumbers(scalar(self._connection, _LAST_FIXATION))
-            self._file, self._journal = path.stat(), journals(path)[0].stat()
+            self._file = path.stat()
+            self._journals = {journal: journal.stat() for journal in journals(path) if journal.exists()}
             on_failure.pop_all()
 
     @classmethod
@@ -231,7 +232,7 @@ class RecordingWriter:
             return "removed"
         if not _is_at(self._file, self.path):
             return "replaced"
-        if not _is_at(self._journal, journals(self.path)[0]):
+        if not all(_is_at(file, journal) for journal, file in self._journals.items()):
             return "journal"
         with self._file_lock, suppress(sqlite3.OperationalError):  # a full disk, which the next flush reports
             if self.path.stat().st_size < size_bytes(self._connection):  # the rest may still be in the journal
