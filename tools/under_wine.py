@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 import click
 
@@ -128,18 +129,18 @@ class Checks:
         return self.wine(self._program("python.exe"), "-c", code)
 
     def wine(self, *words: str, status: int | None = 0) -> str:
-        """What it printed. The output goes to a file, since Wine's own services would hold a pipe open."""
-        with (self._work / "output").open("wb") as output:
-            files = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-            done = subprocess.run(["wine", *words], cwd=self._work, timeout=TIMEOUT_S, **files)  # type: ignore[call-overload]
-        said = (self._work / "output").read_text(encoding="utf-8", errors="replace")
+        """What it printed, into a pipe."""
+        done = subprocess.run(
+            ["wine", *words], cwd=self._work, input=b"", stdout=PIPE, stderr=STDOUT, timeout=TIMEOUT_S
+        )
+        said = done.stdout.decode(errors="replace").replace("\r\n", "\n")
         assert status in (None, done.returncode), f"{words} ended with {done.returncode}: {said}"
         return said
 
     @contextmanager
     def started(self, program: str, *words: str) -> Iterator[None]:
         command = ["wine", self._program(program) if program.endswith(".exe") else program, *words]
-        with subprocess.Popen(command, cwd=self._work, stdin=subprocess.DEVNULL) as process:
+        with subprocess.Popen(command, cwd=self._work, stdin=PIPE, stdout=PIPE, stderr=STDOUT) as process:
             try:
                 yield
             finally:
@@ -190,7 +191,10 @@ def main(folder: Path, names: tuple[str, ...], isolated: bool) -> None:
         os.environ.update(WINEPREFIX=str(folder / "prefix"))
         checks = Checks(folder)
         try:
-            checks.wine("winecfg", "-v", "win10")
+            # Wine's services start with its first program and then stay, so they hold none of our pipes open.
+            (folder / "prefix").mkdir(exist_ok=True)
+            subprocess.run(["wineserver", "--persistent"], check=True)
+            subprocess.run(["wine", "winecfg", "-v", "win10"], check=True)
             for name in names or CHECKS:
                 try:
                     click.echo(f"ok      {name}: {getattr(checks, name)()}")
