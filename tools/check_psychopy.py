@@ -4,13 +4,13 @@
     /tmp/psychopy/bin/pip install psychopy==2026.2.5 psychopy-eyetracker-gazepoint==0.0.5
     python -m tools.check_psychopy /tmp/psychopy/bin/python
 
-It needs Linux with Xvfb, xdotool and Mesa's OpenGL, and uses only loopback. Its exit status is 1 if a check fails.
+It needs Linux with Xvfb, xdotool and Mesa's OpenGL. PsychoPy's ioHub listens on every network, so all of it runs in a
+network namespace that has only loopback. Its exit status is 1 if a check fails.
 """
 
 import json
 import math
 import os
-import socket
 import statistics
 import subprocess
 import sys
@@ -28,7 +28,7 @@ from tools.harness.doubles import stored, wait_for
 from tools.harness.x11 import x_server
 
 SCRIPT = Path(__file__).with_name("psychopy_script.py")
-TIMEOUT_S = 300
+TIMEOUT_S = 400
 
 
 def press_space(environment: dict[str, str], done: threading.Event) -> None:
@@ -39,19 +39,18 @@ def press_space(environment: dict[str, str], done: threading.Event) -> None:
 
 def run_psychopy(python: str, folder: Path) -> dict:
     """The script prints a word at each stage, and then what it saw."""
+    seen: dict = {}
     scenario = Scenario(Settings(seed=1, content="film", glances_per_min=0))
     write_capture(scenario, folder / "capture", seconds=TIMEOUT_S)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
-    options = [f"--capture={folder / 'capture'}", f"--out={folder / 'demo.sqlite'}", f"--opengaze-port={port}"]
+    options = [f"--capture={folder / 'capture'}", f"--out={folder / 'demo.sqlite'}"]
     command = [sys.executable, "-m", "gazeedge", "demo", "--no-browser", "--opengaze-teach", *options]
-    with x_server(*scenario.rig.screen_px) as display, subprocess.Popen(command, stdout=subprocess.PIPE) as demo:
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as demo:
         try:
             next(line for line in demo.stdout or () if line.startswith(b"Live page: "))
-            environment = os.environ | {"DISPLAY": display, "HOME": str(folder), "PYTHONPATH": ""}
+            environment = os.environ | {"HOME": str(folder), "PYTHONPATH": ""}
             with (
                 Client() as client,
-                subprocess.Popen([python, SCRIPT, port], stdout=subprocess.PIPE, env=environment, cwd=folder) as script,
+                subprocess.Popen([python, SCRIPT], stdout=subprocess.PIPE, env=environment, cwd=folder) as script,
             ):
                 watchdog = threading.Timer(TIMEOUT_S, script.kill)
                 watchdog.daemon = True
@@ -66,22 +65,39 @@ def run_psychopy(python: str, folder: Path) -> dict:
                     elif line.startswith(b"PAUSE"):
                         client.pause()
                     elif line.startswith(b"SEEN "):
-                        return json.loads(line[5:])
+                        seen = json.loads(line[5:])
+                    else:
+                        click.echo(line, err=True, nl=False)
         finally:
             demo.terminate()
-    raise click.ClickException("PsychoPy ended without a result")
+    if not seen:
+        raise click.ClickException("PsychoPy ended without a result")
+    return seen
 
 
 @click.command(help=__doc__)
 @click.argument("python", type=click.Path(exists=True, dir_okay=False))
 def main(python: str) -> None:
+    if "GAZEEDGE_CONFINED" not in os.environ:
+        again = [
+            "sh",
+            "-c",
+            'ip link set lo up && GAZEEDGE_CONFINED=1 exec "$@"',
+            "-",
+            sys.executable,
+            *sys.orig_argv[1:],
+        ]
+        with x_server(840, 525) as display:  # from inside, Xvfb would not see which displays are taken
+            command, environment = ["unshare", "--map-root-user", "--net", *again], os.environ | {"DISPLAY": display}
+            sys.exit(subprocess.run(command, env=environment, check=False).returncode)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ["XDG_STATE_HOME"] = name  # apart from any real companion
         seen = run_psychopy(str(Path(python).absolute()), folder)
         taught, scored = (len(stored(folder / "demo.sqlite", table)) for table in (schema.TARGETS, schema.VALIDATIONS))
     delay_ms = 1000 * statistics.median(seen["delays_s"])
-    fixations_s, points = seen["fixation_starts_s"], seen["calibration"]["SUMMARY"]["VALID_POINTS"]
+    fixations_s, calibration = seen["fixation_starts_s"], seen["calibration"]
+    points = calibration["SUMMARY"]["VALID_POINTS"] if isinstance(calibration, dict) else 0
     checks = {
         f"{len(seen['delays_s'])} samples, stamped {delay_ms:.1f} ms before they were read": 0 < delay_ms < 250,
         f"{len(fixations_s)} fixations start within the recording": fixations_s

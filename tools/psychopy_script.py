@@ -1,17 +1,29 @@
 """An experiment written for a Gazepoint. `check_psychopy.py` runs it in PsychoPy's own environment."""
 
 import json
-import sys
 
 import psychopy
 from psychopy import core, visual
 from psychopy.iohub import launchHubServer
+from psychopy.iohub.client import ioHubConnection
 from psychopy.iohub.constants import EventConstants
+from psychopy.tools.stimulustools import serialize
+
+# On a busy computer ioHub needs longer than its 30 s to start, and `launchHubServer` has no setting for that.
+wait_once = ioHubConnection._waitForServerInit
+ioHubConnection._waitForServerInit = lambda connection: any(wait_once(connection) for _ in range(6))
 
 settings = {
     "name": "tracker",
-    "network_settings": {"ip_address": "127.0.0.1", "port": int(sys.argv[1])},
-    "calibration": {"use_builtin": False, "type": "THREE_POINTS", "target_duration": 1.25, "target_delay": 0.5},
+    "network_settings": {"ip_address": "127.0.0.1", "port": 4242},
+    "calibration": {
+        "use_builtin": False,
+        "color_type": "rgb255",
+        "unit_type": "pix",
+        "type": "THREE_POINTS",
+        "target_duration": 1.25,
+        "target_delay": 0.5,
+    },
 }
 window = visual.Window(units="pix", fullscr=True, checkTiming=False)
 hub = launchHubServer(window=window, **{"eyetracker.hw.gazepoint.gp3.EyeTracker": settings})
@@ -19,7 +31,9 @@ tracker = hub.devices.tracker
 seen = {"version": psychopy.__version__}
 
 print("CALIBRATE", flush=True)
-seen["calibration"] = tracker.runSetupProcedure()
+target = serialize(visual.TargetStim(window, radius=20, innerRadius=5, units="pix"), includeClass=True)
+target["animate"] = {"enable": False, "expansion_ratio": 1.0, "contract_only": False}
+seen["calibration"] = tracker.runSetupProcedure({"target_attributes": target})
 
 print("RECORD", flush=True)
 tracker.setRecordingState(True)
