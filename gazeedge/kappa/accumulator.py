@@ -17,6 +17,7 @@ from gazeedge.snapshots import checked, nested, part
 UNVARIED_MISLEADING, MOST_MISLEADING = 8.0, 0.5
 ONE_LAYOUT_VARIETY, LAYOUT_POWER = 3.0, 1.4  # the most variety that a number of unlike layouts can have
 LAYOUT_DEG = 10.0  # a preference across a layout of this size passes for a gain
+RULED_OUT = 1e-6  # of the greatest likelihood
 NO_GAIN = np.zeros(1, np.float32)
 LEAST_SAVED = -1000.0  # of a log-likelihood, so that it fits a 16-bit float
 
@@ -96,6 +97,7 @@ class EvidenceAccumulator:
 
     def factor(self, recent_only: bool = False) -> np.ndarray:
         """The evidence, blurred by its shared bias, as a factor of the posterior with a mean of one."""
+        recent_only &= self.count > self.recent_count  # with nothing settled, the two are one
         if recent_only not in self._factors:
             self._factors[recent_only] = self._believed(recent_only)
         return self._factors[recent_only]
@@ -137,9 +139,8 @@ class EvidenceAccumulator:
             misleading += min(MOST_MISLEADING, UNVARIED_MISLEADING / variety**3)
         styles = _likelihood(self.recent if recent_only else self.settled + self.recent)
         for planes, (across_deg, down_deg) in zip(styles, self.model.biases_deg, strict=True):
-            for plane in planes:
-                if plane.max() > 1e-8:  # most gains are soon ruled out
-                    grid.blur(plane, math.hypot(across_deg, preference_deg), math.hypot(down_deg, preference_deg))
+            for index in np.flatnonzero(planes.max(axis=(1, 2)) > RULED_OUT):  # as most gains soon are
+                grid.blur(planes[index], math.hypot(across_deg, preference_deg), math.hypot(down_deg, preference_deg))
         factor = styles.sum(axis=0) if len(styles) > 1 else styles[0]
         if self.model.gain_bias:
             gain_sd = math.hypot(self.model.gain_bias, preference_deg / LAYOUT_DEG)

@@ -37,12 +37,13 @@ def over_kappa(by_correction: np.ndarray, look: CyclopeanAxis, gains: np.ndarray
     """Read a map over corrections at each gain, β and α."""
     result = np.empty((len(gains), SIDE, SIDE), np.float32)
     cos, sin = rolled((1.0, 0.0), look.roll_deg)
-    for plane, gain in zip(result, gains.tolist(), strict=True):
-        corner_deg = look.correction_deg((-EXTENT_DEG, -EXTENT_DEG), gain)
-        column, row = ((value - float(CORRECTION_DEG[0])) / STEP_DEG for value in corner_deg)
-        to_source = np.array([[cos, -sin, column], [sin, cos, row]])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        cv2.warpAffine(by_correction, to_source, (SIDE, SIDE), plane, flags, cv2.BORDER_REPLICATE)
+    corner_deg = np.subtract(look.correction_deg((-EXTENT_DEG, -EXTENT_DEG), 0.0), CORRECTION_DEG[0])
+    to_source = np.empty((len(gains), 2, 3))
+    to_source[:, :, :2] = (cos, -sin), (sin, cos)
+    to_source[:, :, 2] = (corner_deg + np.outer(gains, (look.gain_basis_theta_deg, look.gain_basis_phi_deg))) / STEP_DEG
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    for plane, transform in zip(result, to_source, strict=True):
+        cv2.warpAffine(by_correction, transform, (SIDE, SIDE), plane, flags, cv2.BORDER_REPLICATE)
     return result
 
 

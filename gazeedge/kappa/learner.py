@@ -24,7 +24,7 @@ LEAST_RATIO = 0.01  # with nothing settled the two sides are the same, but for r
 # Pairs of (least observations, greatest log Bayes factor for a change of κ). Recent evidence is merged into the
 # long-term sum when any pair holds.
 SETTLE_AT = ((0, -3.0), (30, 0.5), (400, math.inf))
-FIXATIONS_PER_REFRESH = 8  # at most; while little is known, every one counts
+FIXATIONS_PER_REFRESH = 10  # at most; while little is known, every one counts
 
 
 class KappaLearner:
@@ -79,7 +79,7 @@ class KappaLearner:
             channel.drift(self._settings.drift_deg)
         self.channels[name].add(log_likelihood, look, weight, self.belief.gain, layout)
         self._unrefreshed += 1
-        due = self._unrefreshed >= min(FIXATIONS_PER_REFRESH, self.fixations_learnt // 8)
+        due = self._unrefreshed >= min(FIXATIONS_PER_REFRESH, self.fixations_learnt // 4)
         if not self._settings.sceptical:
             self._refresh()
         elif due or name in ("clicks", "targets"):

@@ -78,7 +78,7 @@ class Repetition:
         return copy._arrays()
 
     def _likeness(self, features: np.ndarray) -> np.ndarray:
-        return np.clip((self._prototypes @ features - UNLIKE) / (ALIKE - UNLIKE), 0, 1)
+        return ((self._prototypes @ features - UNLIKE) / (ALIKE - UNLIKE)).clip(0, 1)
 
     def _arrays(self) -> Snapshot:
         return {name: getattr(self, f"_{name}") for name in ("prototypes", "counts", "weights", "sums", "pairs")}
