@@ -32,6 +32,7 @@ class Device:
     def __init__(self, pairing: Pairing, want_gaze: bool = True) -> None:
         self.address = pairing.address
         self.trouble = NO_ANSWER  # why the link is down, when it is
+        self.needs_upgrade = False  # the two ends speak different protocols
         self.rig: Rig | None = None
         self.paused: str | None = None
         self.picture: Picture = "unknown"
@@ -141,7 +142,8 @@ class Device:
                 if hello.rig:  # the device keeps no rig that does not fit its camera
                     self.camera_px = hello.rig.camera.size_px
                 self._up.set()
-            case Disconnected(reason):
+            case Disconnected(reason, versions):
+                self.needs_upgrade = versions is not None
                 self.trouble, self.picture, self.rig_fault = reason, "unknown", None
                 self._up.clear()
             case DeviceStatus():
@@ -155,9 +157,9 @@ async def check_pairing(pairing: Pairing, wait_s: float) -> None:
     device = Device(pairing, want_gaze=False)
     try:
         if not await device.reached(wait_s):
+            remedy = " Check that the service is running, or put the device's IP address after the @"
             raise UserError(
-                f"{pairing.address}: {device.trouble}. Nothing was stored. Check that the service is running, "
-                "or put the device's IP address after the @"
+                f"{pairing.address}: {device.trouble}. Nothing was stored.{'' if device.needs_upgrade else remedy}"
             )
     finally:
         await device.close()
