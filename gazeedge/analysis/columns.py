@@ -19,19 +19,20 @@ Columns = dict[str, np.ndarray]
 
 _IN_THOUSANDTHS = {*sample_rows.THOUSANDTHS, *sample_rows.DIRECTION}
 _CODE_COUNTS = {"status": len(sample_rows.STATUSES), "source": len(sample_rows.SOURCES), "visitor": 2, "frozen": 2}
-_FROM = f"FROM {sample_rows.TABLE} WHERE boot = ? AND sequence BETWEEN ? AND ? ORDER BY sequence"
+_FROM = f"FROM {sample_rows.TABLE} WHERE boot = ? AND sequence BETWEEN ? AND ?"
 
 
 def pages(
-    recording: Recording, names: Iterable[str], start_s: float = -math.inf, end_s: float = math.inf
+    recording: Recording, names: Iterable[str], start_s: float = -math.inf, end_s: float = math.inf, every: int = 1
 ) -> Iterator[Columns]:
     """The samples from `start_s` until `end_s`, with `t_s`, `boot`, `sequence` and the named columns. None is empty.
 
-    Times and fixation numbers are those of `Recording.samples`.
+    Times and fixation numbers are those of `Recording.samples`. With `every`, only one frame in that many is given.
     """
     names = ["sequence", "t_s", *sorted(set(names) - {"sequence", "t_s", "boot"})]
     stored = [f"{name}_e3" if name in _IN_THOUSANDTHS else name for name in names]
-    query = f"SELECT sequence, {', '.join([recording.time_column, *stored[2:]])} {_FROM} LIMIT {PAGE_ROWS}"
+    query = f"SELECT sequence, {', '.join([recording.time_column, *stored[2:]])} {_FROM}"
+    query += f" AND sequence % {every} = 0" * (every > 1) + f" ORDER BY sequence LIMIT {PAGE_ROWS}"
     last_s, numbers = -math.inf, sample_rows.FixationNumbers()
     for boot in recording.boots:
         first, last = _sequence_at(recording, boot, start_s), _sequence_at(recording, boot, end_s) - 1
@@ -86,7 +87,8 @@ def _sequence_at(recording: Recording, boot: Boot, t_s: float) -> int:
         return boot.first_sequence if t_s < 0 else boot.last_sequence + 1
 
     def time_s(sequence: int) -> float:
-        rows = recording.rows(f"SELECT {recording.time_column} {_FROM} LIMIT 1", boot.number, sequence, sequences[-1])
+        query = f"SELECT {recording.time_column} {_FROM} ORDER BY sequence LIMIT 1"
+        rows = recording.rows(query, boot.number, sequence, sequences[-1])
         return rows[0][0] if rows else math.inf
 
     sequences = range(boot.first_sequence, boot.last_sequence + 1)

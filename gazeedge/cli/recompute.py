@@ -1,13 +1,17 @@
 """`gazeedge recompute`."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 
+from gazeedge.cli import _analysis
+from gazeedge.errors import UserError
+
 
 @click.command()
-@click.argument("recording", type=click.Path(path_type=Path))
-@click.option("-o", "--output", type=click.Path(path_type=Path), required=True, help="The new recording to write.")
+@_analysis.recordings
+@_analysis.output("The new recording to write, or the folder for several.")
 @click.option(
     "--batch/--online",
     default=True,
@@ -16,18 +20,42 @@ import click
 )
 @click.option(
     "--without",
-    type=click.Choice(["clicks", "saliency", "centre", "targets"]),
+    type=click.Choice(["clicks", "saliency", "centre", "targets", "pointer"]),
     multiple=True,
     help="Learn nothing from this evidence. Give it again to leave out more.",
 )
-def command(recording: Path, output: Path, batch: bool, without: tuple[str, ...]) -> None:
-    """Compute a RECORDING's gaze again from its stored features. The original is never changed."""
-    from gazeedge.analysis.recompute.run import recompute
+@click.option("--cold", is_flag=True, help="Start from nothing learnt, and not from what the device knew at the start.")
+@_analysis.participants
+@_analysis.jobs
+def command(
+    recordings: tuple[Path, ...],
+    output: Path,
+    batch: bool,
+    without: tuple[str, ...],
+    cold: bool,
+    participants: tuple[str, ...],
+    jobs: int | None,
+) -> None:
+    """Compute the gaze of a RECORDING, or a folder of them, again from the stored features. No original is changed."""
+    from gazeedge.analysis.batch.outputs import OutputFolder, Task
+    from gazeedge.analysis.batch.workers import progress_bar
+    from gazeedge.analysis.recompute.run import RecomputeOptions, recompute, recompute_below
     from gazeedge.startup.threads import use_one_thread
     from gazeedge.study.participant_index import Outputs
 
     use_one_thread()
-    outputs = Outputs([recording])
+    if inside := [path for path in recordings if path.is_dir() and output.resolve().is_relative_to(path.resolve())]:
+        raise UserError(
+            f"{output}: is inside {inside[0]}, where each day would then count twice; choose another folder"
+        )
+    selection = _analysis.select(recordings, participants)
+    options = RecomputeOptions(batch, tuple(sorted(set(without))), cold)
+    outputs = Outputs(source.path for source in selection.sources)
     outputs.note("begun", output)
-    recompute(recording, output, batch=batch, without=without)
-    outputs.note("recording", output)
+    if selection.single:
+        with progress_bar(selection.sources[0].frames):
+            recompute(selection.sources[0].path, output, options)
+        outputs.note("recording", output)
+    else:
+        task = Task(partial(recompute_below, output.resolve().name, options), ("recompute", options), jobs)
+        OutputFolder(selection, task, output).fill(lambda source, path: Outputs([source.path]).note("recording", path))

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pymovements
 import pytest
+from msgspec.structs import replace
 
 from gazeedge.host.recording.entries import Gap, GapReason, Marker, StudyTerms, ValidationPoint
 from gazeedge.records import Click, Features, Sample, Status
@@ -168,3 +169,30 @@ def test_a_folder_in_use_and_a_bad_task_name_are_refused(tmp_path):
     arguments = ("export", record(tmp_path / "a.sqlite"), "--format", "bids", "-o")
     assert "new or empty folder" in run(*arguments, tmp_path, status=1)
     assert "letters" in run(*arguments, tmp_path / "out", "--task", "free_viewing", status=1)
+
+
+@pytest.mark.parametrize("asked", [False, True])
+def test_real_dates_and_a_visitors_gaze_and_clicks_are_published_only_if_asked(tmp_path, asked):
+    for day in (0, 3):
+        with start(tmp_path / f"{day}.sqlite", UTC_S + day * 86400, study=StudyTerms("P01")) as writer:
+            add_frames(writer, range(120), lambda frame: replace(scanning(frame), visitor=frame >= 60))
+            writer.add_click(Click(0.2, 1.0, 1.0))
+            writer.add_click(Click(1.5, 2.0, 2.0))
+    dataset = tmp_path / "out"
+    run("export", tmp_path, "--format", "bids", "-o", dataset, *["--visitors", "--real-dates"] * asked)
+    days = ["2027-01-15", "2027-01-18"] if asked else ["1920-01-01", "1920-01-04"]
+    sessions = read_table(dataset / "sub-P01" / "sub-P01_sessions.tsv", "\t")
+    assert [row["acq_time"] for row in sessions] == [f"{day}T08:00:00.000000Z" for day in days]
+    for eye in (1, 2, 3):
+        table = columns(dataset, f"{DAY_ONE}recording-eye{eye}_physio")
+        told = {name for name, cells in table.items() if set(cells[60:]) != {"n/a"}}
+        assert "x_coordinate" in told if asked else told <= {"timestamp", "visitor", "second_face", "frozen"}
+    assert ("1" in columns(dataset, f"{DAY_ONE}recording-eye1_physioevents")["visitor"]) == asked
+    assert len(read_table(dataset / f"{DAY_ONE}events.tsv", "\t")) == 1 + asked
+
+
+def test_replays_with_no_code_are_not_taken_for_one_person(tmp_path):
+    for index in range(2):
+        record(tmp_path / f"{index}.sqlite", utc_s=UTC_S + index, capture_time=True)
+    assert "sub-02: 1.sqlite" in run("export", tmp_path, "--format", "bids", "-o", tmp_path / "out")
+    assert [path.name for path in sorted((tmp_path / "out").glob("sub-*"))] == ["sub-01", "sub-02"]

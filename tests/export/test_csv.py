@@ -1,8 +1,13 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from itertools import permutations
+
 import pymovements
 import pytest
 
 from gazeedge.captures import gazefile
-from gazeedge.host.recording.entries import Gap, GapReason, Marker, StudyTerms
+from gazeedge.host.recording.entries import Gap, GapReason, Marker, StudyTerms, Trial
 from gazeedge.records import Features, Sample, Status
 from tests.recording.made import UTC_S, add_frames, looking, read_table, record, run, start, with_second_face
 
@@ -83,3 +88,48 @@ def test_no_output_replaces_a_recording(tmp_path, command):
     before = path.read_bytes()
     assert "another name" in run(command, path, "-o", path, status=1)
     assert path.read_bytes() == before
+
+
+def test_rows_carry_the_participant_trial_and_stimulus_as_text(tmp_path):
+    with start(tmp_path / "a.sqlite", study=StudyTerms("P1")) as writer:
+        add_frames(writer, range(4))
+        writer.add_trial(Trial(3, 1 / 60, 3 / 60, '=ba"nan,a', {"side": "left"}))
+    cells = [(row["participant"], row["trial"], row["stimulus"]) for row in exported(writer.path)]
+    assert cells == [("P1", "", ""), *[("P1", "3", "'=ba\"nan,a")] * 2, ("P1", "", "")]
+    (trial,) = read_table(tmp_path / "a.events.csv")
+    assert (trial["kind"], trial["duration_s"], trial["conditions"]) == ("trial", "0.033333", '{"side":"left"}')
+
+
+def test_a_look_beyond_the_screen_keeps_its_direction_and_pupil(tmp_path):
+    away = looking(0.0, status=Status.OFF_SCREEN, gaze=None, raw_px=None, direction_deg=(-40.0, 5.0))
+    (row,) = exported(record(tmp_path / "a.sqlite", [0], lambda _: away))
+    assert (row["x_px"], row["direction_right_deg"], row["left_pupil_mm"]) == ("", "-40.00", "4.20")
+
+
+def test_fixation_numbers_that_restart_in_the_file_are_made_unique(tmp_path):
+    path = record(tmp_path / "a.sqlite", range(80))
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("UPDATE packed_samples SET fixation = fixation % 2")
+    assert [row["fixation"] for row in exported(path)][::20] == ["0", "1", "2", "3"]
+
+
+def test_a_copy_of_an_open_recording_is_exported_with_word_that_it_is_unfinished(tmp_path):
+    with start(tmp_path / "live.sqlite") as writer:
+        add_frames(writer, range(120))
+        writer.flush()
+        shutil.copy(writer.path, tmp_path / "a.sqlite")
+    assert run("export", tmp_path / "a.sqlite", "-o", tmp_path / "a.csv").count("is unfinished") == 1
+    assert len(read_table(tmp_path / "a.csv")) == 120
+    assert "unfinished" not in run("export", writer.path, "-o", tmp_path / "b.csv")
+
+
+def test_no_table_replaces_one_of_another_kind(tmp_path):
+    path = record(tmp_path / "a.sqlite")
+    for command in ("export", "events", "report"):
+        run(command, path, "-o", tmp_path / f"{command}.csv")
+    for command, other in permutations(("export", "events", "report"), 2):
+        assert "would be lost" in run(command, path, "-o", tmp_path / f"{other}.csv", status=1)
+    run("report", path, "-o", tmp_path / "report.csv")
+    run("events", path, "-o", tmp_path / "export.events.csv")
+    run("export", path, "-o", tmp_path / "export.csv")
+    assert read_table(tmp_path / "export.events.csv")[0]["kind"] == "fixation"

@@ -1,7 +1,11 @@
+from itertools import chain
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from gazeedge.analysis.columns import pages
+from gazeedge.analysis.recompute.frames import INPUTS, frames
 from gazeedge.analysis.recompute.relearning import Relearner, sittings
 from gazeedge.captures import gazefile
 from gazeedge.host.recording import schema
@@ -111,7 +115,9 @@ def test_a_reset_ends_a_sitting_and_a_short_absence_does_not(tmp_path):
         track(writer, sim, 25)
         writer.add_learning_change(LearningChange(20.0, "reset"))
     with Recording(writer.path) as recording:
-        found = sittings(Relearner(recording, Tracker(sim.rig)), recording.samples())
+        found = sittings(
+            Relearner(recording, Tracker(sim.rig)), chain.from_iterable(map(frames, pages(recording, INPUTS)))
+        )
         assert [sitting.end_s for sitting in found] == [pytest.approx(20, abs=0.05), np.inf]
 
 

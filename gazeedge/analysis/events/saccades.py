@@ -19,9 +19,9 @@ SHIFT_SD, SLOPED_SHIFT_SD = 3.8, 3.2  # a shift must be above the first as it is
 WANDER_DEG = 0.1  # the SD of a shift that drift and correlated noise make, however many samples are averaged
 MEAN_S, SLOPE_S = 0.135, 0.3  # how far to each side the means and the slope reach
 SHIFT_PASSES = 2
-# A saccade reaches this far before and after its middle. After is longer, for the wobble that ends it.
-BEFORE_S, BEFORE_S_PER_DEG = 0.006, 0.0012
-AFTER_S, AFTER_S_PER_DEG = 0.024, 0.0025
+# A saccade reaches this far to each side of its middle; the slope is half of Carpenter's (1988) 2.2 ms a degree.
+HALF_S, HALF_S_PER_DEG = 0.006, 0.0011
+WOBBLE_DEG, WOBBLE_S = (0.0, 10.0), (0.018, 0.032)  # by amplitude, the oscillation after it, which counts as part of it
 
 
 def noise_deg(xy_deg: np.ndarray) -> np.ndarray:
@@ -63,8 +63,9 @@ def in_saccade(t_s: np.ndarray, xy_deg: np.ndarray, noise: np.ndarray, breaks: n
     path_deg = np.maximum(travelled[after] - travelled[before], 1e-9)
     middle_s = np.clip((weighted[after] - weighted[before]) / path_deg, t_s[before], t_s[after])
     size_deg = np.hypot(*(xy_deg[after] - xy_deg[before]).T)
-    first = np.minimum(np.searchsorted(t_s, middle_s - BEFORE_S - BEFORE_S_PER_DEG * size_deg), before + 1)
-    stop = np.searchsorted(t_s, middle_s + AFTER_S + AFTER_S_PER_DEG * size_deg)
+    half_s = HALF_S + HALF_S_PER_DEG * size_deg
+    first = np.minimum(np.searchsorted(t_s, middle_s - half_s), before + 1)
+    stop = np.searchsorted(t_s, middle_s + half_s + np.interp(size_deg, WOBBLE_DEG, WOBBLE_S))
     stop = np.maximum(stop, np.maximum(after, first + 1))
     lowest, highest = bounds(breaks)
     covering = np.zeros(len(t_s) + 1, int)

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from msgspec import Struct
-from msgspec.structs import replace
 
+from gazeedge.analysis.recompute.frames import Frame
 from gazeedge.host.recording import schema
-from gazeedge.host.recording.entries import Gap, GapReason, LearningChange, StoredSample
+from gazeedge.host.recording.entries import Gap, GapReason, LearningChange
 from gazeedge.host.recording.reader import Recording
-from gazeedge.records import Click, Saliency, Sample, Snapshot, Target
+from gazeedge.records import Click, Pointer, Saliency, Sample, Snapshot, Target
 from gazeedge.tracker import Tracker
 
 ABSENCE_S = 2.0  # after this long unseen, the eyes may be someone else's
@@ -22,13 +22,14 @@ NOTICE_S = 45.0  # new eyes, or a moved camera, noticed this soon after an absen
 # During these the screen may have changed with no map kept.
 _UNWATCHED = (
     GapReason.FORGOTTEN,
+    GapReason.EXCLUDED,
     GapReason.HOST_OFF,
     GapReason.COMPANION_STOPPED,
     GapReason.DISK_FULL,
     GapReason.WRITE_FAILED,
 )
 
-RecordedEvidence = Click | Target | Saliency | LearningChange | Gap
+RecordedEvidence = Click | Pointer | Target | Saliency | LearningChange | Gap
 
 
 class Sitting(Struct, frozen=True):
@@ -42,26 +43,28 @@ class Sitting(Struct, frozen=True):
 class Relearner:
     """Gives a tracker each sample's features on the recording's clock, after the evidence that came before them."""
 
-    def __init__(self, recording: Recording, tracker: Tracker, learning: bool = True) -> None:
+    def __init__(self, recording: Recording, tracker: Tracker, learning: bool = True, maps: bool = True) -> None:
         self.tracker = tracker
         self.before_reset: Snapshot | None = None  # what was known, if a reset came just before the last sample
         self._learning = learning
-        self._evidence = _evidence(recording)
+        self._evidence = _evidence(recording, learning, maps)
         self._upcoming = next(self._evidence, None)
         self._showing_picture = False
 
-    def track(self, stored: StoredSample) -> Sample:
+    def track(self, frame: Frame) -> Sample:
         self.before_reset = None
-        self.tracker.frozen = stored.sample.frozen or not self._learning
-        while self._upcoming is not None and self._upcoming[0] <= stored.t_s:
+        self.tracker.frozen = bool(frame.frozen) or not self._learning
+        while self._upcoming is not None and self._upcoming[0] <= frame.features.t_s:
             self._give(self._upcoming[1])
             self._upcoming = next(self._evidence, None)
-        return self.tracker.process_features(replace(stored.sample.features, t_s=stored.t_s))
+        return self.tracker.process_features(frame.features)
 
     def _give(self, evidence: RecordedEvidence) -> None:
         match evidence:
             case Click():
                 self.tracker.add_click(evidence)
+            case Pointer():
+                self.tracker.add_pointer(evidence)
             case Target():
                 self.tracker.add_target(evidence)
             case Saliency():
@@ -74,21 +77,27 @@ class Relearner:
                 self.tracker.reset()
 
 
-def sittings(relearner: Relearner, samples: Iterable[StoredSample]) -> Iterator[Sitting]:
-    """Learn from every sample, and give each sitting once its end is known. The last one never ends."""
+def sittings(relearner: Relearner, frames: Iterable[Frame], rejudge: bool = False) -> Iterator[Sitting]:
+    """Learn from every frame, and give each sitting once its end is known. The last one never ends.
+
+    A sitting is a visitor's if this tracker says so and, unless `rejudge`, the recording's did too.
+    """
     seen_s, visitor = math.inf, False
     person = _person(relearner)
     checked = Sitting(-math.inf, relearner.tracker.snapshot(current=True), visitor)
     at_return = None
-    for stored in chain(samples, [None]):
+    for frame in chain(frames, [None]):
         t_s, away_s = math.inf, 0.0
-        if stored is not None:
-            t_s, features = stored.t_s, stored.sample.features
-            was_visitor, visitor = visitor, relearner.track(stored).visitor and stored.sample.visitor
+        if frame is not None:
+            t_s, features, sample = frame.features.t_s, frame.features, relearner.track(frame)
+            was_visitor = visitor
+            visitor = visitor if features.other_person else sample.visitor and (rejudge or bool(frame.visitor))
             if relearner.before_reset:
                 checked = Sitting(t_s, relearner.before_reset, was_visitor)
                 person, at_return = _person(relearner), None
                 yield checked
+            if features.other_person:  # beside the seat, so no sitting of their own
+                continue
             if features.right.pupil_px or features.left.pupil_px:
                 away_s, seen_s = t_s - seen_s, t_s
         if away_s <= ABSENCE_S and t_s < checked.end_s + CHECK_EVERY_S:
@@ -110,12 +119,13 @@ def _person(relearner: Relearner) -> tuple[bool, int]:
     return diagnostics.visitor, diagnostics.camera_moves
 
 
-def _evidence(recording: Recording) -> Iterator[tuple[float, RecordedEvidence]]:
+def _evidence(recording: Recording, pointer: bool, maps: bool) -> Iterator[tuple[float, RecordedEvidence]]:
     return heapq.merge(
         ((gap.start_s, gap) for gap in recording.events(schema.GAPS)),
         ((change.t_s, change) for change in recording.events(schema.LEARNING_CHANGES)),
         ((click.t_s, click) for click in recording.events(schema.CLICKS)),
-        ((saliency.t_s, saliency) for saliency in recording.events(schema.SALIENCY)),
+        ((saliency.t_s, saliency) for saliency in (recording.events(schema.SALIENCY) if maps else ())),
+        ((move.t_s, move) for move in (recording.events(schema.POINTER) if pointer else ())),
         ((target.end_s, target) for target in recording.events(schema.TARGETS)),
         key=lambda timed: timed[0],
     )

@@ -1,18 +1,24 @@
-"""Computing a recording's gaze again from its stored features, into a new recording."""
+"""Writing the new recording."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from gazeedge import __version__
 from gazeedge.analysis.batch import progress
+from gazeedge.analysis.batch.sources import Source
+from gazeedge.analysis.columns import Columns, has_status, length, pages
+from gazeedge.analysis.recompute.frames import ANSWERS, INPUTS, STORED, Frame, answers, frames, rows
 from gazeedge.analysis.recompute.relearning import Relearner, Sitting, sittings
+from gazeedge.analysis.timeline import Timeline
 from gazeedge.errors import UserError
-from gazeedge.host.recording import schema
-from gazeedge.host.recording.entries import StoredSample
+from gazeedge.host.recording import sample_rows, schema
+from gazeedge.host.recording.data_minimisation import minimised
 from gazeedge.host.recording.reader import Recording
 from gazeedge.host.recording.redact import record_debriefing
 from gazeedge.host.recording.release import open_released
@@ -22,26 +28,33 @@ from gazeedge.snapshots import decode_snapshot
 from gazeedge.tracker import Tracker
 from gazeedge.tracking.settings import TrackerSettings
 
+LEARNING_RATE_HZ = 19.5  # the least that the batch learner is given: it learns once a fixation, whatever the rate
+LEARNING_SHARE = 0.5  # of the progress bar
+
 # These are of the original's gaze, or are written anew.
 _NOT_COPIED = (schema.VALIDATIONS, schema.CLICK_CHECKS, schema.LEARNER_STATES)
 
-Tracked = Iterator[tuple[StoredSample, Sample]]  # each original with its new answer
+Track = Callable[[Frame], Sample]
 
 
-def recompute(source: Path, output: Path, *, batch: bool = True, without: Collection[str] = ()) -> None:
-    """With `batch`, each sitting has the κ of its end from its first sample; otherwise κ is learnt as time passes.
+class RecomputeOptions(NamedTuple):
+    batch: bool = True  # each sitting has the calibration of its end from its first sample
+    without: tuple[str, ...] = ()  # evidence that teaches nothing; appearance gaze, which it had a part in, is dropped
+    cold: bool = False  # the stored starting state is not used; `without` implies it
 
-    Evidence named in `without` teaches nothing. It had a part in the starting state and in appearance gaze, so those
-    are not used either.
-    """
+
+def recompute(source: Path, output: Path, options: RecomputeOptions = RecomputeOptions()) -> None:  # noqa: B008
     with open_released(source) as recording:
-        settings = _settings(recording, without)
-        start = None if without else next(recording.events(schema.LEARNER_STATES), None)
+        settings = _settings(recording, options.without)
+        stored = next(recording.events(schema.LEARNER_STATES), None)
+        start = None if options.without or options.cold else stored
         learner = Relearner(recording, _starting_tracker(recording, settings, start[1] if start else None))
+        # An older tracker's flags may be wrong, but only one that knows the enrolled eyes can overrule them.
+        rejudge = recording.header.software != __version__ and start == stored
         header = replace(
             recording.header,
             settings=msgspec.to_builtins(settings),
-            recomputed=_description(batch, without),
+            recomputed=_description(options),
             software=__version__,
         )
         with whole_recording(output, header, recording.created_utc_s) as writer:
@@ -49,16 +62,24 @@ def recompute(source: Path, output: Path, *, batch: bool = True, without: Collec
                 record_debriefing(writer.path, recording.debriefing)
             if start:
                 writer.add_learner_state(*start)
-            tracked = (
-                _in_batches(recording, settings, learner, writer) if batch else _online(recording, learner, writer)
-            )
-            _write_samples(tracked, writer, keep_appearance=not without)
+            if options.batch:
+                track = _Batches(recording, settings, learner, writer, rejudge).track
+            else:
+                track = _online(learner, writer, rejudge)
+            _write_samples(recording, track, writer, options)
             for table in (table for table in schema.EVENTS if table not in _NOT_COPIED):
                 for event in recording.events(table):
                     writer.add(table, event)
 
 
-def _settings(recording: Recording, without: Collection[str]) -> TrackerSettings:
+def recompute_below(name: str, options: RecomputeOptions, source: Source, parent: Path) -> None:
+    """Write to the place in the folder `name` that the recording has in its own folder."""
+    output = parent / name / source.name
+    output.parent.mkdir(parents=True)
+    recompute(source.path, output, options)
+
+
+def _settings(recording: Recording, without: tuple[str, ...]) -> TrackerSettings:
     try:
         settings = msgspec.convert(recording.header.settings, TrackerSettings)
     except msgspec.ValidationError as error:
@@ -69,7 +90,8 @@ def _settings(recording: Recording, without: Collection[str]) -> TrackerSettings
         )
     if recording.header.study and "eye_features" in recording.header.study.not_stored:
         raise UserError(f"{recording.path}: its study did not store eye features, which recomputing needs")
-    evidence = tuple(kind for kind in settings.evidence if kind not in without)
+    barred = {*without, "pointer"} if "clicks" in without else set(without)  # the pointer is where the click is
+    evidence = tuple(kind for kind in settings.evidence if kind not in barred)
     return replace(settings, evidence=evidence, method="kappa" if without else settings.method)
 
 
@@ -77,45 +99,60 @@ def _starting_tracker(recording: Recording, settings: TrackerSettings, state: by
     try:
         return Tracker(recording.header.rig, settings, snapshot=decode_snapshot(state) if state else None)
     except ValueError as error:
-        raise UserError(f"{recording.path}: its starting state cannot be used: {error}") from error
+        raise UserError(f"{recording.path}: its starting state cannot be used ({error}); give --cold") from error
 
 
-def _description(batch: bool, without: Collection[str]) -> str:
-    method = (
-        "with each sitting's final calibration applied from its first sample" if batch else "learning as time passed"
-    )
-    return method + (f", from a cold start and leaving out {' and '.join(sorted(set(without)))}" if without else "")
+def _description(options: RecomputeOptions) -> str:
+    batch, without, cold = options
+    text = "with each sitting's final calibration applied from its first sample" if batch else "learning as time passed"
+    text += ", from a cold start" if without or cold else ""
+    return text + (f" and leaving out {' and '.join(sorted(set(without)))}" if without else "")
 
 
-def _online(recording: Recording, learner: Relearner, writer: RecordingWriter) -> Tracked:
-    for stored in recording.samples():
-        yield stored, replace(learner.track(stored), visitor=stored.sample.visitor)
+def _online(learner: Relearner, writer: RecordingWriter, rejudge: bool) -> Track:
+    def track(frame: Frame) -> Sample:
+        sample = learner.track(frame)
         _write_checks(learner.tracker, writer)
+        return sample if rejudge else replace(sample, visitor=bool(frame.visitor))
+
+    return track
 
 
-def _in_batches(
-    recording: Recording, settings: TrackerSettings, learner: Relearner, writer: RecordingWriter
-) -> Tracked:
-    """The learner runs a sitting ahead. Clicks that teach are scored by it, since the final κ has seen them all."""
-    clicks_teach = "clicks" in settings.evidence
+class _Batches:
+    """The learner runs a sitting ahead. It scores the clicks that teach, which the final calibration has seen."""
 
-    def learnt_from() -> Iterator[StoredSample]:
-        for stored in recording.samples():
-            yield stored
-            if clicks_teach:
-                _write_checks(learner.tracker, writer)
+    def __init__(
+        self,
+        recording: Recording,
+        settings: TrackerSettings,
+        learner: Relearner,
+        writer: RecordingWriter,
+        rejudge: bool,
+    ) -> None:
+        self._recording, self._settings, self._writer, self._rejudge = recording, settings, writer, rejudge
+        self._clicks_teach = not {"clicks", "pointer"}.isdisjoint(settings.evidence)
+        self._ahead = sittings(learner, self._learnt_from(learner), rejudge)
+        self._sitting = Sitting(-math.inf, {}, visitor=False)
+        self._applier = Relearner(recording, learner.tracker, learning=False, maps=settings.kappa.gaze == "posterior")
 
-    ahead = sittings(learner, learnt_from())
-    sitting = Sitting(-math.inf, {}, visitor=False)
-    applier = Relearner(recording, learner.tracker, learning=False)
-    for stored in recording.samples():
-        while stored.t_s >= sitting.end_s:
-            sitting = next(ahead)
-            applier.tracker = Tracker(recording.header.rig, settings, snapshot=sitting.learnt)
-        sample = applier.track(stored)
-        yield stored, replace(sample, visitor=stored.sample.visitor or sitting.visitor)
-        if not clicks_teach:
-            _write_checks(applier.tracker, writer, sitting.visitor)
+    def track(self, frame: Frame) -> Sample:
+        while frame.features.t_s >= self._sitting.end_s:
+            self._sitting = next(self._ahead)
+            self._applier.tracker = Tracker(self._recording.header.rig, self._settings, snapshot=self._sitting.learnt)
+        sample = self._applier.track(frame)
+        if not self._clicks_teach:
+            _write_checks(self._applier.tracker, self._writer, self._sitting.visitor)
+        visitor = self._sitting.visitor or (sample.visitor if self._rejudge else bool(frame.visitor))
+        return sample if visitor == sample.visitor else replace(sample, visitor=visitor)
+
+    def _learnt_from(self, learner: Relearner) -> Iterator[Frame]:
+        every = max(1, int(1 / (Timeline(self._recording).period_s * LEARNING_RATE_HZ)))
+        for page in pages(self._recording, INPUTS, every=every):
+            for frame in frames(page):
+                yield frame
+                if self._clicks_teach:
+                    _write_checks(learner.tracker, self._writer)
+            progress.advance(round(LEARNING_SHARE * every * length(page)))
 
 
 def _write_checks(tracker: Tracker, writer: RecordingWriter, visitor: bool = False) -> None:
@@ -123,25 +160,25 @@ def _write_checks(tracker: Tracker, writer: RecordingWriter, visitor: bool = Fal
         writer.add_click_check(replace(check, visitor=check.visitor or visitor))
 
 
-def _write_samples(tracked: Tracked, writer: RecordingWriter, keep_appearance: bool) -> None:
+def _write_samples(recording: Recording, track: Track, writer: RecordingWriter, options: RecomputeOptions) -> None:
     """Fixations come from several trackers, and are numbered afresh."""
-    fixations, last_fixation = 0, None
-    for stored, new in tracked:
-        old = stored.sample
-        keep = not _answered(new) and (not _answered(old) or (keep_appearance and old.source is GazeSource.APPEARANCE))
-        sample = old if keep else new
-        if sample.fixation is not None and (keep, sample.fixation) != last_fixation:
-            fixations, last_fixation = fixations + 1, (keep, sample.fixation)
-        sample = replace(
-            sample,
-            features=old.features,
-            fixation=None if sample.fixation is None else fixations,
-            visitor=new.visitor,
-            frozen=old.frozen,
-        )
-        progress.advance(1)
-        writer.add_sample(stored.t_s, stored.boot, stored.sequence, sample)
+    boot_ids, terms = {boot.number: boot.id for boot in recording.boots}, recording.header.study
+    fixations, last_key = 0, math.nan
+    for old in pages(recording, STORED):
+        samples = map(track, frames(old))
+        new = answers([minimised(sample, terms) for sample in samples] if terms else list(samples))
+        kept = _kept(old, new, keep_appearance=not options.without)
+        page = old | {name: np.where(kept, old[name], new[name]) for name in ANSWERS} | {"visitor": new["visitor"]}
+        numbered = np.isfinite(page["fixation"])
+        if len(keys := 2 * page["fixation"][numbered] + kept[numbered]):
+            page["fixation"][numbered] = counts = fixations + np.cumsum(np.diff(keys, prepend=last_key) != 0)
+            fixations, last_key = counts[-1], keys[-1]
+        writer.add_sample_rows(rows(page, boot_ids[int(old["boot"][0])]))
+        progress.advance(round(length(old) * (1 - LEARNING_SHARE * options.batch)))
 
 
-def _answered(sample: Sample) -> bool:
-    return sample.gaze is not None or sample.status is Status.OFF_SCREEN
+def _kept(old: Columns, new: Columns, keep_appearance: bool) -> np.ndarray:
+    """Where there is no new gaze, the old row stays if the images had told it more: its gaze, or why there was none."""
+    had, has = (np.isfinite(page["x_px"]) | has_status(page, Status.OFF_SCREEN) for page in (old, new))
+    by_appearance = keep_appearance & (old["source"] == sample_rows.SOURCES.index(GazeSource.APPEARANCE))
+    return ~has & (by_appearance | ~(had | has_status(new, Status.BAD_GEOMETRY, Status.RIG_FAULT)))

@@ -1,0 +1,1 @@
+from tests.host.conftest import browser  # noqa: F401
