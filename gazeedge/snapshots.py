@@ -1,7 +1,8 @@
 """A learner's state as checksummed, versioned bytes that hold numbers and nothing that can run.
 
 The envelope is the same in every version, so that a newer file can be told from a damaged one: `MAGIC`, the SHA-256
-of the rest, and a two-byte version. Version 1's body is a MessagePack map from name to [dtype, shape, data].
+of the rest, and a two-byte version. The body is a MessagePack map from name to [dtype, shape, data].
+Version 2 has other arrays than version 1; each learner knows its own older arrays by their names.
 """
 
 import hashlib
@@ -13,7 +14,7 @@ from msgspec import DecodeError, Meta, Struct, msgpack
 from gazeedge.records import Snapshot
 
 MAGIC = b"gazeedge snapshot\n"
-VERSION = 1
+VERSION = 2
 MAX_SNAPSHOT_BYTES = 16 * 2**20
 
 _DIGEST_END = len(MAGIC) + hashlib.sha256().digest_size

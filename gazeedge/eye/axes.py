@@ -1,96 +1,229 @@
-"""Each eye's optical axis, frame by frame."""
+"""Each eye's optical axis, frame by frame, or the reason why it has none.
+
+Numba's cache of `_solve` notices changes to this file alone. After editing `cornea`, `depth`, `optics` or `screen`,
+touch this file and `binocular.py`.
+"""
 
 import math
 from typing import NamedTuple
 
-from gazeedge.eye import optics
-from gazeedge.eye.depth import BORROWED_DRIFT_MM2_S, GATE_SD, DepthFilter
+import numpy as np
+from numba import njit
+from numba.extending import register_jitable
+
+from gazeedge.eye import cornea, depth
+from gazeedge.eye.dimensions import EyeDimensions
+from gazeedge.eye.optics import dot, mix
 from gazeedge.eye.screen import angles_deg
-from gazeedge.records import EyeFeatures, Features
-from gazeedge.rig import Point, Rig, Vector
+from gazeedge.eye.timing import LEFT_THE_CHAIR_S
+from gazeedge.records import Features, Rejection
+from gazeedge.rig import Rig, Vector
 
 DISTANCE_RANGE_MM = (150.0, 1500.0)
-MAX_DISTANCE_DOUBT = 0.05  # one glint serves until the distance is this unsure: about three seconds
-MAX_EYE_OFFSET_MM = 15.0  # the SD of the difference between the eyes' distances, when nothing is known of it
+SPAN_RANGE_MM = (30.0, 95.0)  # between the eyes; people's lie between 38 mm at birth and 78 mm
 MAX_ANGLE_DEG = 60.0
+PUPIL_MAGNIFICATION = 1.13  # by the cornea of a schematic eye
+# A pair of glints may miss the line that the lights predict by this share of their gap, since a real cornea is
+# astigmatic and a real rig is measured with a ruler; and by more as the eye turns away. Fitted to EyeInfo.
+SKEW_SHARE, SKEW_PER_SENSITIVITY = 1 / 12, 0.6
+WIDE_SENSITIVITY = 0.08  # about 30° from the camera, where the outer glint may lie off the cornea
+# Guesses, for an eye with one glint.
+EYE_OFFSET_SD_MM = 15.0  # between the eyes' distances, when nothing is known of it
+OFFSET_DRIFT_MM2_S = 4.0
+SPAN_RELATIVE_SD = 0.025  # turning the head foreshortens the span between the eyes
+ONE_GLINT_LEVER_DEG, ONE_GLINT_RELATIVE_SD = 6.0, 0.015  # it is off to one side, on a cornea whose shape is unsure
+
+_REASONS = tuple(Rejection)
+_NO_GLINTS, _ONE_GLINT, _REVERSED, _SKEWED, _RANGE, _JUMP, _OUTSIDE, _ANGLE, _SPACING = range(len(_REASONS))
+_ACCEPTED, _NO_PUPIL = len(_REASONS), len(_REASONS) + 1
+_OFFSET_MM, _SPAN_MM, _PAIRED_S, _SEEN_S = range(4)  # what is remembered of the two eyes together
+_MISSING = (math.nan, math.nan)
+
+register_jitable(angles_deg)
 
 
 class Axis(NamedTuple):
-    cornea_mm: Vector
+    """One eye in one frame. `AxisSolver.solve` gives these fields as a row."""
+
+    x_mm: float  # the cornea's centre; NaN if there is no axis
+    y_mm: float
+    z_mm: float
     theta_deg: float
     phi_deg: float
-    distance_relative_sd: float  # SD as a share of the distance; angles from the camera are as unsure
-    pupil_mm: float | None
-    bias_sd_deg: float = 0.0  # SD of the bias that lids, glare or defocus may have caused
+    pupil_mm: float  # NaN if it was not measured
+    distance_sd_deg: float  # SD of the error that an unsure distance causes
+    bias_sd_deg: float  # SD of the bias that lids, glare or defocus may have caused
 
 
 class AxisSolver:
-    """Goes on with one glint while the distance is still known, from the recent past or the other eye."""
+    """Goes on with one glint for as long as the person stays in view, once two have given their distance."""
 
-    def __init__(self, rig: Rig) -> None:
-        camera = rig.camera
-        self._focal_px = float(camera.focal_px)
-        self._camera_mm = camera.position_mm
-        self._view = optics.lens_and_rotation(camera)
-        x, y, z = map(float, camera.position_mm)
-        self._lights_mm = [(at[0] - x, at[1] - y, at[2] - z) for at in (light.position_mm for light in rig.lights)]
-        self._depths = (DepthFilter(), DepthFilter())
-        self._offset_mm, self._offset_s = 0.0, -math.inf  # the left eye's distance less the right's, and when
+    def __init__(self, rig: Rig, dimensions: EyeDimensions) -> None:
+        self.counts = np.zeros(_NO_PUPIL + 1, np.int64)  # eyes by `Rejection`, then those accepted, then with no pupil
+        self._table = np.vstack([cornea.constants(rig, dimensions), rig.camera.position_mm])
+        self._depths = depth.new_filters()
+        self._pair = np.array([0.0, 0.0, -math.inf, -math.inf])
+        self._points, self.axes = np.empty(16), np.empty((2, len(Axis._fields)))
+        self._outcomes = (_NO_PUPIL, _NO_PUPIL)
 
-    def solve(self, features: Features) -> tuple[Axis | None, Axis | None]:
-        right, left = self._depths
-        right_glints = self._glints(features.t_s, features.right, right)
-        left_glints = self._glints(features.t_s, features.left, left)
-        self._share_distance(features.t_s)
-        return self._axis(features.right, right_glints, right), self._axis(features.left, left_glints, left)
+    def solve(self, features: Features, asphericity: np.ndarray, learn: bool) -> np.ndarray | None:
+        """The right eye's `Axis` and the left's as two rows, which the next call overwrites. None if neither has one.
 
-    def warm_up(self) -> None:
-        """Call every kernel once, with the types that real eyes give."""
-        point_px, light_mm = (0.0, 0.0), self._lights_mm[0]
-        optics.glint_distance(point_px, point_px, light_mm, light_mm, *self._view)
-        optics.locate_eye(point_px, (point_px, light_mm), (point_px, light_mm), 600.0, *self._view)
+        `asphericity` holds the cornea's Q and its variance, which `learn` updates.
+        """
+        right, left = features.right, features.left
+        self._points[:] = (
+            *(right.pupil_px or _MISSING),
+            *(right.glint0_px or _MISSING),
+            *(right.glint1_px or _MISSING),
+            right.pupil_diameter_px or math.nan,
+            right.doubt_px,
+            *(left.pupil_px or _MISSING),
+            *(left.glint0_px or _MISSING),
+            *(left.glint1_px or _MISSING),
+            left.pupil_diameter_px or math.nan,
+            left.doubt_px,
+        )
+        state = self._depths, self._pair, self.counts, self.axes
+        self._outcomes = _solve(float(features.t_s), self._points, self._table, asphericity, learn, *state)
+        return self.axes if _ACCEPTED in self._outcomes else None
 
-    def _glints(self, t_s: float, eye: EyeFeatures, depth: DepthFilter) -> list[optics.Glint]:
-        """The glints that were seen; none if two contradict each other."""
-        depth.advance(t_s)
-        seen = zip((eye.glint0_px, eye.glint1_px), self._lights_mm, strict=True)
-        glints = [(_floats(point_px), light_mm) for point_px, light_mm in seen if point_px]
-        if len(glints) < 2:
-            return glints
-        (first_px, first_mm), (second_px, second_mm) = glints
-        distance_mm, gap, skew = optics.glint_distance(first_px, second_px, first_mm, second_mm, *self._view)
-        # A real cornea is no sphere, and a real rig is measured with a ruler: allow a twelfth of the gap sideways.
-        askew = skew > gap / 12 + GATE_SD * depth.gap_noise_px / self._focal_px
-        if askew or not DISTANCE_RANGE_MM[0] < distance_mm < DISTANCE_RANGE_MM[1]:
-            return []
-        return glints if depth.measure(distance_mm, gap * self._focal_px) else []
+    @property
+    def bad_geometry(self) -> bool:
+        """Whether the last frame had an eye whose pupil and glints fit no eye."""
+        return any(_ONE_GLINT < outcome < _ACCEPTED for outcome in self._outcomes)
 
-    def _share_distance(self, t_s: float) -> None:
-        right, left = self._depths
-        variance_mm2 = min(MAX_EYE_OFFSET_MM**2, 4 + BORROWED_DRIFT_MM2_S * (t_s - self._offset_s))
-        if right.measured_s == t_s == left.measured_s:
-            self._offset_mm, self._offset_s = left.distance_mm - right.distance_mm, t_s
-        elif right.measured_s == t_s:
-            left.borrow(right, self._offset_mm, variance_mm2)
-        elif left.measured_s == t_s:
-            right.borrow(left, -self._offset_mm, variance_mm2)
+    @property
+    def pupils_seen(self) -> int:
+        return int(self.counts[:_NO_PUPIL].sum())
 
-    def _axis(self, eye: EyeFeatures, glints: list[optics.Glint], depth: DepthFilter) -> Axis | None:
-        distance_mm = depth.distance_mm
-        if not (eye.pupil_px and glints and math.sqrt(depth.variance_mm2) < MAX_DISTANCE_DOUBT * distance_mm):
-            return None
-        pupil_px = _floats(eye.pupil_px)
-        found, direction, (x, y, z) = optics.locate_eye(pupil_px, glints[0], glints[-1], distance_mm, *self._view)
-        theta_deg, phi_deg = angles_deg(*direction)
-        cornea_mm = (x + self._camera_mm[0], y + self._camera_mm[1], z + self._camera_mm[2])
-        if not found or max(abs(theta_deg), abs(phi_deg)) > MAX_ANGLE_DEG or cornea_mm[2] < DISTANCE_RANGE_MM[0]:
-            return None
-        mm_per_px = distance_mm / self._focal_px / optics.PUPIL_MAGNIFICATION
-        pupil_mm = eye.pupil_diameter_px and eye.pupil_diameter_px * mm_per_px
-        bias_sd_deg = math.degrees(eye.doubt_px * mm_per_px / optics.PUPIL_DEPTH_MM) * optics.PUPIL_MAGNIFICATION
-        return Axis(cornea_mm, theta_deg, phi_deg, math.sqrt(depth.variance_mm2) / distance_mm, pupil_mm, bias_sd_deg)
+    def rejections(self) -> dict[str, int]:
+        return {reason.value: count for reason, count in zip(_REASONS, self.counts.tolist(), strict=False) if count}
 
 
-def _floats(point_px: Point) -> Point:
-    """Whole numbers would have the kernels compiled again."""
-    return float(point_px[0]), float(point_px[1])
+@register_jitable
+def _measure(
+    rays: tuple[Vector, Vector, Vector], eye: depth.DepthFilter, table: np.ndarray, asphericity: np.ndarray, learn: bool
+) -> tuple[int, int]:
+    """Put the glints' gap into the eye's distance. Gives the outcome so far, and which glint to leave out, or -1."""
+    pupil, glint0, glint1 = rays
+    if math.isnan(pupil[0]):
+        return _NO_PUPIL, -1
+    if math.isnan(glint0[0]) or math.isnan(glint1[0]):
+        return _NO_GLINTS if math.isnan(glint0[0]) and math.isnan(glint1[0]) else _ACCEPTED, -1
+    distance_mm, gap, skew, sensitivity = cornea.glint_distance(pupil, glint0, glint1, asphericity[0], table)
+    focal_px, width = table[0, 0], 0.0 if math.isnan(sensitivity) else abs(sensitivity)
+    if not distance_mm:
+        return _REVERSED if -gap > skew else _SKEWED, -1
+    if skew > gap * (SKEW_SHARE + SKEW_PER_SENSITIVITY * width) + depth.GATE_SD * eye.gap_noise_px / focal_px:
+        if width > WIDE_SENSITIVITY and math.isfinite(eye.variance_mm2):
+            return _ACCEPTED, int(dot(pupil, glint0) > dot(pupil, glint1))
+        return _SKEWED, -1
+    if not DISTANCE_RANGE_MM[0] < distance_mm < DISTANCE_RANGE_MM[1]:
+        return _RANGE, -1
+    if math.isnan(sensitivity):
+        return _OUTSIDE, -1
+    fits = depth.measure(eye, distance_mm, gap * focal_px, sensitivity, asphericity, learn)
+    return _ACCEPTED if fits else _JUMP, -1
+
+
+@register_jitable
+def _share_distance(t_s: float, depths: np.ndarray, pair: np.ndarray, between_pupils: Vector) -> None:
+    """An eye with one glint takes its distance from the other eye, or from how far apart the two look."""
+    right, left = depths[0], depths[1]
+    angle = math.sqrt(dot(between_pupils, between_pupils))
+    variance_mm2 = min(EYE_OFFSET_SD_MM**2, 4 + OFFSET_DRIFT_MM2_S * (t_s - pair[_PAIRED_S]))
+    if right.measured_s == t_s == left.measured_s:
+        pair[_OFFSET_MM], pair[_PAIRED_S] = left.distance_mm - right.distance_mm, t_s
+        pair[_SPAN_MM] = angle * right.distance_mm
+    elif right.measured_s == t_s:
+        depth.borrow(left, right.distance_mm + pair[_OFFSET_MM], right.variance_mm2 + variance_mm2)
+    elif left.measured_s == t_s:
+        depth.borrow(right, left.distance_mm - pair[_OFFSET_MM], left.variance_mm2 + variance_mm2)
+    elif pair[_SPAN_MM] and angle > 0:
+        distance_mm = pair[_SPAN_MM] / angle
+        if DISTANCE_RANGE_MM[0] < distance_mm < DISTANCE_RANGE_MM[1]:
+            depth.borrow(right, distance_mm, (SPAN_RELATIVE_SD * distance_mm) ** 2)
+            depth.borrow(left, distance_mm + pair[_OFFSET_MM], (SPAN_RELATIVE_SD * distance_mm) ** 2)
+
+
+@register_jitable
+def _locate(
+    rays: tuple[Vector, Vector, Vector], left_out: int, eye: depth.DepthFilter, q: float, table: np.ndarray
+) -> tuple[int, Vector, float, float, float]:
+    """The outcome, the cornea's centre, θ, φ, and the SD that the distance adds to them."""
+    nowhere = (math.nan, math.nan, math.nan)
+    if math.isinf(eye.variance_mm2):
+        return _ONE_GLINT, nowhere, 0.0, 0.0, 0.0
+    glint0, glint1 = nowhere if left_out == 0 else rays[1], nowhere if left_out == 1 else rays[2]
+    found, axis, centre_mm = cornea.locate_eye(rays[0], glint0, glint1, eye.distance_mm, q, table)
+    theta_deg, phi_deg = angles_deg(axis[0], axis[1], axis[2])
+    centre_mm = mix(1.0, centre_mm, 1.0, (table[-1, 0], table[-1, 1], table[-1, 2]))
+    if not found:
+        return _OUTSIDE, nowhere, 0.0, 0.0, 0.0
+    if max(abs(theta_deg), abs(phi_deg)) > MAX_ANGLE_DEG:
+        return _ANGLE, nowhere, 0.0, 0.0, 0.0
+    if centre_mm[2] < DISTANCE_RANGE_MM[0]:
+        return _RANGE, nowhere, 0.0, 0.0, 0.0
+    lever_deg = math.degrees(math.acos(min(1.0, -dot(axis, rays[0]))))
+    relative_sd = math.sqrt(eye.variance_mm2) / eye.distance_mm
+    if math.isnan(glint0[0] + glint1[0]):
+        lever_deg, relative_sd = lever_deg + ONE_GLINT_LEVER_DEG, math.hypot(relative_sd, ONE_GLINT_RELATIVE_SD)
+    return _ACCEPTED, centre_mm, theta_deg, phi_deg, lever_deg * relative_sd
+
+
+@register_jitable
+def _rays(points: np.ndarray, at: int, table: np.ndarray) -> tuple[Vector, Vector, Vector]:
+    return (
+        cornea.camera_ray((points[at], points[at + 1]), table),
+        cornea.camera_ray((points[at + 2], points[at + 3]), table),
+        cornea.camera_ray((points[at + 4], points[at + 5]), table),
+    )
+
+
+@njit(cache=True, error_model="numpy")
+def _solve(
+    t_s: float,
+    points: np.ndarray,
+    table: np.ndarray,
+    asphericity: np.ndarray,
+    learn: bool,
+    depths: np.ndarray,
+    pair: np.ndarray,
+    counts: np.ndarray,
+    axes: np.ndarray,
+) -> tuple[int, int]:
+    """Fills `axes`, adds to `counts`, and gives each eye's outcome."""
+    if t_s - pair[_SEEN_S] > LEFT_THE_CHAIR_S:
+        depths[0].variance_mm2 = depths[1].variance_mm2 = math.inf
+        pair[_SPAN_MM] = 0.0
+    rays = (_rays(points, 0, table), _rays(points, 8, table))
+    depth.advance(depths[0], t_s)
+    depth.advance(depths[1], t_s)
+    measured = (
+        _measure(rays[0], depths[0], table, asphericity, learn),
+        _measure(rays[1], depths[1], table, asphericity, learn),
+    )
+    _share_distance(t_s, depths, pair, mix(1.0, rays[0][0], -1.0, rays[1][0]))
+    right = left = _NO_PUPIL
+    for eye in range(2):
+        outcome, left_out = measured[eye]
+        axes[eye, 0] = math.nan
+        if outcome == _ACCEPTED:
+            outcome, centre_mm, axes[eye, 3], axes[eye, 4], axes[eye, 6] = _locate(
+                rays[eye], left_out, depths[eye], asphericity[0], table
+            )
+            axes[eye, 0], axes[eye, 1], axes[eye, 2] = centre_mm
+            mm_per_px = depths[eye].distance_mm / table[0, 0]
+            axes[eye, 5] = points[8 * eye + 6] * mm_per_px / PUPIL_MAGNIFICATION
+            axes[eye, 7] = math.degrees(points[8 * eye + 7] * mm_per_px / cornea.pupil_depth_mm(table))
+        right, left = left, outcome
+    if right == left == _ACCEPTED:
+        span_mm = (axes[0, 0] - axes[1, 0], axes[0, 1] - axes[1, 1], axes[0, 2] - axes[1, 2])
+        if span_mm[0] < 0 or not SPAN_RANGE_MM[0] ** 2 < dot(span_mm, span_mm) < SPAN_RANGE_MM[1] ** 2:
+            right = left = _SPACING
+    if right == _ACCEPTED or left == _ACCEPTED:
+        pair[_SEEN_S] = t_s
+    counts[right] += 1
+    counts[left] += 1
+    return right, left

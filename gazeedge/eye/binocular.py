@@ -1,126 +1,152 @@
-"""Joining two eyes into one look."""
+"""Both eyes' axes as angles from one point between them, with the personal model's corrections."""
 
 import math
 from typing import NamedTuple
 
-from gazeedge.eye.axes import Axis
-from gazeedge.eye.cyclopean import CyclopeanAxis, GainBasis
-from gazeedge.eye.screen import angles_to_deg, mm_per_deg, rolled, screen_point_mm
-from gazeedge.rig import Point, Rig, Vector
+import numpy as np
+from numba import njit
+from numba.extending import register_jitable
 
-USUAL_SPLIT_DEG = (5.4, 0.0)  # the left eye's κ less the right's: each visual axis lies on the nose's side
+from gazeedge.eye import axes as _axes  # noqa: F401 (it registers `angles_deg` with Numba)
+from gazeedge.eye import terms
+from gazeedge.eye.cyclopean import GainBasis, from_camera_deg
+from gazeedge.eye.screen import angles_to_deg, rolled, screen_point_mm
+from gazeedge.rig import Point, Rig
+
+# The split is the left eye's κ less the right's. Each visual axis lies on the nose's side of the optical axis, by a
+# guessed 2.7°. Only a person seen with one eye depends on the guess, and only until evidence has come.
+USUAL_SPLIT_DEG = (5.4, 0.0)
 USUAL_SPAN_MM = (62.0, 0.0, 0.0)  # from the left eye to the right
-SPAN_RANGE_MM = (30.0, 95.0)
-AGREEMENT_SD = 6.0  # of one eye's noise
-MIN_AGREEMENT_DEG = 1.2
-CLEAR_EYE_SD_DEG = 0.15  # against which an eye's doubt is weighed
+# Guesses.
+PUPIL_SMOOTHING_S = 0.08
+PUPIL_SPEED_MM_S = 6.0  # a greater change between frames is a misreading
+PUPIL_RANGE_MM = (1.5, 8.5)
+ANISOCORIA_MEMORY_S = 3.0
+
+_SPAN, _CAMERA, _SEAT, _MIDDLE, _PUPIL = range(5)  # rows of the state; the last holds size, time and anisocoria
+
+for _function in (angles_to_deg, rolled, screen_point_mm, from_camera_deg, terms.common_terms):
+    register_jitable(_function)
 
 
-class BinocularGeometry(NamedTuple):
-    """How a person's two eyes sit. It needs no evidence, because both look at the same place."""
+class EyePair(NamedTuple):
+    """One frame's eyes. A missing eye's angles are NaN, and so is all that needs both."""
 
-    split_alpha_deg: float
+    x_mm: float  # midway between the eyes
+    y_mm: float
+    z_mm: float
+    right_theta_deg: float  # corrected by the personal model, but not yet by κ and gain
+    right_phi_deg: float
+    left_theta_deg: float
+    left_phi_deg: float
+    gain_basis_theta_deg: float
+    gain_basis_phi_deg: float
+    common_theta_deg: float  # each eye's correction is the common one, plus its side times the split one
+    common_phi_deg: float
+    split_theta_deg: float
+    split_phi_deg: float
+    model_variance_deg2: float  # of the correction, along one axis
+    pupil_mm: float  # smoothed; `terms.USUAL_PUPIL_MM` until one is measured
+    measured_pupil_mm: float  # in this frame, or NaN
+    split_alpha_deg: float  # measured in this frame, less the usual, in the head's frame
     split_beta_deg: float
     interocular_mm: float
 
 
-class BinocularSample(NamedTuple):
-    look: CyclopeanAxis
-    eyes: int  # how many it rests on
-    disparity_deg: float  # how far each eye is from the look, if they disagree and neither can be preferred
-    distance_relative_sd: float
-    bias_sd_deg: float
-    offsets_deg: tuple[Point, Point]  # right, left: each eye's κ less the look's
-    geometry: BinocularGeometry | None
-
-
 class BinocularCombiner:
     def __init__(self, rig: Rig) -> None:
-        self._gain_basis = GainBasis(rig)
-        self._interocular_mm: Vector = USUAL_SPAN_MM
-        self._last_point_mm: Point = (0.0, 0.0)
+        middle_deg, pupil = (*GainBasis(rig).middle_deg, 0), (terms.USUAL_PUPIL_MM, -math.inf, 0)
+        self._state = np.array(
+            [USUAL_SPAN_MM, rig.camera.position_mm, rig.camera.looks_at_mm, middle_deg, pupil], float
+        )
 
     def join(
-        self,
-        axes: tuple[Axis | None, Axis | None],
-        roll_deg: float,
-        kappa_difference_deg: Point | None,
-        right_share: float,
-        noise_deg: float,
-    ) -> BinocularSample | None:
-        """`right_share` is the part of the split's departure from the usual that is put down to the right eye."""
-        right, left = axes
-        present = [axis for axis in axes if axis]
-        if not present:
-            return None
-        geometry = None
-        if right and left:
-            if not SPAN_RANGE_MM[0] < math.dist(right.cornea_mm, left.cornea_mm) < SPAN_RANGE_MM[1]:
-                return None
-            (right_x, right_y, right_z), (left_x, left_y, left_z) = right.cornea_mm, left.cornea_mm
-            self._interocular_mm = (right_x - left_x, right_y - left_y, right_z - left_z)
-        offsets_deg = _offsets_deg(kappa_difference_deg or USUAL_SPLIT_DEG, right_share, roll_deg)
-        points_mm = [
-            screen_point_mm(axis.cornea_mm, axis.theta_deg + offset[0], axis.phi_deg + offset[1])
-            for axis, offset in zip(axes, offsets_deg, strict=True)
-            if axis
-        ]
-        (x, y, z), half = present[0].cornea_mm, -0.5 if right else 0.5
-        eye_mm = (
-            x + half * self._interocular_mm[0],
-            y + half * self._interocular_mm[1],
-            z + half * self._interocular_mm[2],
-        )
-        eyes, disparity_deg, bias_sd_deg = 1, 0.0, present[0].bias_sd_deg
-        if right and left:
-            geometry = _pairing(right, left, _middle(points_mm), roll_deg)
-            left_share = 0.5
-            if kappa_difference_deg:  # until it is known, only the eyes' mean is unbiased
-                right_sd, left_sd = (math.hypot(CLEAR_EYE_SD_DEG, axis.bias_sd_deg) for axis in (right, left))
-                left_share = right_sd**2 / (right_sd**2 + left_sd**2)
-                left_share, disparity_deg = self._settle(points_mm, left_share, eye_mm, noise_deg)
-            (right_x, right_y), (left_x, left_y) = points_mm
-            points_mm = [(right_x + left_share * (left_x - right_x), right_y + left_share * (left_y - right_y))]
-            bias_sd_deg += left_share * (
-                left.bias_sd_deg - bias_sd_deg
-            )  # both eyes suffer alike, so it does not average out
-            eyes = 2 if 0.2 < left_share < 0.8 else 1
-        self._last_point_mm = points_mm[0]
-        look = self._gain_basis.look(eye_mm, self._last_point_mm, roll_deg)
-        doubt = max(axis.distance_relative_sd for axis in present)
-        return BinocularSample(look, eyes, disparity_deg, doubt, bias_sd_deg, offsets_deg, geometry)
-
-    def _settle(
-        self, points_mm: list[Point], left_share: float, eye_mm: Vector, noise_deg: float
-    ) -> tuple[float, float]:
-        """Eyes move together, so if only one has jumped, that one was misread. Gives a share and a quarrel."""
-        scale = mm_per_deg(eye_mm, self._last_point_mm)
-        agreement_deg = max(MIN_AGREEMENT_DEG, AGREEMENT_SD * noise_deg)
-        apart_deg = math.dist(*points_mm) / scale
-        if apart_deg < agreement_deg:
-            return left_share, 0.0
-        steady = min(points_mm, key=lambda point: math.dist(point, self._last_point_mm))
-        if math.dist(steady, self._last_point_mm) / scale < agreement_deg / 2:
-            return points_mm.index(steady), 0.0
-        return left_share, apart_deg * min(left_share, 1 - left_share)
+        self, t_s: float, axes: np.ndarray, roll_deg: float, side: float, weights: np.ndarray, covariance: np.ndarray
+    ) -> EyePair:
+        """`axes` come from `AxisSolver`, and `side` says which eye is followed. `weights` has a row of `terms` for θ
+        and one for φ, and `covariance` is that of either row."""
+        return EyePair._make(_join(float(t_s), axes, float(roll_deg), side, weights, covariance, self._state))
 
 
-def _middle(points_mm: list[Point]) -> Point:
-    return (points_mm[0][0] + points_mm[-1][0]) / 2, (points_mm[0][1] + points_mm[-1][1]) / 2
+@register_jitable
+def _follow_pupil(t_s: float, right_mm: float, left_mm: float, state: np.ndarray) -> float:
+    """Update the smoothed size, and give this frame's. One eye stands for both, by their usual difference."""
+    pupil = state[_PUPIL]
+    step_s = t_s - pupil[1]
+    if math.isnan(right_mm):
+        measured_mm = left_mm - pupil[2] / 2
+    elif math.isnan(left_mm):
+        measured_mm = right_mm + pupil[2] / 2
+    else:
+        measured_mm = (right_mm + left_mm) / 2
+        pupil[2] += (left_mm - right_mm - pupil[2]) * min(1.0, step_s / ANISOCORIA_MEMORY_S)
+    if not math.isnan(measured_mm):
+        change_mm = min(max(measured_mm, PUPIL_RANGE_MM[0]), PUPIL_RANGE_MM[1]) - pupil[0]
+        change_mm *= 1 - math.exp(-step_s / PUPIL_SMOOTHING_S)
+        pupil[0] += min(max(change_mm, -PUPIL_SPEED_MM_S * step_s), PUPIL_SPEED_MM_S * step_s)
+        pupil[1] = t_s
+    return measured_mm
 
 
-def _offsets_deg(kappa_difference_deg: Point, right_share: float, roll_deg: float) -> tuple[Point, Point]:
-    alpha_deg = -USUAL_SPLIT_DEG[0] / 2 - right_share * (kappa_difference_deg[0] - USUAL_SPLIT_DEG[0])
-    beta_deg = -right_share * kappa_difference_deg[1]
-    return rolled((alpha_deg, beta_deg), roll_deg), rolled(
-        (alpha_deg + kappa_difference_deg[0], beta_deg + kappa_difference_deg[1]), roll_deg
-    )
+@register_jitable
+def _weighted(weights: np.ndarray, values: tuple[float, ...], first: int, start: int, stop: int) -> Point:
+    theta_deg = phi_deg = 0.0
+    for term in range(start, stop):
+        theta_deg += weights[0, first + term] * values[term]
+        phi_deg += weights[1, first + term] * values[term]
+    return theta_deg, phi_deg
 
 
-def _pairing(right: Axis, left: Axis, point_mm: Point, roll_deg: float) -> BinocularGeometry:
-    right_deg, left_deg = angles_to_deg(right.cornea_mm, point_mm), angles_to_deg(left.cornea_mm, point_mm)
-    kappa_difference_deg = (
-        (left_deg[0] - left.theta_deg) - (right_deg[0] - right.theta_deg),
-        (left_deg[1] - left.phi_deg) - (right_deg[1] - right.phi_deg),
-    )
-    return BinocularGeometry(*rolled(kappa_difference_deg, -roll_deg), math.dist(right.cornea_mm, left.cornea_mm))
+@njit(cache=True, error_model="numpy")
+def _join(
+    t_s: float,
+    axes: np.ndarray,
+    roll_deg: float,
+    side: float,
+    weights: np.ndarray,
+    covariance: np.ndarray,
+    state: np.ndarray,
+) -> tuple[float, ...]:
+    has_right, has_left = not math.isnan(axes[0, 0]), not math.isnan(axes[1, 0])
+    span_mm = state[_SPAN]
+    if has_right and has_left:
+        for axis in range(3):
+            span_mm[axis] = axes[0, axis] - axes[1, axis]
+    else:
+        side = -0.5 if has_right else 0.5
+    seen, half = (axes[0], -0.5) if has_right else (axes[1], 0.5)
+    eye_mm = (seen[0] + half * span_mm[0], seen[1] + half * span_mm[1], seen[2] + half * span_mm[2])
+    usual = rolled(USUAL_SPLIT_DEG, roll_deg)
+    right = left = (math.nan, math.nan)
+    for eye in range(2):
+        row, half = axes[eye], eye - 0.5
+        point_mm = screen_point_mm((row[0], row[1], row[2]), row[3] + half * usual[0], row[4] + half * usual[1])
+        right, left = left, (math.nan, math.nan) if math.isnan(row[0]) else angles_to_deg(eye_mm, point_mm)
+
+    # The terms are read where the followed eye looks, allowing for the constant part of the split.
+    first, second = right if has_right else left, left if has_left else right
+    offset = rolled((weights[0, terms.COMMON], weights[1, terms.COMMON]), roll_deg)
+    theta_deg = first[0] + (side + 0.5) * (second[0] - first[0]) + side * offset[0]
+    phi_deg = first[1] + (side + 0.5) * (second[1] - first[1]) + side * offset[1]
+    basis = from_camera_deg(eye_mm, (theta_deg, phi_deg), (state[_CAMERA, 0], state[_CAMERA, 1], state[_CAMERA, 2]))
+    basis = (basis[0] - state[_MIDDLE, 0], basis[1] - state[_MIDDLE, 1])
+    right_mm, left_mm = axes[0, 5] if has_right else math.nan, axes[1, 5] if has_left else math.nan
+    measured_mm = _follow_pupil(t_s, right_mm, left_mm, state)
+    values = terms.common_terms(state[_PUPIL, 0], basis, eye_mm, (state[_SEAT, 0], state[_SEAT, 1], state[_SEAT, 2]))
+
+    turned = rolled(_weighted(weights, values, 0, 0, terms.EYE_FIXED), roll_deg)
+    common = _weighted(weights, values, 0, terms.EYE_FIXED, terms.COMMON)
+    common = (common[0] + turned[0], common[1] + turned[1])
+    split = rolled(_weighted(weights, values, terms.COMMON, 0, terms.SPLIT), roll_deg)
+    variance = 0.0
+    for i in range(terms.COUNT):
+        across = 0.0
+        for j in range(terms.COUNT):
+            across += covariance[i, j] * (values[j] if j < terms.COMMON else side * values[j - terms.COMMON])
+        variance += across * (values[i] if i < terms.COMMON else side * values[i - terms.COMMON])
+    measured = rolled((right[0] - left[0], right[1] - left[1]), -roll_deg)
+    interocular_mm = math.sqrt(span_mm[0] ** 2 + span_mm[1] ** 2 + span_mm[2] ** 2)
+    right = (right[0] + common[0] - split[0] / 2, right[1] + common[1] - split[1] / 2)
+    left = (left[0] + common[0] + split[0] / 2, left[1] + common[1] + split[1] / 2)
+    model = basis + common + split + (max(variance, 0.0), state[_PUPIL, 0], measured_mm)
+    return eye_mm + right + left + model + measured + (interocular_mm if has_right and has_left else math.nan,)

@@ -8,7 +8,7 @@ from gazeedge.rig import Point, Rig, Vector
 
 
 class CyclopeanAxis(NamedTuple):
-    """All numbers, so that a fixation is the mean of its looks."""
+    """The axis in one frame, called a *look*. Every field is a number, so a fixation is the mean of its looks."""
 
     theta_deg: float
     phi_deg: float
@@ -32,11 +32,11 @@ class CyclopeanAxis(NamedTuple):
 
     def correction_deg(self, kappa_deg: Point, gain: float) -> Point:
         """From the optical axis to the visual axis."""
-        alpha_deg, beta_deg = rolled(kappa_deg, self.roll_deg)
+        alpha_deg, beta_deg = rolled(kappa_deg, self.roll_deg) if self.roll_deg else kappa_deg
         return alpha_deg + gain * self.gain_basis_theta_deg, beta_deg + gain * self.gain_basis_phi_deg
 
     def point_mm(self, correction_deg: Point = (0.0, 0.0)) -> Point:
-        return screen_point_mm(self.eye_mm, self.theta_deg + correction_deg[0], self.phi_deg + correction_deg[1])
+        return screen_point_mm(self[2:5], self.theta_deg + correction_deg[0], self.phi_deg + correction_deg[1])
 
     def correction_to_deg(self, point_mm: Point) -> Point:
         """The correction that would put gaze on that point."""
@@ -44,26 +44,24 @@ class CyclopeanAxis(NamedTuple):
         return theta_deg - self.theta_deg, phi_deg - self.phi_deg
 
 
+def from_camera_deg(eye_mm: Vector, axis_deg: Point, camera_mm: Vector) -> Point:
+    """The tangent of the axis's angle from the camera, in degrees along θ and φ."""
+    camera_deg = angles_to_deg((eye_mm[0], eye_mm[1], eye_mm[2] - camera_mm[2]), (camera_mm[0], camera_mm[1]))
+    theta_deg, phi_deg = axis_deg[0] - camera_deg[0], axis_deg[1] - camera_deg[1]
+    angle = min(max(math.radians(math.hypot(theta_deg, phi_deg)), 1e-9), 1.0)
+    stretch = math.tan(angle) / angle
+    return stretch * theta_deg, stretch * phi_deg
+
+
 class GainBasis:
     """An eye of other dimensions than ours scales the sine of its angle from the camera. That scale, less one, is the
-    gain. Levers count from mid-screen, so that κ means the same whatever the gain."""
+    gain. The basis counts from mid-screen, so that κ means the same whatever the gain."""
 
     def __init__(self, rig: Rig) -> None:
-        self._camera_mm = rig.camera.position_mm
-        seat_mm = rig.camera.looks_at_mm
-        self._middle_deg = self._from_camera_deg(seat_mm, angles_to_deg(seat_mm, (0.0, 0.0)))
+        self._camera_mm, seat_mm = rig.camera.position_mm, rig.camera.looks_at_mm
+        self.middle_deg = from_camera_deg(seat_mm, angles_to_deg(seat_mm, (0.0, 0.0)), self._camera_mm)
 
     def look(self, eye_mm: Vector, point_mm: Point, roll_deg: float) -> CyclopeanAxis:
         axis_deg = angles_to_deg(eye_mm, point_mm)
-        theta_deg, phi_deg = self._from_camera_deg(eye_mm, axis_deg)
-        return CyclopeanAxis(
-            *axis_deg, *eye_mm, theta_deg - self._middle_deg[0], phi_deg - self._middle_deg[1], roll_deg
-        )
-
-    def _from_camera_deg(self, eye_mm: Vector, axis_deg: Point) -> Point:
-        x_mm, y_mm, z_mm = self._camera_mm
-        camera_deg = angles_to_deg((eye_mm[0], eye_mm[1], eye_mm[2] - z_mm), (x_mm, y_mm))
-        theta_deg, phi_deg = axis_deg[0] - camera_deg[0], axis_deg[1] - camera_deg[1]
-        angle = min(max(math.radians(math.hypot(theta_deg, phi_deg)), 1e-9), 1.0)
-        stretch = math.tan(angle) / angle
-        return stretch * theta_deg, stretch * phi_deg
+        theta_deg, phi_deg = from_camera_deg(eye_mm, axis_deg, self._camera_mm)
+        return CyclopeanAxis(*axis_deg, *eye_mm, theta_deg - self.middle_deg[0], phi_deg - self.middle_deg[1], roll_deg)

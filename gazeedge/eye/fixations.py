@@ -1,76 +1,65 @@
-"""Causal fixation detection, and smoothing that starts afresh at every saccade."""
+"""Causal fixation detection."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from operator import add
 
 from gazeedge.eye.cyclopean import CyclopeanAxis
-from gazeedge.eye.screen import mm_per_deg
+from gazeedge.eye.nystagmus import NystagmusDetector
+from gazeedge.eye.smoothing import MAX_GAP_S, GazeSmoother
 from gazeedge.rig import Point
 
 MIN_FIXATION_S = 0.1  # anything shorter counts as part of a saccade (Chen & Ji, section VI)
+# Guesses.
 CONFIRMED_AFTER_S = 0.03
-MAX_GAP_S = 0.25
-SMOOTHING_S = 0.2
-GATE_SD = 3.3
-MIN_GATE_DEG = 0.4
-NOISE_RANGE_DEG = (0.04, 0.7)
+REACH_DEG, REACH_SD = 0.7, 3.5  # how far smoothed gaze may stray from its fixation's mean: the greater of the two
 
 
-@dataclass(slots=True)
 class Fixation:
-    start_s: float
-    end_s: float
-    look: CyclopeanAxis  # the mean
-    eye_frames: int
-    number: int | None = None  # given once it has lasted
+    __slots__ = ("_frames", "_sums", "end_s", "number", "start_s")
 
+    def __init__(self, start_s: float, look: CyclopeanAxis) -> None:
+        self.start_s = self.end_s = start_s
+        self.number: int | None = None  # given once it has lasted
+        self._sums: tuple[float, ...] = look
+        self._frames = 1
 
-def _towards(mean: CyclopeanAxis, look: CyclopeanAxis, share: float) -> CyclopeanAxis:
-    return CyclopeanAxis(*[old + share * (new - old) for old, new in zip(mean, look, strict=True)])
+    @property
+    def look(self) -> CyclopeanAxis:
+        """The mean."""
+        return CyclopeanAxis._make([total / self._frames for total in self._sums])
+
+    def extend(self, t_s: float, look: CyclopeanAxis) -> float:
+        """Gives the new look's share in the mean."""
+        self.end_s, self._sums = t_s, tuple(map(add, self._sums, look))
+        self._frames += 1
+        return 1 / self._frames
 
 
 class FixationDetector:
-    """Works on the screen, not on angles: while the head moves, the eyes turn to stay on their target."""
+    """A fixation ends at a saccade, at a gap, or when gaze has strayed from it. In nystagmus it spans the beats."""
 
     def __init__(self, numbers: Iterator[int]) -> None:
         self.current: Fixation | None = None
-        self.noise_deg = 0.3  # one eye's, in one frame, along one axis
-        self._smoothed: CyclopeanAxis | None = None
-        self._smoothed_eye_frames = 0.0
-        self._last_point_mm: Point = (0.0, 0.0)
+        self.smoother = GazeSmoother()
+        self.nystagmus = NystagmusDetector()
+        self._mean_mm: Point = (0.0, 0.0)
         self._numbers = numbers
 
-    @property
-    def smoothed_noise_deg(self) -> float:
-        return self.noise_deg / math.sqrt(self._smoothed_eye_frames)
-
-    def add(self, t_s: float, look: CyclopeanAxis, eyes: int) -> CyclopeanAxis:
-        """Gives the smoothed look. `current` becomes a new object when a fixation ends."""
-        point_mm, fixation, smoothed = look.point_mm(), self.current, self._smoothed
-        scale = mm_per_deg(look.eye_mm, point_mm)
-        step_deg, self._last_point_mm = math.dist(point_mm, self._last_point_mm) / scale, point_mm
-        if fixation and smoothed and t_s - fixation.end_s <= MAX_GAP_S:
-            self._learn_noise(step_deg, eyes)
-            expected_deg = self.noise_deg * math.sqrt(1 / eyes + 1 / self._smoothed_eye_frames)
-            if math.dist(point_mm, smoothed.point_mm()) / scale < max(MIN_GATE_DEG, GATE_SD * expected_deg):
-                self._smoothed_eye_frames *= math.exp((fixation.end_s - t_s) / SMOOTHING_S)
-                self._smoothed_eye_frames += eyes
-                self._smoothed = _towards(smoothed, look, eyes / self._smoothed_eye_frames)
-                self._extend(fixation, t_s, look, eyes)
-                return self._smoothed
-        self.current, self._smoothed, self._smoothed_eye_frames = Fixation(t_s, t_s, look, eyes), look, eyes
-        return look
-
-    def _extend(self, fixation: Fixation, t_s: float, look: CyclopeanAxis, eyes: int) -> None:
-        fixation.end_s = t_s
-        fixation.eye_frames += eyes
-        fixation.look = _towards(fixation.look, look, eyes / fixation.eye_frames)
-        if fixation.number is None and t_s - fixation.start_s >= CONFIRMED_AFTER_S:
-            fixation.number = next(self._numbers)
-
-    def _learn_noise(self, step_deg: float, eyes: int) -> None:
-        """Seek the 40th percentile of the steps between frames, which saccades hardly move."""
-        expected_deg = 1.1 * self.noise_deg * math.sqrt(2 / eyes)
-        noise_deg = self.noise_deg * (1.008 if step_deg > expected_deg else 0.988)
-        self.noise_deg = min(max(noise_deg, NOISE_RANGE_DEG[0]), NOISE_RANGE_DEG[1])
+    def add(self, t_s: float, look: CyclopeanAxis, point_mm: Point, mm_per_deg: float, eyes: int) -> Point:
+        """Takes a look and its gaze point, and gives the smoothed point. `current` is a new object when one ends."""
+        fixation, smoother, mean_mm = self.current, self.smoother, self._mean_mm
+        x_mm, y_mm = smoothed_mm = smoother.add(t_s, point_mm, mm_per_deg, eyes)
+        if fixation and t_s - fixation.end_s <= MAX_GAP_S:
+            moving = smoother.restarted or smoother.pursuit > 0.5
+            self.nystagmus.add(t_s - fixation.end_s, smoothed_mm, mm_per_deg, moving, smoother.noise_deg)
+            swing_deg = self.nystagmus.swing_deg
+            reach_deg = max(REACH_DEG, REACH_SD * math.sqrt(smoother.variance_deg2)) + swing_deg
+            if (swing_deg or not smoother.restarted) and math.dist(smoothed_mm, mean_mm) < reach_deg * mm_per_deg:
+                share = fixation.extend(t_s, look)
+                self._mean_mm = mean_mm[0] + share * (x_mm - mean_mm[0]), mean_mm[1] + share * (y_mm - mean_mm[1])
+                if fixation.number is None and t_s - fixation.start_s >= CONFIRMED_AFTER_S:
+                    fixation.number = next(self._numbers)
+                return smoothed_mm
+        self.current, self._mean_mm = Fixation(t_s, look), smoothed_mm
+        return smoothed_mm

@@ -4,7 +4,7 @@ import math
 
 from gazeedge.records import Estimate, GazeSource
 
-DECISIVE_RATIO = 2.0  # appearance answers alone when the glints' radius is this many times its own
+DECISIVE_RATIO = 2.0  # appearance answers alone when the glints' radius is this many times its own; a guess
 
 
 def fuse(glint: Estimate | None, appearance: Estimate | None) -> tuple[Estimate, GazeSource] | None:

@@ -1,129 +1,123 @@
 """The enrolled profile, one visitor's, and which of them is in view."""
 
 from collections import deque
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from gazeedge.appearance.gaze import AppearanceGaze
-from gazeedge.kappa.learner import KappaLearner
 from gazeedge.records import Snapshot
-from gazeedge.rig import Point, Rig
-from gazeedge.snapshots import checked, nested, part
+from gazeedge.rig import Rig
+from gazeedge.tracking.profile import Profile
 from gazeedge.tracking.settings import TrackerSettings
-from gazeedge.tracking.signature import Signature
+from gazeedge.tracking.signature import Window
 
+# Guesses. A window of `signature` lasts 0.7 s, and a misfit of one is the most that the same eyes show.
 VERIFICATION_WINDOWS = 3  # after a break, only these may show that the eyes are another's
 RESUME_WINDOWS = 3
 ESTABLISHED_WINDOWS = 12  # anyone seen for less, about ten seconds, was only passing
 LOOKALIKE_MISFIT = 0.4  # a long mean of the geometry is surer than one window
+LOOKALIKE_SD_DEG = 1.0  # the doubt in κ as the misfit nears that
+CLAIM_WINDOWS = 8
 CONVERGED_RADIUS_DEG = 1.5
 
 
-@dataclass
-class Profile:
-    kappa: KappaLearner
-    signature: Signature
-    appearance: AppearanceGaze
-    right_share: float = 0.5  # see EyeJoiner; 0 or 1 holds the one eye that κ was first learnt from
-
-    def __post_init__(self) -> None:
-        if self.right_share != 0.5:
-            self.kappa.assume_one_eye()
-
-    def snapshot(self) -> Snapshot:
-        return {
-            **nested("kappa", self.kappa.snapshot()),
-            **nested("signature", self.signature.snapshot()),
-            **nested("appearance", self.appearance.snapshot()),
-            "right_share": np.array(self.right_share),
-        }
-
-
 class ProfileSelector:
+    """`active` is the profile of whoever has the seat: `enrolled`, or a visitor's, which is never saved."""
+
     def __init__(self, rig: Rig, settings: TrackerSettings, snapshot: Snapshot | None) -> None:
         self._rig, self._settings = rig, settings
-        self.enrolled = self.active = self._profile(snapshot)
+        self.enrolled = self.active = Profile(rig, settings, snapshot)
         self.camera_moves = 0
+        self.verifying = VERIFICATION_WINDOWS  # windows left
         self._visitor: Profile | None = None
-        self._verification = VERIFICATION_WINDOWS
-        self._latest: deque[np.ndarray] = deque(maxlen=VERIFICATION_WINDOWS)  # geometrys
+        self._latest: deque[Window] = deque(maxlen=VERIFICATION_WINDOWS)
         self._arriving = True  # someone has sat down, and is still being verified
-        self._fitting_windows = 0
-        signature = self.enrolled.signature
-        self.kappa_difference_deg: Point | None = _kappa_difference_deg(signature.mean) if signature.windows else None
+        self._fitting_windows = self._claim_windows = 0
 
     @property
     def visiting(self) -> bool:
         return self.active is not self.enrolled
 
+    @cached_property
+    def bystander(self) -> Profile:
+        """For a face that does not have the seat. It never learns."""
+        return Profile(self._rig, self._settings)
+
     def note_break(self, learn: bool, maybe_a_stranger: bool) -> None:
-        self._verification = VERIFICATION_WINDOWS
+        self.verifying = VERIFICATION_WINDOWS
         self._arriving |= maybe_a_stranger
         if learn:
             self.active.kappa.note_break()
             self.active.signature.settle()
 
-    def note_one_eye(self, right: bool) -> None:
-        """κ is being learnt for one eye, before the two have ever been seen together."""
-        if self.active.right_share == 0.5:
-            self.active.right_share = 0.0 if right else 1.0
-            self.active.kappa.assume_one_eye()
+    def enrol_anew(self) -> None:
+        """The wrong person was enrolled. Their profile becomes the visitor's."""
+        self._visitor = self.enrolled
+        self.enrolled = self.active = Profile(self._rig, self._settings)
 
-    def see(self, geometry: np.ndarray, learn: bool) -> None:
-        """Take one window's geometry, and change profile if it calls for that."""
-        self.kappa_difference_deg, before = _kappa_difference_deg(geometry), self.active
-        self._latest.append(geometry)
-        misfit, visitor = self.enrolled.signature.misfit(geometry), self._visitor
-        visitor_misfit = visitor.signature.misfit(geometry) if visitor else np.inf
-        fits = misfit <= 1 and not (visitor and _established(visitor) and visitor_misfit < misfit)
-        self._fitting_windows = self._fitting_windows + 1 if fits else 0
-        if fits and (self._verification or self._fitting_windows >= RESUME_WINDOWS):
-            self.active = self.enrolled
-        elif self._verification and visitor and visitor_misfit <= 1:
-            self.active = visitor
-        elif self._verification and learn and not _established(self.enrolled):
-            self.active = self.enrolled = self._profile()
-        elif self._verification:
-            self.active = self._visitor = self._profile()
-        self._verification = max(0, self._verification - 1)
-        if not self._verification:
+    def claim_seat(self) -> None:
+        """The researcher has pointed out the participant. If their eyes prove a visitor's, that profile is enrolled."""
+        self._claim_windows = CLAIM_WINDOWS
+
+    def see(self, window: Window, noise_deg: float, learn: bool) -> None:
+        """Take one window, and change profile if it calls for that."""
+        before = self.active
+        self._latest.append(window)
+        if self.verifying or self.visiting:
+            self._identify(window, learn)
+        self.verifying, self._claim_windows = max(0, self.verifying - 1), max(0, self._claim_windows - 1)
+        if not self.verifying:
             if learn and (self._arriving or self.active is not before):
                 self._vet_arrival()
             self._arriving = False
+            if self.visiting and self._claim_windows:
+                self.enrolled, self._visitor = self.active, self.enrolled
         if learn or self.visiting:
-            self.active.signature.add(geometry)
+            self.active.see(window, noise_deg)
+            self.active.dominance.keep()
 
     def follow_change(self) -> None:
         """κ no longer holds. Either the camera was moved, or these are other eyes that sit much alike."""
-        profile = self.active
-        was_converged = profile.kappa.settled_belief.radius95_deg < CONVERGED_RADIUS_DEG
+        profile, old = self.active, self.active.kappa.settled_belief
         kappa, signature = profile.kappa.split_off_recent(), profile.signature.split_off_recent()
-        if signature.windows and _established(profile) and profile.signature.misfit(signature.mean) > LOOKALIKE_MISFIT:
-            appearance = AppearanceGaze(self._rig, self._settings.appearance)
-            self.active = self._visitor = Profile(kappa, signature, appearance, profile.right_share)
+        if signature.windows and _established(profile) and _misfit(profile, signature.mean) > LOOKALIKE_MISFIT:
+            self.active = self._visitor = visitor = Profile(self._rig, self._settings)
+            visitor.kappa, visitor.signature, visitor.one_eyed = kappa, signature, profile.one_eyed
+            visitor.refresh()
         else:
             profile.kappa = kappa
             profile.signature.absorb(signature)
-            self.camera_moves += was_converged
+            (alpha_deg, beta_deg), gain = kappa.belief.kappa_deg, kappa.belief.gain
+            profile.personal.follow_change((alpha_deg - old.kappa_deg[0], beta_deg - old.kappa_deg[1], gain - old.gain))
+            self.camera_moves += old.radius95_deg < CONVERGED_RADIUS_DEG
+
+    def _identify(self, window: Window, learn: bool) -> None:
+        misfit, visitor = _misfit(self.enrolled, window), self._visitor
+        visitor_misfit = _misfit(visitor, window) if visitor else np.inf
+        fits = misfit <= 1 and not (visitor and _established(visitor) and visitor_misfit < misfit)
+        self._fitting_windows = self._fitting_windows + 1 if fits else 0
+        if fits and (self.verifying or self._fitting_windows >= RESUME_WINDOWS):
+            self.active = self.enrolled
+        elif self.verifying and visitor and visitor_misfit <= 1:
+            self.active = visitor
+        elif self.verifying and learn and not _established(self.enrolled):
+            self.active = self.enrolled = Profile(self._rig, self._settings)
+        elif self.verifying:
+            self.active = self._visitor = Profile(self._rig, self._settings)
 
     def _vet_arrival(self) -> None:
         """Eyes that fit a profile, but not closely, may be another's."""
-        if _established(self.active) and self.active.signature.misfit(np.mean(self._latest, axis=0)) > LOOKALIKE_MISFIT:
-            self.active.kappa.suspect_change()
-
-    def _profile(self, snapshot: Snapshot | None = None) -> Profile:
-        return Profile(
-            KappaLearner(self._settings.kappa, part("kappa", snapshot)),
-            Signature(part("signature", snapshot)),
-            AppearanceGaze(self._rig, self._settings.appearance, part("appearance", snapshot)),
-            0.5 if snapshot is None else float(checked(snapshot, "right_share", ())),
-        )
+        if _established(self.active):
+            mean = Window(*(np.mean(field, axis=0) for field in zip(*self._latest, strict=True)))
+            share = _misfit(self.active, mean) / LOOKALIKE_MISFIT
+            self.active.audit.doubt(LOOKALIKE_SD_DEG * min(share, 1) ** 2)
+            if share > 1:
+                self.active.kappa.suspect_change()
 
 
 def _established(profile: Profile) -> bool:
     return profile.signature.windows >= ESTABLISHED_WINDOWS
 
 
-def _kappa_difference_deg(geometry: np.ndarray) -> Point:
-    return float(geometry[0]), float(geometry[1])
+def _misfit(profile: Profile, window: Window) -> float:
+    return profile.signature.misfit(window, profile.dominance.squinting)

@@ -8,7 +8,7 @@ from gazeedge.records import Click, ClickCheck, Sample
 from gazeedge.rig import Screen
 
 HISTORY = 1200  # samples: ten seconds at 120 Hz
-RUNNING_CLICKS = 50
+RUNNING_CLICKS = 50  # a guess
 UNCOLLECTED_CHECKS = 256
 
 
@@ -29,6 +29,10 @@ class SelfCheck:
     def remember(self, sample: Sample) -> None:
         if sample.gaze:
             self._samples.append(sample)
+
+    def skip(self, click: Click, visitor: bool) -> None:
+        """The click may be someone else's."""
+        self._checks.append(ClickCheck(click, None, visitor))
 
     def score(self, click: Click, visitor: bool) -> None:
         looked_s, sample, apart_s = click.t_s - CLICK_LAG_S, None, CLICK_LAG_S

@@ -1,78 +1,167 @@
-"""Telling whether the eyes in view are a profile's, by how the two sit. No face is recognised."""
+"""How a person's two eyes sit: the split between their κ, and their spacing. No face is recognised.
+
+Both eyes look at one place, so this needs no evidence. The split changes with the pupil's size and across the screen,
+and is fitted with the first `SPLIT` of `eye.terms`, so that a change of light is not taken for a change of person.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from gazeedge.eye.binocular import BinocularGeometry
+from gazeedge.eye import terms
+from gazeedge.eye.binocular import USUAL_SPLIT_DEG, EyePair
 from gazeedge.records import Snapshot
 from gazeedge.snapshots import checked
+from gazeedge.tracking.prior import SPLIT_SD
 
-TOLERANCE = np.array(BinocularGeometry(split_alpha_deg=1.0, split_beta_deg=1.0, interocular_mm=3.5))
-SPREAD_SD = 3.5  # the tolerance widens with a person's own variation
+# What the terms leave in one real eye, fitted to EyeInfo; and for how many windows that counts against a person's own.
+OWN_SD_DEG, OWN_SD_WINDOWS = 0.55, 3
+# Guesses.
+TOLERANCE = np.array([1.0, 1.0, 3.5])  # of the split's α and β in degrees, and of the spacing in millimetres
+SPREAD_SD = 3.5  # the tolerance widens with a person's own variation, and with the doubt in the fit
 WINDOW_S = 0.7
-MIN_WINDOW_FRAMES, MAX_WINDOW_FRAMES = 8, 256
+MIN_WINDOW_FRAMES, MAX_WINDOW_FRAMES = 6, 256
+WINDOW_SD_DEG = 0.35  # of one window's split, counting that neighbours share errors
+FITTED_WINDOWS = 8
+UNKNOWN_PUPIL_SD_DEG = 0.6  # of a split that was measured with no regard to the pupil's size
 RECENT_WINDOWS = 120
 MEMORY_WINDOWS = 5000
 
+_TERMS = terms.SPLIT
+_USUAL = np.array([*USUAL_SPLIT_DEG, 0.0])
 
-class GeometryWindow:
-    """The median geometry over each short stretch of frames."""
 
+class Window(NamedTuple):
+    """The medians of a short stretch of frames."""
+
+    values: np.ndarray  # of the split's terms
+    geometry: np.ndarray  # the split's α and β less the usual, and the spacing
+
+
+class SplitFit(NamedTuple):
+    """Each array has α's, then β's."""
+
+    weights: np.ndarray
+    covariances: np.ndarray
+    residual_variances_deg2: np.ndarray
+    own_variance_deg2: float  # of what the terms leave in one eye alone, along one axis
+
+    def variances_deg2(self, values: np.ndarray) -> np.ndarray:
+        """Of the fit, at these values of the terms."""
+        return self.covariances @ values @ values
+
+
+def split_values(pupil_mm: float, gain_basis_theta_deg: float, gain_basis_phi_deg: float) -> np.ndarray:
+    origin = (0.0, 0.0, 0.0)
+    return np.array(terms.common_terms(pupil_mm, (gain_basis_theta_deg, gain_basis_phi_deg), origin, origin)[:_TERMS])
+
+
+class WindowMaker:
     def __init__(self) -> None:
-        self._pairings: list[BinocularGeometry] = []
+        self._pairs: list[EyePair] = []
         self._start_s = 0.0
 
-    def add(self, t_s: float, geometry: BinocularGeometry) -> np.ndarray | None:
-        if not self._pairings:
+    def add(self, t_s: float, pair: EyePair) -> Window | None:
+        """Takes a frame that has both eyes."""
+        if not self._pairs:
             self._start_s = t_s
-        self._pairings.append(geometry)
-        count = len(self._pairings)
+        self._pairs.append(pair)
+        count = len(self._pairs)
         if count < MAX_WINDOW_FRAMES and (count < MIN_WINDOW_FRAMES or t_s - self._start_s < WINDOW_S):
             return None
-        geometrys, self._pairings = self._pairings, []
-        return np.median(geometrys, axis=0)
+        columns, self._pairs = EyePair._make(zip(*self._pairs, strict=True)), []
+        wanted = (columns.pupil_mm, columns.gain_basis_theta_deg, columns.gain_basis_phi_deg, *columns[-3:])
+        medians = [sorted(column)[count // 2] for column in wanted]  # type: ignore[call-overload]
+        return Window(split_values(*medians[:3]), np.array(medians[3:]))
 
 
 class Signature:
-    """Sums of windows (rows: count, values, squares). Recent ones are held apart in case they prove another's."""
+    """Sums over windows, each kept as a settled and a recent part, in case the recent ones prove another's.
+
+    `_sums` has the count, values and squares of every window. `_products` has the products of the terms and the split,
+    over the windows in which the eyes were aligned.
+    """
 
     def __init__(self, snapshot: Snapshot | None = None) -> None:
-        self._settled = np.zeros((3, 3)) if snapshot is None else checked(snapshot, "sums", (3, 3)).astype(float)
-        self._recent = np.zeros((3, 3))
+        self._sums, self._products = np.zeros((2, 3, 3)), np.zeros((2, _TERMS + 2, _TERMS + 2))
+        if snapshot is not None:
+            self._sums[0] = checked(snapshot, "sums", (3, 3))
+            if "products" in snapshot:  # version 1 had none
+                self._products[0] = checked(snapshot, "products", self._products.shape[1:])
+        self._refit()
 
     @property
-    def windows(self) -> float:
-        return float(self._settled[0, 0] + self._recent[0, 0])
+    def mean(self) -> Window:
+        products = self._products.sum(axis=0)
+        values = products[0, :_TERMS] / products[0, 0] if products[0, 0] else np.eye(_TERMS)[0]
+        return Window(values, self._sums[:, 1].sum(axis=0) / self.windows - _USUAL)
 
-    @property
-    def mean(self) -> np.ndarray:
-        return (self._settled[1] + self._recent[1]) / self.windows
-
-    def add(self, geometry: np.ndarray) -> None:
-        self._recent += (np.ones(3), geometry, geometry**2)
-        if self._recent[0, 0] >= RECENT_WINDOWS:
+    def add(self, window: Window, aligned: bool) -> None:
+        geometry = window.geometry + _USUAL
+        self._sums[1] += ((1, 1, 1), geometry, geometry**2)
+        if aligned:
+            row = np.concatenate([window.values, window.geometry[:2]])
+            self._products[1] += row[:, None] * row
+        if self._sums[1, 0, 0] >= RECENT_WINDOWS:
             self.settle()
+        self._refit()
 
     def settle(self) -> None:
-        self._settled += self._recent
-        self._settled *= MEMORY_WINDOWS / max(MEMORY_WINDOWS, self._settled[0, 0])
-        self._recent[:] = 0
+        for settled, recent in (self._sums, self._products):
+            settled += recent
+            settled *= MEMORY_WINDOWS / max(MEMORY_WINDOWS, settled[0, 0])
+            recent[:] = 0
 
-    def misfit(self, geometry: np.ndarray) -> float:
-        """Above one, these are other eyes."""
+    def forget_split(self) -> None:
+        self._products[:] = 0
+        self._refit()
+
+    def misfit(self, window: Window, squinting: bool) -> float:
+        """Above one, these are other eyes. A squint has no steady split, so only its wide range is compared."""
         if not self.windows:
             return 0.0
-        variance = np.maximum((self._settled[2] + self._recent[2]) / self.windows - self.mean**2, 0)
-        return math.sqrt(np.sum((geometry - self.mean) ** 2 / (TOLERANCE**2 + SPREAD_SD**2 * variance)))
+        _, values, squares = self._sums.sum(axis=0) / self.windows
+        residual, variance = window.geometry + _USUAL - values, np.maximum(squares - values**2, 0)
+        fitted_residual = window.geometry[:2] - self.fit.weights @ window.values
+        if self.aligned_windows >= FITTED_WINDOWS and (not squinting or math.hypot(*fitted_residual) < TOLERANCE[0]):
+            residual[:2] = fitted_residual
+            variance[:2] = self.fit.residual_variances_deg2 + self.fit.variances_deg2(window.values)
+        else:
+            variance[:2] += UNKNOWN_PUPIL_SD_DEG**2
+        return math.sqrt(np.sum(residual**2 / (TOLERANCE**2 + SPREAD_SD**2 * variance)))
 
     def split_off_recent(self) -> "Signature":
-        other = Signature({"sums": self._recent})
-        self._recent[:] = 0
+        other = Signature({"sums": self._sums[1], "products": self._products[1]})
+        self._sums[1], self._products[1] = 0, 0
+        self._refit()
         return other
 
     def absorb(self, other: "Signature") -> None:
-        self._recent += other._settled + other._recent
+        self._sums[1] += other._sums.sum(axis=0)
+        self._products[1] += other._products.sum(axis=0)
+        self._refit()
+
+    def assume_mean_split(self) -> None:
+        """Start the fit from the mean alone, which is all that version 1 kept."""
+        if self.windows:
+            row = np.concatenate([np.eye(_TERMS)[0], self.mean.geometry[:2]])
+            self._products[0] = np.outer(row, row) * (WINDOW_SD_DEG / (2 * UNKNOWN_PUPIL_SD_DEG)) ** 2
+            self._refit()
 
     def snapshot(self) -> Snapshot:
-        return {"sums": self._settled + self._recent}
+        return {"sums": self._sums.sum(axis=0), "products": self._products.sum(axis=0)}
+
+    def _refit(self) -> None:
+        products = self._products[0] + self._products[1]
+        self.windows, self.aligned_windows = float(self._sums[0, 0, 0] + self._sums[1, 0, 0]), float(products[0, 0])
+        gram, targets = products[:_TERMS, :_TERMS], products[_TERMS:, :_TERMS]
+        covariances = np.linalg.inv(gram / WINDOW_SD_DEG**2 + _PRIOR_PRECISIONS)
+        weights = (covariances @ targets[..., None])[..., 0] / WINDOW_SD_DEG**2
+        squares = products.diagonal()[_TERMS:] + ((weights @ gram - 2 * targets) * weights).sum(axis=1)
+        squares = np.maximum(squares, 0)
+        own_variance = (squares.sum() / 4 + OWN_SD_WINDOWS * OWN_SD_DEG**2) / (self.aligned_windows + OWN_SD_WINDOWS)
+        self.fit = SplitFit(weights, covariances, squares / max(self.aligned_windows, 1), float(own_variance))
+
+
+_PRIOR_PRECISIONS = np.array([np.diag(sds**-2) for sds in SPLIT_SD])

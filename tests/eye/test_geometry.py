@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from gazeedge.eye import optics
-from gazeedge.eye.axes import AxisSolver
+from gazeedge.eye.axes import Axis, AxisSolver
+from gazeedge.eye.dimensions import EyeDimensions
 from gazeedge.eye.screen import angles_deg, angles_to_deg, screen_point_mm
 from gazeedge.records import EyeFeatures, Features
 from gazeedge.tracker import Tracker
@@ -36,20 +37,33 @@ def test_rays_undo_opencvs_distortion():
     assert ray == pytest.approx(direction / np.linalg.norm(direction), abs=1e-7)
 
 
-def test_an_eye_of_our_dimensions_is_recovered_from_the_simulators_optics(monkeypatch):
-    steady = {"noise": 0, "head_motion": "still", "blinks_per_min": 0, "glances_per_min": 0}
-    sim = Simulated(1, head_offset_mm=(50, -20), pupil_mm=1.5, **steady)  # refraction decentres a wide pupil's outline
-    monkeypatch.setattr(optics, "CORNEA_RADIUS_MM", sim.scenario.people[0].cornea_radius_mm)
-    monkeypatch.setattr(optics, "PUPIL_DEPTH_MM", sim.scenario.people[0].pupil_depth_mm)
-    for name, kernel in list(vars(optics).items()):  # compiled kernels hold the constants that they were built with
-        if hasattr(kernel, "py_func"):
-            monkeypatch.setattr(optics, name, kernel.py_func)
-    solver, features = AxisSolver(sim.rig), list(sim.features(3))
-    truth = sim.scenario.truth([seen.t_s for seen in features])
-    for seen, corneas_mm, axes in zip(features, truth.cornea_mm, truth.optical_axis, strict=True):
-        for found, cornea_mm, axis in zip(solver.solve(seen), corneas_mm, axes, strict=True):
-            assert found.cornea_mm == pytest.approx(cornea_mm, abs=1.0)
-            assert (found.theta_deg, found.phi_deg) == pytest.approx(angles_deg(*axis), abs=0.05)
+STEADY = {"noise": 0, "head_motion": "still", "blinks_per_min": 0, "glances_per_min": 0}
+
+
+def solved(sim, dimensions, seconds, learn):
+    solver, asphericity = AxisSolver(sim.rig, dimensions), np.array([dimensions.asphericity, 0.15**2])
+    features = list(sim.features(seconds))
+    axes = [solver.solve(seen, asphericity, learn).copy() for seen in features]
+    return axes, sim.scenario.truth([seen.t_s for seen in features]), asphericity[0]
+
+
+def test_an_eye_whose_dimensions_are_given_is_recovered_from_the_simulators_optics():
+    # Refraction decentres a wide pupil's outline, so this one is small.
+    sim = Simulated(1, eyes="schematic", head_offset_mm=(50, -20), pupil_mm=1.5, **STEADY)
+    person = sim.scenario.people[0]
+    dimensions = EyeDimensions(person.cornea_radius_mm, 0.0, person.pupil_depth_mm)
+    axes, truth, _ = solved(sim, dimensions, 3, learn=False)
+    for both, corneas_mm, directions in zip(axes, truth.cornea_mm, truth.optical_axis, strict=True):
+        for found, cornea_mm, direction in zip(map(Axis._make, both), corneas_mm, directions, strict=True):
+            assert found[:3] == pytest.approx(cornea_mm, abs=1.0)
+            assert (found.theta_deg, found.phi_deg) == pytest.approx(angles_deg(*direction), abs=0.08)
+
+
+@pytest.mark.parametrize("seed", [3, 4, 5])
+def test_the_corneas_asphericity_is_learnt_from_saccades(seed):
+    sim = Simulated(seed, content="desktop", **STEADY)
+    true = np.mean([eye.asphericity for eye in sim.scenario.people[0].eyes])
+    assert solved(sim, EyeDimensions(asphericity=0.1), 20, learn=True)[2] == pytest.approx(true, abs=0.07)
 
 
 @pytest.mark.parametrize("misread", ["glint0_px", "pupil_px"])

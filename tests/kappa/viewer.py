@@ -43,7 +43,8 @@ class Viewer:
 
     def fixate(self, point_px, scatter_deg=0.2, seconds=0.25):
         look = self._look(self.rng.normal(point_px, np.multiply(scatter_deg, PX_PER_DEG)))
-        fixation = Fixation(self.t_s, self.t_s + seconds - 0.04, look, 10, next(self._numbers))
+        fixation = Fixation(self.t_s, look)
+        fixation.end_s, fixation.number = self.t_s + seconds - 0.04, next(self._numbers)
         for _ in range(5):
             self._frame(fixation, look, seconds / 5)
         return fixation

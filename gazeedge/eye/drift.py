@@ -1,0 +1,73 @@
+"""How gaze and the pupil change during one fixation.
+
+The eye holds still, so gaze that drifts as the pupil changes shows the pupil-size artefact, and an eye that drifts
+while the other stays is the one that squints. Neither needs any evidence from the screen.
+"""
+
+import math
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from gazeedge.eye.cyclopean import CyclopeanAxis
+
+DRIFT_SD_DEG_S, CORRELATED_NOISE = 0.65, 1.3  # fitted to ray-traced eyes; the second scales the noise's variance
+# Guesses.
+LEAST_FRAMES = 4
+LONGEST_S = 1.0  # a longer fixation is measured in parts
+NEIGHBOUR_S = 1.2  # stretches whose middles are further apart give no rate of deviation
+
+
+class Drift(NamedTuple):
+    """Rates of change, from straight lines through the frames. Angles are along θ and φ."""
+
+    look: CyclopeanAxis  # from the middle
+    gaze_deg_s: np.ndarray  # corrected by the personal model
+    uncorrected_deg_s: np.ndarray
+    variance_deg2_s2: float  # of the rate of both eyes' mean, from noise and from their own drift
+    deviation_deg_s: np.ndarray  # since the last stretch, which is far less noisy than within this one
+    own_deviation_deg_s: np.ndarray  # within this one
+    pupil_mm_s: float  # NaN if a frame had no pupil size
+    pupil_variance_mm2_s2: float
+
+
+class DriftMeter:
+    def __init__(self) -> None:
+        self._frames: list[tuple[float, float, CyclopeanAxis]] = []
+        self._last_s, self._last_deviation_deg = -math.inf, np.zeros(2)
+
+    def add(self, t_s: float, look: CyclopeanAxis, pupil_mm: float, begins: bool, noise_deg: float) -> Drift | None:
+        """Gives the last stretch's drift when a fixation `begins`, or has gone on long.
+
+        `pupil_mm` is this frame's own. A fixation's first frame is left out, since the saccade may not be over.
+        """
+        frames = self._frames
+        if not (begins or (frames and t_s - frames[0][0] > LONGEST_S)):
+            frames.append((t_s, pupil_mm, look))
+            return None
+        self._frames = []
+        return self._fit(frames, noise_deg) if len(frames) >= LEAST_FRAMES and frames[-1][0] > frames[0][0] else None
+
+    def _fit(self, frames: list[tuple[float, float, CyclopeanAxis]], noise_deg: float) -> Drift:
+        middle = frames[len(frames) // 2][2]
+        rows = np.array([(t_s, pupil_mm, *look.point_mm(), *_APPLIED(look)) for t_s, pupil_mm, look in frames])
+        means = rows.sum(axis=0) / len(rows)
+        rows -= means
+        spread_s2 = rows[:, 0] @ rows[:, 0]
+        rates = rows[:, 0] @ rows / spread_s2
+        pupil_variance = (rows[:, 1] @ rows[:, 1] / spread_s2 - rates[1] ** 2) / (len(rows) - 2)
+        # Gaze is taken on the screen, where head movement cancels, and turned into angles here.
+        cos_theta, cos_phi = math.cos(math.radians(middle.theta_deg)), math.cos(math.radians(middle.phi_deg))
+        deg_per_mm = math.degrees(cos_theta / middle.z_mm)
+        gaze_deg_s = rates[2:4] * (deg_per_mm * cos_theta, deg_per_mm * cos_phi**2)
+        apart_s = means[0] - self._last_s
+        deviation_deg_s = (means[6:] - self._last_deviation_deg) / apart_s * (apart_s < NEIGHBOUR_S)
+        self._last_s, self._last_deviation_deg = means[0], means[6:]
+        variance = DRIFT_SD_DEG_S**2 + CORRELATED_NOISE * noise_deg**2 / 2 / spread_s2
+        return Drift(
+            middle, gaze_deg_s, gaze_deg_s - rates[4:6], variance, deviation_deg_s, rates[6:], rates[1], pupil_variance
+        )
+
+
+_APPLIED = attrgetter("applied_theta_deg", "applied_phi_deg", "deviation_theta_deg", "deviation_phi_deg")

@@ -1,0 +1,158 @@
+"""All that is learnt of one person."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from gazeedge.appearance.gaze import AppearanceGaze
+from gazeedge.eye import terms
+from gazeedge.eye.binocular import EyePair
+from gazeedge.eye.cyclopean import CyclopeanAxis
+from gazeedge.eye.depth import ASPHERICITY_RANGE, ASPHERICITY_SD
+from gazeedge.kappa.grid import RADIUS95_SD, STEP_DEG, PosteriorSummary
+from gazeedge.kappa.learner import KappaLearner
+from gazeedge.kappa.lesson import Lesson
+from gazeedge.records import Snapshot
+from gazeedge.rig import Rig
+from gazeedge.snapshots import checked, nested, part
+from gazeedge.tracking.audit import RadiusAudit
+from gazeedge.tracking.dominance import EyeDominance
+from gazeedge.tracking.personal import PersonalModel
+from gazeedge.tracking.settings import TrackerSettings
+from gazeedge.tracking.signature import FITTED_WINDOWS, WINDOW_S, Signature, Window, split_values
+
+# Guesses.
+DEVIATION_DEG = 1.8  # eyes that point further apart than this disagree
+DEVIATION_SD = 2.5  # or than this many SDs of their split and their noise
+SLIGHT_DEVIATION_DEG = 1.2  # from here on it is asked which eye looks
+STEADY_SD_DEG = 0.35  # of the split, from window to window
+NEW_SPLIT_WINDOWS, NEW_SPLIT_DEG = 40, 3.5  # so small a deviation that stays steady for so long is a new split
+ODD_SPLIT_DEG = 4.0  # this far from the usual, the eyes' mean κ is as unsure as one eye's
+VERSION_1_SD_DEG = 0.4  # version 1 learnt κ for a spherical cornea, at a pupil size that it did not keep
+
+
+class Profile:
+    """Raises ValueError if the snapshot is damaged. A snapshot of version 1 has no `personal` part."""
+
+    def __init__(self, rig: Rig, settings: TrackerSettings, snapshot: Snapshot | None = None) -> None:
+        self._seat_mm, self._settings = rig.camera.looks_at_mm, settings
+        self.kappa = KappaLearner(settings.kappa, part("kappa", snapshot))
+        self.signature = Signature(part("signature", snapshot))
+        self.appearance = AppearanceGaze(rig, settings.appearance, part("appearance", snapshot))
+        self.asphericity = np.array([settings.eye_dimensions.asphericity, ASPHERICITY_SD**2])  # mean and variance
+        self.one_eyed = False  # κ is not that of the mean of two ordinary eyes
+        self._recent_residuals_deg: deque[np.ndarray] = deque(maxlen=FITTED_WINDOWS)
+        self._steady_windows = 0
+        current = snapshot if snapshot is not None and "right_share" not in snapshot else None
+        self.personal = PersonalModel(self._seat_mm, self.signature.fit, _required("personal", current))
+        self.audit = RadiusAudit(_required("audit", current))
+        self.dominance = EyeDominance(_required("dominance", current))
+        if current is not None:
+            self.asphericity = checked(current, "asphericity", (2,)).clip(
+                (ASPHERICITY_RANGE[0], 0), ASPHERICITY_RANGE[1]
+            )
+            if checked(current, "one_eyed", ()):
+                self.assume_one_eye()
+        elif snapshot is not None:
+            self._adopt_version_1(float(checked(snapshot, "right_share", ())) - 0.5)
+
+    def assume_one_eye(self) -> None:
+        if not self.one_eyed:
+            self.one_eyed = True
+            self.kappa.assume_one_eye()
+
+    def refresh(self) -> None:
+        self.personal.refresh(self.signature.fit)
+
+    def deviates(self, deviation_deg: complex, pair: EyePair, noise_deg: float) -> bool:
+        """Whether eyes that point so far apart (θ + iφ) disagree."""
+        if abs(deviation_deg) < DEVIATION_DEG:
+            return False
+        values = split_values(pair.pupil_mm, pair.gain_basis_theta_deg, pair.gain_basis_phi_deg)
+        never_aligned = self.dominance.squinting and not self.signature.aligned_windows
+        return never_aligned or not self._explains(
+            np.array((deviation_deg.real, deviation_deg.imag)), values, noise_deg
+        )
+
+    def see(self, window: Window, noise_deg: float) -> None:
+        """Learn how the eyes sit, and whether they squint."""
+        signature, dominance = self.signature, self.dominance
+        residual_deg = window.geometry[:2] - signature.fit.weights @ window.values
+        fits = math.hypot(*residual_deg) < DEVIATION_DEG or self._explains(residual_deg, window.values, noise_deg / 2)
+        was_squinting, steady = (
+            dominance.squinting,
+            (dominance.squinting or not fits) and self._steady(window, noise_deg),
+        )
+        self._steady_windows = self._steady_windows + 1 if steady else 0
+        dominance.pass_time(WINDOW_S, not fits or (was_squinting and not signature.aligned_windows))
+        if not fits and self._steady_windows >= NEW_SPLIT_WINDOWS and math.hypot(*residual_deg) < NEW_SPLIT_DEG:
+            signature.forget_split()
+            self.dominance, fits = EyeDominance(), True
+        elif dominance.squinting and not was_squinting and not self._split_was_steady():
+            self._start_again_with_one_eye()
+        signature.add(window, aligned=fits and (steady or not dominance.squinting))
+        if signature.aligned_windows <= FITTED_WINDOWS and math.hypot(*window.geometry[:2]) > ODD_SPLIT_DEG:
+            self.assume_one_eye()
+        self.personal.urgent |= signature.aligned_windows <= FITTED_WINDOWS
+
+    def learn(self, lesson: Lesson, belief: PosteriorSummary) -> None:
+        """Take a lesson that the grid has been given. `belief` is the grid's from before it."""
+        look, personal = lesson.look, self.personal
+        if lesson.channel == "centre":  # its bias would swamp every term
+            return
+        believed_deg = look.correction_deg(belief.kappa_deg, belief.gain)
+        variance_deg2 = (belief.radius95_at_deg(look) / RADIUS95_SD) ** 2 + personal.variance_deg2(look)
+        sd_deg, residual_deg2 = math.sqrt(max(variance_deg2, STEP_DEG**2)), personal.residual_variance_deg2(look.side)
+        claimed_sd_deg = math.sqrt(sd_deg**2 + residual_deg2)
+        if math.hypot(look.deviation_theta_deg, look.deviation_phi_deg) > SLIGHT_DEVIATION_DEG:
+            dominance, split_sd_deg = self.dominance, math.sqrt(self.signature.fit.covariances[:, 0, 0].mean())
+            dominance.observe_lesson(lesson, believed_deg, claimed_sd_deg, split_sd_deg)
+            if not look.trust and not (dominance.sure and abs(dominance.side - look.side) < 0.1):
+                return
+        self.audit.check(lesson, believed_deg, claimed_sd_deg)
+        if self._settings.personal_model:
+            personal.learn(lesson, believed_deg, sd_deg, math.sqrt(residual_deg2 + self.audit.sd_deg**2))
+
+    def snapshot(self) -> Snapshot:
+        parts = ("kappa", "signature", "appearance", "personal", "audit", "dominance")
+        arrays = {key: array for name in parts for key, array in nested(name, getattr(self, name).snapshot()).items()}
+        return arrays | {"asphericity": self.asphericity.copy(), "one_eyed": np.array(self.one_eyed)}
+
+    def _explains(self, residual_deg: np.ndarray, values: np.ndarray, noise_deg: float) -> bool:
+        variances_deg2 = self.signature.fit.variances_deg2(values) + noise_deg**2 / 2 + STEADY_SD_DEG**2
+        return bool(np.sum(residual_deg**2 / variances_deg2) < DEVIATION_SD**2)
+
+    def _steady(self, window: Window, noise_deg: float) -> bool:
+        self._recent_residuals_deg.append(window.geometry[:2])
+        spread_deg = np.std(self._recent_residuals_deg, axis=0).max()
+        return len(self._recent_residuals_deg) == FITTED_WINDOWS and spread_deg < math.hypot(
+            STEADY_SD_DEG, noise_deg / 2
+        )
+
+    def _split_was_steady(self) -> bool:
+        """Otherwise what was taken for the eyes' split was a squint's angle."""
+        signature = self.signature
+        spread_deg = math.sqrt(signature.fit.residual_variances_deg2.max())
+        long_known = signature.windows > 20 * FITTED_WINDOWS
+        return long_known or (signature.aligned_windows >= FITTED_WINDOWS and spread_deg < STEADY_SD_DEG)
+
+    def _start_again_with_one_eye(self) -> None:
+        self.signature.forget_split()
+        self.kappa, self.one_eyed = KappaLearner(self._settings.kappa), False
+        self.personal, self.audit = PersonalModel(self._seat_mm, self.signature.fit), RadiusAudit()
+        self.assume_one_eye()
+
+    def _adopt_version_1(self, side: float) -> None:
+        self.signature.assume_mean_split()
+        self.audit.doubt(VERSION_1_SD_DEG)
+        if side:  # its κ is that of one eye, with the usual split
+            self.assume_one_eye()
+            look = CyclopeanAxis(0, 0, *self._seat_mm, 0, 0, 0, terms.USUAL_PUPIL_MM, side=side)
+            self.personal.assume_shown(look, VERSION_1_SD_DEG)
+        self.refresh()
+
+
+def _required(name: str, snapshot: Snapshot | None) -> Snapshot | None:
+    """A part that is missing from a snapshot is empty, and so is refused as damaged."""
+    return None if snapshot is None else part(name, snapshot) or {}

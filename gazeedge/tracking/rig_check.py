@@ -1,0 +1,126 @@
+"""Recognising a rig that cannot be right, and naming the likely cause."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from gazeedge.eye.binocular import EyePair
+from gazeedge.eye.fixations import MIN_FIXATION_S, Fixation
+from gazeedge.eye.timing import click_look_probability
+from gazeedge.kappa.stimulus_history import StimulusHistory
+from gazeedge.records import Click, Features, Rejection, Target
+from gazeedge.rig import Rig
+from gazeedge.tracking.rig_hypotheses import RigHypotheses
+
+_SCALE = "Check camera.focal_px and the lights' position_mm in rig.toml, and that they are in pixels and millimetres."
+CAUSES = {
+    Rejection.GLINTS_REVERSED: "The glints lie in the opposite order to the lights: the lights are probably swapped. "
+    "Exchange the two [[light]] tables in rig.toml. If they are right, the camera's picture is mirrored.",
+    Rejection.GLINTS_SKEWED: "The glints are tilted against the lights. "
+    "Check camera.roll_deg and the lights' position_mm in rig.toml.",
+    Rejection.DISTANCE_RANGE: f"The glints put the eyes nearer or further than anyone sits. {_SCALE}",
+    Rejection.PUPIL_OUTSIDE: f"The pupils are too far from the glints to be in the same eye. {_SCALE}",
+    Rejection.ANGLE_RANGE: "The eyes seem to be turned far from the screen. "
+    "Check camera.position_mm and camera.looks_at_mm in rig.toml.",
+    Rejection.EYE_SPACING: f"The eyes seem too far apart or too close together for one head. {_SCALE}",
+}
+EYES_REVERSED = (
+    "The right eye is on the wrong side of the left: the camera's picture is probably mirrored or upside down. "
+    "Check its flip settings, and camera.roll_deg in rig.toml."
+)
+
+# Guesses.
+CHECK_S = 0.5
+KEPT_PER_CHECK = 0.8
+LEAST_EYES, FAULTY_SHARE = 20, 0.75  # of the recent eyes that had both glints
+PROVEN_S = 10.0  # after the geometry has been sound for so long, rejections are the person's doing, such as spectacles
+INTEROCULAR_RANGE_MM = (35.0, 82.0)
+SUSPECTED, CERTAIN, CLEARED = 0.3, 0.98, 1e-6  # chances of a fault
+SETTLED_FIXATIONS = 300  # pictures that have shown no fault by then are not asked again
+HISTORY = 64  # fixations
+
+_COUNTED = [list(Rejection).index(reason) for reason in CAUSES]
+
+
+class RigCheck:
+    """`fault` is the likely cause while the rig cannot be right. `suspected` holds while it may well be wrong."""
+
+    def __init__(self, rig: Rig, stimuli: StimulusHistory) -> None:
+        self.fault: str | None = None
+        self.suspected = False
+        self.due_s = -math.inf
+        self.hypotheses = RigHypotheses(rig)
+        self._screen, self._camera, self._stimuli = rig.screen, rig.camera, stimuli
+        self._rightwards = rig.camera.rotation()[0, :2].tolist()  # in the image
+        self._counts = self._recent = np.zeros(len(CAUSES) + 1)
+        self._geometry_fault: str | None = None
+        self._sound_s, self._picture_fixations = 0.0, 0
+        self._eyes_reversed = False
+        self._heads: deque[tuple[float, float]] = deque(maxlen=9)
+        self._fixations: deque[Fixation] = deque(maxlen=HISTORY)
+
+    def check_geometry(self, features: Features, counts: np.ndarray, pair: EyePair | None) -> None:
+        """Call when `due_s` has come, with the counts of `AxisSolver`."""
+        self.due_s = features.t_s + CHECK_S
+        counts = counts[[*_COUNTED, len(Rejection)]]
+        new, self._counts = np.maximum(counts - self._counts, 0), counts
+        if not new.any():
+            return
+        self._recent = KEPT_PER_CHECK * self._recent + new
+        if features.right.pupil_px and features.left.pupil_px:
+            self._eyes_reversed = np.subtract(features.right.pupil_px, features.left.pupil_px) @ self._rightwards < 0
+        rejected, total = self._recent[:-1], self._recent.sum()
+        self._geometry_fault = None
+        if rejected.sum() < FAULTY_SHARE * total:
+            self._sound_s += CHECK_S * (new[-1] > new.sum() / 2)
+        elif total >= LEAST_EYES and self._sound_s < PROVEN_S:
+            self._geometry_fault = EYES_REVERSED if self._eyes_reversed else list(CAUSES.values())[rejected.argmax()]
+        if pair and pair.interocular_mm > 0 and (self._sound_s < PROVEN_S or self.fault or self.suspected):
+            self._check_anatomy(pair)
+        self._conclude()
+
+    def watch(self, fixation: Fixation) -> None:
+        """Take each fixation as it begins, while it is known which eye looks."""
+        last = self._fixations[-1] if self._fixations else None
+        if last and last.number is None:
+            self._fixations.pop()
+        elif last and last.end_s - last.start_s >= MIN_FIXATION_S and self._in_question:
+            prior = self._stimuli.evidence(last.start_s, last.end_s)
+            if prior and prior.channel == "saliency":
+                self._picture_fixations += 1
+                self.hypotheses.observe_fixation(last.look, prior.density)
+                self._conclude()
+        self._fixations.append(fixation)
+
+    def add(self, label: Click | Target) -> None:
+        if isinstance(label, Click):
+            chances = [click_look_probability(label.t_s, each.start_s, each.end_s) for each in self._fixations]
+        else:
+            overlaps_s = (min(each.end_s, label.end_s) - max(each.start_s, label.start_s) for each in self._fixations)
+            chances = [overlap_s / max(label.end_s - label.start_s, MIN_FIXATION_S) for overlap_s in overlaps_s]
+        looks = [(chance, each.look) for chance, each in zip(chances, self._fixations, strict=True) if chance > 0.05]
+        if looks:
+            self.hypotheses.observe_point(self._screen.to_mm(label.x_px, label.y_px), looks)
+            self._conclude()
+
+    @property
+    def _in_question(self) -> bool:
+        return self.suspected or (
+            self.hypotheses.fault_chance > CLEARED and self._picture_fixations < SETTLED_FIXATIONS
+        )
+
+    def _check_anatomy(self, pair: EyePair) -> None:
+        camera = self._camera
+        distance_share = math.dist(pair[:3], camera.position_mm) / math.dist(camera.looks_at_mm, camera.position_mm)
+        self._heads.append((pair.interocular_mm, distance_share))
+        interocular_mm, distance_share = (sorted(column)[len(column) // 2] for column in zip(*self._heads, strict=True))
+        self.hypotheses.observe_anatomy(interocular_mm, distance_share)
+        if len(self._heads) >= 3 and not INTEROCULAR_RANGE_MM[0] < interocular_mm < INTEROCULAR_RANGE_MM[1]:
+            self._geometry_fault = CAUSES[Rejection.EYE_SPACING]
+
+    def _conclude(self) -> None:
+        chance = self.hypotheses.fault_chance
+        certain = chance > (SUSPECTED if self.fault and self.fault == self.hypotheses.cause else CERTAIN)
+        self.fault = self._geometry_fault or (self.hypotheses.cause if certain else None)
+        self.suspected = chance > SUSPECTED

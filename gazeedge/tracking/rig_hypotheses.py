@@ -1,0 +1,157 @@
+"""Ways in which a rig can be wrong and still give sound geometry, weighed by where people look and click."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from gazeedge.eye.cyclopean import CyclopeanAxis
+from gazeedge.rig import Point, Rig
+
+MIRRORED = (
+    "Gaze moves left when the person looks right: the camera's picture is probably mirrored. "
+    "Turn off its horizontal flip."
+)
+UPSIDE_DOWN = (
+    "Gaze moves up when the person looks down: the camera's picture is probably flipped or upside down. "
+    "Check its flip settings, and camera.roll_deg in rig.toml."
+)
+WRONG_SCALE = (
+    "Gaze moves much {} than the person looks. Check camera.focal_px, the lights' position_mm and screen.size_mm in "
+    "rig.toml, and that they are in pixels and millimetres."
+)
+DISPLACED = (
+    "Gaze is far to one side of where the person looks. Check the signs and units of camera.position_mm, "
+    "camera.looks_at_mm and the lights' position_mm in rig.toml, and that the camera is on the screen that is used."
+)
+
+# All guesses.
+KAPPA_SD_DEG = 3.0
+SCATTER_DEG = 2.0  # of a click about uncorrected gaze, once κ is allowed for
+UNWATCHED_SHARE = 0.35
+SAME_CLICK_DEG = 3.0
+PICTURE_BLUR_DEG, PICTURE_WEIGHT, UNEXPLAINED_SHARE = 1.3, 0.6, 0.2
+FIXATIONS_PER_PICTURE = 8
+SPREAD_POWER = 0.5  # of the area's scale; one would hold if a map explained every fixation
+KEPT_BY_POINT, KEPT_BY_FIXATION = 0.98, 0.995
+MOST_FOR_SCALE = 20.0  # how widely people look over a picture varies, so pictures alone give no greater odds
+INTEROCULAR_MM = np.array([(0.85, 0.15), (62.0, 50.0), (4.5, 6.0)])  # shares, means and SDs of adults and children
+SEAT_LOG_SD = 0.18  # of the distance at which people sit, about the rig's
+
+
+class _Kind(NamedTuple):
+    cause: str | None  # None for a sound rig
+    chance: float
+    scales: Point
+    about_camera: bool = False  # otherwise about mid-screen
+
+
+_KINDS = (
+    _Kind(None, 0.8, (1, 1)),
+    *(_Kind(None, 0.045, scales) for scales in ((0.84, 0.84), (1.17, 1.17), (1, 0.8), (1.05, 1.25))),
+    _Kind(MIRRORED, 0.01, (-1, 1), about_camera=True),
+    *(_Kind(UPSIDE_DOWN, 0.001, (x, -1)) for x in (1, -1)),
+    *(
+        _Kind(WRONG_SCALE.format("less" if scale > 1 else "further"), chance, (scale, scale), about_camera)
+        for scale, chance in ((0.5, 3e-4), (0.68, 1e-3), (1.45, 1e-3), (2, 3e-4))
+        for about_camera in (True, False)
+    ),
+    _Kind(DISPLACED, 0.002, (1, 1)),
+)
+_CHANCES = np.array([kind.chance for kind in _KINDS])
+_SOUND = np.array([kind.cause is None for kind in _KINDS])
+_MOST_FROM_PICTURES = np.array([np.inf if kind.cause in (MIRRORED, UPSIDE_DOWN) else MOST_FOR_SCALE for kind in _KINDS])
+# A wrong focal length or spacing of the lights scales gaze about the camera, and the head by the inverse.
+_HEAD_SCALES = np.array([abs(kind.scales[0]) if kind.about_camera else 1 for kind in _KINDS])
+
+
+class RigHypotheses:
+    """Each hypothesis scales uncorrected gaze as its kind does, then shifts it.
+
+    `fault_chance` is the probability that the rig is not sound, and `cause` describes the likeliest fault.
+    """
+
+    def __init__(self, rig: Rig) -> None:
+        self._screen, self._mm_per_deg = rig.screen, math.radians(rig.camera.looks_at_mm[2])
+        near_deg, far_deg = _square(7.5, 2.5), _square(33.0, 3.0)
+        far_deg = far_deg[abs(far_deg).max(axis=1) > 13]
+        near = np.exp(-0.5 * (near_deg**2).sum(axis=1) / KAPPA_SD_DEG**2)
+        parts = []
+        for number, kind in enumerate(_KINDS):
+            shifts_deg, weights = (far_deg, np.ones(len(far_deg))) if kind.cause == DISPLACED else (near_deg, near)
+            centre_mm = np.multiply(rig.camera.position_mm[:2], kind.about_camera)
+            shifts_mm = shifts_deg * self._mm_per_deg + centre_mm * np.subtract(1, kind.scales)
+            parts.append(np.broadcast_arrays(number, weights / weights.sum(), *kind.scales, *shifts_mm.T))
+        table = np.hstack(parts)
+        self._kind, self._shares, self._scales, self._shifts_mm = table[0].astype(int), table[1], table[2:4], table[4:]
+        self._near = slice(0, table.shape[1] - len(far_deg))
+        self._spread = SPREAD_POWER * np.log(abs(table[2] * table[3]))[self._near]
+        self._point_logs, self._picture_logs = np.zeros(table.shape[1]), np.zeros(self._near.stop)
+        self._by_points, self._by_pictures, self._by_anatomy = np.ones((3, len(_KINDS)))
+        self._points_seen_mm: deque[Point] = deque(maxlen=12)
+        self._density: np.ndarray | None = None
+        self._blurred, self._fixations = np.ones((1, 1)), 0
+        self._summarise()
+
+    def observe_point(self, point_mm: Point, looks: list[tuple[float, CyclopeanAxis]]) -> None:
+        """A click or a target, with each look that may have been on it and the chance of that."""
+        if any(math.dist(point_mm, seen_mm) < SAME_CLICK_DEG * self._mm_per_deg for seen_mm in self._points_seen_mm):
+            return
+        self._points_seen_mm.append(point_mm)
+        variance_mm2 = (SCATTER_DEG * self._mm_per_deg) ** 2
+        density = np.full(len(self._kind), UNWATCHED_SHARE / math.prod(self._screen.size_mm))
+        for chance, look in looks:
+            missed_mm2 = ((self._points_mm(look, slice(None)) - np.array(point_mm)[:, None]) ** 2).sum(axis=0)
+            density += chance * np.exp(-np.minimum(missed_mm2 / variance_mm2, 50) / 2) / (2 * math.pi * variance_mm2)
+        self._point_logs = KEPT_BY_POINT * self._point_logs + np.log(density)
+        self._by_points = np.bincount(self._kind, self._shares * np.exp(self._point_logs - self._point_logs.max()))
+        self._summarise()
+
+    def observe_fixation(self, look: CyclopeanAxis, density: np.ndarray) -> None:
+        """A fixation on a photograph. People also look away from the screen, so it says nothing of a displacement."""
+        (rows, columns), (width_mm, height_mm) = density.shape, self._screen.size_mm
+        if density is not self._density:
+            sd_mm = PICTURE_BLUR_DEG * self._mm_per_deg
+            blurred = cv2.GaussianBlur(density, (0, 0), sd_mm * columns / width_mm, sigmaY=sd_mm * rows / height_mm)
+            self._density, self._fixations, self._blurred = density, 0, np.log(np.pad(blurred, 1) + UNEXPLAINED_SHARE)
+        self._fixations += 1
+        if self._fixations > FIXATIONS_PER_PICTURE or self._screen.outside_mm(look.point_mm()) > 0:
+            return
+        x_mm, y_mm = self._points_mm(look, self._near)
+        column = (x_mm * (columns / width_mm) + (columns / 2 + 1)).clip(0, columns + 1).astype(int)
+        row = (y_mm * (-rows / height_mm) + (rows / 2 + 1)).clip(0, rows + 1).astype(int)
+        logs = KEPT_BY_FIXATION * self._picture_logs + PICTURE_WEIGHT * (self._blurred[row, column] + self._spread)
+        fits = np.bincount(self._kind[self._near], self._shares[self._near] * np.exp(logs - logs.max())) + 1e-200
+        odds = np.append(fits / fits[_SOUND[:-1]].max(), 1)
+        self._picture_logs, self._by_pictures = logs, np.where(_SOUND, 1, np.minimum(odds, _MOST_FROM_PICTURES))
+        self._summarise()
+
+    def observe_anatomy(self, interocular_mm: float, distance_share: float) -> None:
+        """The eyes' measured spacing, and their distance as a share of the rig's."""
+        shares, means_mm, sds_mm = INTEROCULAR_MM
+        size = np.exp(-0.5 * ((interocular_mm * _HEAD_SCALES[:, None] - means_mm) / sds_mm) ** 2) @ (shares / sds_mm)
+        seat = np.exp(-0.5 * ((math.log(distance_share) + np.outer(np.log(_HEAD_SCALES), (-1, 1))) / SEAT_LOG_SD) ** 2)
+        self._by_anatomy = (size * _HEAD_SCALES + 1e-7) * (seat.sum(axis=1) + 0.05)
+        self._summarise()
+
+    def displacement_mm(self, look: CyclopeanAxis) -> float:
+        """How far gaze would be from the look under the likeliest fault."""
+        best = int(np.argmax((self._point_logs + np.log(self._shares)) - 1e6 * (self._kind != self._likeliest)))
+        return math.dist(self._points_mm(look, slice(best, best + 1))[:, 0], look.point_mm())
+
+    def _points_mm(self, look: CyclopeanAxis, which: slice) -> np.ndarray:
+        uncorrected_mm = look.point_mm((-look.applied_theta_deg, -look.applied_phi_deg))
+        return self._scales[:, which] * np.array(uncorrected_mm)[:, None] + self._shifts_mm[:, which]
+
+    def _summarise(self) -> None:
+        chances = _CHANCES * self._by_points * self._by_pictures * self._by_anatomy
+        faulty = chances * ~_SOUND
+        self._likeliest = int(faulty.argmax())
+        self.fault_chance, self.cause = float(faulty.sum() / chances.sum()), _KINDS[self._likeliest].cause
+
+
+def _square(reach: float, step: float) -> np.ndarray:
+    steps = np.arange(-reach, reach + step / 2, step)
+    return np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
