@@ -79,14 +79,8 @@ def run_psychopy(python: str, folder: Path) -> dict:
 @click.argument("python", type=click.Path(exists=True, dir_okay=False))
 def main(python: str) -> None:
     if "GAZEEDGE_CONFINED" not in os.environ:
-        again = [
-            "sh",
-            "-c",
-            'ip link set lo up && GAZEEDGE_CONFINED=1 exec "$@"',
-            "-",
-            sys.executable,
-            *sys.orig_argv[1:],
-        ]
+        shell = 'ip link set lo up && GAZEEDGE_CONFINED=1 exec "$@"'
+        again = ["sh", "-c", shell, "-", sys.executable, *sys.orig_argv[1:]]
         with x_server(840, 525) as display:  # from inside, Xvfb would not see which displays are taken
             command, environment = ["unshare", "--map-root-user", "--net", *again], os.environ | {"DISPLAY": display}
             sys.exit(subprocess.run(command, env=environment, check=False).returncode)
