@@ -25,11 +25,12 @@ def command(folder: Path | None, study_path: Path | None, keys: tuple[str, ...])
     """
     from gazeedge.study.collecting import collect, known_participants
     from gazeedge.study.copying import recipient
-    from gazeedge.study.file import read_study
+    from gazeedge.study.file import Study, read_study
     from gazeedge.study.status import failing_state
 
     for key in keys:
         recipient(key)
+    participants: list[tuple[str, str, Study | None]]
     if study_path:
         named = read_study(study_path)
         participants = [(named.participant, named.protocol, named)]

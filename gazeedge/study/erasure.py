@@ -14,6 +14,7 @@ from gazeedge.host.companion.orders.machine import Order
 from gazeedge.host.recording.collected import MANIFEST
 from gazeedge.host.recording.database import journals
 from gazeedge.link.commands import Erase
+from gazeedge.link.pairing import default_pairing_path
 from gazeedge.study import autostart
 from gazeedge.study.autostart.starts import clear_start_files, last_failure
 from gazeedge.study.collecting import remove_copies
@@ -73,14 +74,16 @@ def erase(find: Callable[[], DataInventory], reach: ConnectionOptions) -> Receip
             found = find()  # it may have begun another file
         elif not succeeded:
             raise UserError(f"the running companion records a {found.participant} of another protocol; stop it first")
-    order = None if succeeded else own_orders().add(Erase(found.participant))
+    devices = found.index.noted("device")
+    paired = reach.pairing or default_pairing_path().exists()
+    webcam_only = found.index.noted("recording") and not (devices or paired)  # which keeps no profile
+    order = None if succeeded or webcam_only else own_orders().add(Erase(found.participant))
     _erase_here(found, receipt)
 
-    devices = found.index.noted("device")
+    device = devices[-1] if devices else None
     if order:
         device = _erase_on_device(order, reach, receipt)
-    else:
-        device = devices[-1] if devices else None
+    elif succeeded:
         receipt.erased.append("Their profile on the device, earlier, when another protocol enrolled under this code.")
     receipt.not_reached += [
         *(f"Another device that was used: {name}" for name in devices if name != device),

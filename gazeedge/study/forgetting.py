@@ -16,6 +16,7 @@ from gazeedge.host.companion.recording_file import IN_USE_EVERY_S
 from gazeedge.host.companion.uptime import Moment
 from gazeedge.host.recording import redact
 from gazeedge.host.recording.database import Unreadable
+from gazeedge.host.recording.entries import GapReason
 from gazeedge.host.recording.reader import Recording
 from gazeedge.study import collecting
 from gazeedge.study.participant_index import ParticipantIndex
@@ -38,7 +39,7 @@ class Outcome:
 def forget_recordings(
     start_utc_s: float, end_utc_s: float, skip: Path | None = None, now: Moment | None = None
 ) -> Outcome:
-    """`skip` is the file that a companion has open. Forget in that first, since collected copies are made from it."""
+    """`skip` is the file that this process has open and has already forgotten in, so that it is not rebuilt twice."""
     forgetting = _Forgetting((start_utc_s, end_utc_s), skip.resolve() if skip else None, now or uptime.now())
     for index in ParticipantIndex.all():
         forgetting.in_recordings(index)
@@ -70,7 +71,7 @@ class _Forgetting:
                 if path in present or renamed or identity in identities:
                     identities.add(identity)
                     found |= {identity, path.name}
-                    if path != self._skip and path not in self._done:
+                    if path not in self._done:
                         self._done.add(path)
                         self.in_file(path)
         self.outcome.out_of_reach += [
@@ -95,6 +96,8 @@ class _Forgetting:
         with Recording(path) as recording:
             spans, placed = place_span(recording, self._span_utc_s, self._now)
             identity = recording.identity
+            if path == self._skip:  # its companion cannot place the span in what an earlier one recorded
+                spans = [span for span in spans if not _is_forgotten(recording, span)]
         if not placed:
             self.outcome.out_of_reach.append(
                 f"A recording dated in the future, so that its last minutes cannot be told from the rest: {path}"
@@ -140,6 +143,11 @@ def place_span(recording: Recording, span_utc_s: Span, now: Moment) -> tuple[lis
                 placed = False
         spans.append((max(now_s + start_s, from_s, file_start_s), min(now_s + end_s, until_s)))
     return _joined([span for span in spans if span[0] <= span[1]]), placed
+
+
+def _is_forgotten(recording: Recording, span: Span) -> bool:
+    query = "SELECT 1 FROM gaps WHERE reason = ? AND start_s <= ? AND end_s >= ?"
+    return bool(recording.rows(query, GapReason.FORGOTTEN.value, span[0] + MARGIN_S, span[1] - MARGIN_S))
 
 
 def _joined(spans: list[Span]) -> list[Span]:

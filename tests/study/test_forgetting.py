@@ -41,9 +41,9 @@ def recorded_hour(folder, ends_utc_s=None, uptimes=True, **study):
     return file
 
 
-def forget_15(host_boot="this boot", uptime_s=UPTIME_S):
+def forget_15(host_boot="this boot", uptime_s=UPTIME_S, skip=None):
     now = Moment(time.time(), host_boot, uptime_s)
-    return forget_recordings(now.utc_s - 900, now.utc_s, now=now)
+    return forget_recordings(now.utc_s - 900, now.utc_s, skip, now)
 
 
 def count(path):
@@ -107,14 +107,20 @@ def test_a_correction_within_a_file_without_uptimes_changes_nothing(tmp_path, co
     assert (forget_15().samples, traces(tmp_path, SECRET)) == (15, [])
 
 
-def test_a_correction_between_two_companions_changes_nothing(tmp_path):
+@pytest.mark.parametrize("running", [False, True])
+def test_a_correction_between_two_companions_changes_nothing(tmp_path, running):
     file = recorded_hour(tmp_path / "study", ends_utc_s=time.time() - 120 - 3600)
     with Recording(file) as recording:
         header = recording.header
     with RecordingWriter.resume(file, header, Anchor(0.0, time.time() - 60)) as writer:
         writer.add(schema.UPTIMES, Uptime(0.0, "this boot", UPTIME_S + 60))
         writer.add_sample(30.0, "boot", 99, looking(0.0))
-    assert (forget_15(uptime_s=UPTIME_S + 120).samples, traces(tmp_path, SECRET)) == (14, [])
+        removed = (
+            writer.forget(60.0 - 900, 60.0) + forget_15(uptime_s=UPTIME_S + 120, skip=file).samples if running else 0
+        )
+    if not running:
+        removed = forget_15(uptime_s=UPTIME_S + 120).samples
+    assert (removed, traces(tmp_path, SECRET)) == (14, [])
 
 
 def test_after_a_restart_of_the_computer_the_date_decides_if_it_can(tmp_path):

@@ -436,15 +436,20 @@ class Companion:
 
     async def _forget_span(self, span: ForgetRecordings) -> int:
         """The other files are tried even if the open one fails. On the recorder's thread, none is opened meanwhile."""
-        try:
-            await self.recorder.flush()  # which opens a file that is to be continued
-            samples = await self.recorder.forget(span.start_s, span.end_s)
-        finally:
-            elsewhere = await self.recorder.with_writer(
-                lambda writer: self.forget_elsewhere(span, writer.path if writer else None)
-            )
-            self._learner_states.outdate()
-        return samples + elsewhere
+        samples, failures = 0, []
+        await self.recorder.flush()  # which opens a file that is to be continued
+        for forget in (
+            lambda: self.recorder.forget(span.start_s, span.end_s),
+            lambda: self.recorder.with_writer(lambda writer: self.forget_elsewhere(span, writer and writer.path)),
+        ):
+            try:
+                samples += await forget()
+            except (UserError, OSError) as error:
+                failures.append(str(error))
+        self._learner_states.outdate()
+        if failures:
+            raise UserError("; ".join(dict.fromkeys(failures)))
+        return samples
 
 
 async def _repeat(chore: Callable[[], Awaitable[object]]) -> None:

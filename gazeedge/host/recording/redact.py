@@ -25,7 +25,8 @@ def record_debriefing(path: Path, outcome: Debriefing) -> None:
 def record_retention(path: Path, until: date) -> None:
     with closing(connect(path, writable=True)) as connection, plain_errors(path):
         header = read_header(connection)
-        write_about(connection, "header", replace(header, study=replace(header.study, retain_until=until)))
+        if header.study:
+            write_about(connection, "header", replace(header, study=replace(header.study, retain_until=until)))
 
 
 def cut_gaps(path: Path, now_utc_s: float) -> None:
