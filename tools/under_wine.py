@@ -167,43 +167,48 @@ class Checks:
 CHECKS = ("piped_help", "demo", "no_webcam", "recording", "failed_start", "start_at_login")
 
 
+def run_checks(folder: Path, names: tuple[str, ...]) -> bool:
+    """Whether all passed."""
+    os.environ.update(
+        WINEPREFIX=str(folder / "prefix"),
+        WINEDEBUG="-all",
+        WINEDLLOVERRIDES="mscoree,mshtml,winemenubuilder.exe=;ucrtbase=n,b",
+        WINEPATH=on_drive_z(folder / "python" / "Library" / "bin"),
+        LC_ALL="C.UTF-8",
+        PYTHONPATH=str(ROOT),  # both systems read these two: under Wine, a path with no drive is on Z:
+        NUMBA_CACHE_DIR=str(folder / "kernels"),
+    )
+    checks, passed = Checks(folder), True
+    (folder / "prefix").mkdir(exist_ok=True)
+    # Wine's services start with its first program and then stay, so they hold none of our pipes open.
+    subprocess.run(["wineserver", "--persistent"], check=True)
+    try:
+        subprocess.run(["wine", "winecfg", "-v", "win10"], check=True)
+        for name in names:
+            try:
+                click.echo(f"ok      {name}: {getattr(checks, name)()}")
+            except (AssertionError, subprocess.TimeoutExpired) as error:
+                click.echo(f"FAILED  {name}: {error}")
+                passed = False
+    finally:
+        subprocess.run(["wineserver", "--kill"], check=False)  # only the one that serves this WINEPREFIX
+    return passed
+
+
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
 @click.argument("names", nargs=-1, type=click.Choice(CHECKS))
 @click.option("--isolated", is_flag=True, hidden=True)
 def main(folder: Path, names: tuple[str, ...], isolated: bool) -> None:
-    if not isolated:
-        install(folder / "python")
-        os.environ[FOLDER_VARIABLE] = str(folder / "models")
-        load_models()
-        again = [sys.executable, "-m", "tools.under_wine", "--isolated", str(folder), *names]
-        inside = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *again]
-        sys.exit(subprocess.run(inside, cwd=ROOT).returncode)
-    failed = False
-    with x_server(1366, 768) as display:
-        os.environ.update(
-            DISPLAY=display, WINEDEBUG="-all", WINEDLLOVERRIDES="mscoree,mshtml,winemenubuilder.exe=;ucrtbase=n,b"
-        )
-        os.environ.update(WINEPATH=on_drive_z(folder / "python" / "Library" / "bin"), LC_ALL="C.UTF-8")
-        os.environ.update(
-            PYTHONPATH=str(ROOT), NUMBA_CACHE_DIR=str(folder / "kernels")
-        )  # a path with no drive is on Z:
-        os.environ.update(WINEPREFIX=str(folder / "prefix"))
-        checks = Checks(folder)
-        try:
-            # Wine's services start with its first program and then stay, so they hold none of our pipes open.
-            (folder / "prefix").mkdir(exist_ok=True)
-            subprocess.run(["wineserver", "--persistent"], check=True)
-            subprocess.run(["wine", "winecfg", "-v", "win10"], check=True)
-            for name in names or CHECKS:
-                try:
-                    click.echo(f"ok      {name}: {getattr(checks, name)()}")
-                except (AssertionError, subprocess.TimeoutExpired) as error:
-                    click.echo(f"FAILED  {name}: {error}")
-                    failed = True
-        finally:
-            subprocess.run(["wineserver", "--kill"], check=False)  # only the one that serves this WINEPREFIX
-    sys.exit(failed)
+    if isolated:
+        sys.exit(not run_checks(folder, names or CHECKS))
+    install(folder / "python")
+    os.environ[FOLDER_VARIABLE] = str(folder / "models")
+    load_models()
+    again = [sys.executable, "-m", "tools.under_wine", "--isolated", str(folder), *names]
+    inside = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *again]
+    with x_server(1366, 768) as display:  # from inside the namespace it would not see which displays are taken
+        sys.exit(subprocess.run(inside, cwd=ROOT, env=os.environ | {"DISPLAY": display}).returncode)
 
 
 if __name__ == "__main__":

@@ -84,11 +84,11 @@ def menu(action: str, pairing: Path | None) -> None:
         with redirect_stdout(report), redirect_stderr(report):
             failed = bool(main(words, standalone_mode=False))
     except click.ClickException as error:
-        report.write(f"Not done: {error.message}")
+        report.write(f"It is not done yet: {error.message}")
     except SystemExit as end:
         failed = bool(end.code)
     except Exception as error:  # noqa: BLE001 - with no terminal, silence would be taken for success
-        report.write(f"Not done, because of a fault in gazeedge: {error!r}")
+        report.write(f"It is not done, because of a fault in gazeedge: {error!r}")
     click.echo(report.getvalue().strip())
     show_message(f"gazeedge: {MENU[action]}", report.getvalue().strip(), failed)
     raise SystemExit(failed)

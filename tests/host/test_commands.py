@@ -28,7 +28,7 @@ from gazeedge.host.presence import sole_companion, state_folder
 from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import GapReason
 from gazeedge.link.pairing import default_pairing_path, save_pairing
-from gazeedge.records import Click
+from gazeedge.records import Click, Pointer, Target
 from gazeedge.sim.capture import write_capture
 from gazeedge.tracker import Tracker
 from tests.host.processes import learnt, started
@@ -227,11 +227,14 @@ def test_a_terminal_closed_while_the_demo_starts_leaves_nothing(capture, tmp_pat
 @in_loop
 async def test_the_demo_keeps_a_click_before_a_long_gap_in_the_frames_but_not_one_from_a_pause():
     frames = itertools.chain([(10.0, 110.0), (10.1, 110.1), (10.2, 110.2)], itertools.repeat((15.0, 115.0)))
-    script, emitted = Script("", iter([(t_s, Click(t_s, 1, 1)) for t_s in (5.0, 10.3)]), frames.__next__), []
+    cues = [(5.0, Click(5.0, 1, 1)), (10.3, Click(10.3, 1, 1)), (11, Pointer(11, 2, 2)), (13, Target(12, 13, 3, 3))]
+    emitted = []
+    script = Script("", iter(cues), frames.__next__, emitted.append)
     watching = asyncio.create_task(script.watch(SIM.rig.screen, emitted.append))
-    await until(lambda: len(emitted) >= 3)
+    await until(lambda: len(emitted) >= 5)
     watching.cancel()
     assert [each.t_s for each in emitted if isinstance(each, Click)] == [pytest.approx(110.3)]
+    assert emitted[-2:] == [Pointer(111, 2, 2), Target(112, 113, 3, 3)]
 
 
 def test_the_demos_error_against_the_simulator_is_the_true_one():

@@ -22,6 +22,7 @@ from gazeedge.host.recording.reader import Recording
 from gazeedge.host.signals import interrupting_on_signals
 from gazeedge.link.clock import HostClock
 from gazeedge.link.host import HostLink
+from gazeedge.records import Target
 from gazeedge.sim import Scenario, Settings
 from gazeedge.vision.models import load_models
 
@@ -54,11 +55,13 @@ class Demo:
         self._announcing = True
         if plan.capture:
             capture = open_capture(plan.capture)
-            self._script = Script("from the capture", capture_cues(capture), self._last_frame)
+            self._script = Script("from the capture", capture_cues(capture), self._last_frame, self._add_target)
             self._needs_models = capture.has_frames
         else:
             self._scenario = Scenario(Settings(seed=plan.seed))
-            self._script = Script("from the simulator", simulator_cues(self._scenario), self._last_frame)
+            self._script = Script(
+                "from the simulator", simulator_cues(self._scenario), self._last_frame, self._add_target
+            )
             self._needs_models = True
 
     def run(self) -> None:
@@ -110,6 +113,9 @@ class Demo:
         while not self._companion.state().paused:
             await asyncio.sleep(OVERTIME_POLL_S)
         self._companion.stop()
+
+    def _add_target(self, target: Target) -> None:
+        self._companion.teaching.add_target(target)
 
     def _last_frame(self) -> Moment | None:
         live, hello = self._companion.samples.latest, self._companion.hello

@@ -1,33 +1,38 @@
-"""Clicks and pictures from the simulator or a capture, in place of the desktop's."""
+"""Clicks, the pointer, targets and pictures from the simulator or a capture, in place of the desktop's."""
 
 import asyncio
 import heapq
 import itertools
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from gazeedge.captures.capture import Capture, read_image
 from gazeedge.host.evidence import Emit, EvidenceState
-from gazeedge.kappa.saliency import saliency_of
-from gazeedge.records import Click, Saliency
+from gazeedge.kappa.screen_maps import ScreenMapper
+from gazeedge.records import Click, Pointer, Saliency, Target
 from gazeedge.rig import Screen
 from gazeedge.sim import Scenario
 
 POLL_S = 0.03
-STALE_CLICK_S = 2.0  # at the end of a pause, older ones were made during it
+STALE_S = 2.0  # at the end of a pause, older events happened during it
 SIMULATED_SPAN_S = 30.0
-SIMULATED_PICTURE_WIDTH_PX = 480
+SIMULATED_PICTURE_WIDTH_PX = 960  # the width at which a page's ink is found
 
 Picture = Callable[[], np.ndarray]
-Cue = tuple[float, Click | Picture]  # on the source's own clock
+Event = Click | Pointer | Target
+Cue = tuple[float, Event | Picture]  # on the source's own clock
 Moment = tuple[float, float]  # the source's own time, and the host's
 
 
 def capture_cues(capture: Capture) -> Iterator[Cue]:
     pictures = ((t_s, partial(read_image, path, colour=True)) for t_s, path in capture.stimuli())
-    return _merged(pictures, ((click.t_s, click) for click in capture.clicks()))
+    clicks, moves = (((each.t_s, each) for each in events) for events in (capture.clicks(), capture.pointer()))
+    targets = sorted(((target.end_s, target) for target in capture.targets()), key=lambda cue: cue[0])
+    return _merged(pictures, moves, clicks, targets)
 
 
 def simulator_cues(scenario: Scenario) -> Iterator[Cue]:
@@ -36,51 +41,64 @@ def simulator_cues(scenario: Scenario) -> Iterator[Cue]:
     for span in itertools.pairwise(itertools.count(0.0, SIMULATED_SPAN_S)):
         pictures = ((t_s, partial(scenario.picture, index, size_px)) for t_s, index in scenario.picture_changes(*span))
         clicks = ((click.t_s, Click(click.t_s, click.x_px, click.y_px)) for click in scenario.clicks(*span))
-        yield from _merged(pictures, clicks)
+        moves = ((t_s, Pointer(t_s, x_px, y_px)) for t_s, x_px, y_px in scenario.pointer(*span).tolist())
+        yield from _merged(pictures, moves, clicks)
 
 
-def _merged(pictures: Iterator[Cue], clicks: Iterator[Cue]) -> Iterator[Cue]:
-    return heapq.merge(pictures, clicks, key=lambda cue: cue[0])
+def _merged(*streams: Iterable[Cue]) -> Iterator[Cue]:
+    return heapq.merge(*streams, key=lambda cue: cue[0])
 
 
 class Script:
-    """Keeps pace with the frames, so that no evidence comes before the frame that it goes with."""
+    """An `EvidenceSource` that keeps pace with the frames, so that no evidence comes before its frame."""
 
-    def __init__(self, name: str, cues: Iterator[Cue], last_frame: Callable[[], Moment | None]) -> None:
-        self._name, self._cues, self._last_frame = name, cues, last_frame
+    def __init__(
+        self,
+        name: str,
+        cues: Iterator[Cue],
+        last_frame: Callable[[], Moment | None],
+        on_target: Callable[[Target], None],
+    ) -> None:
+        self._name, self._cues, self._last_frame, self._on_target = name, cues, last_frame, on_target
         self._next = next(cues, None)
         self._showing: tuple[float, Picture] | None = None
 
     async def watch(self, screen: Screen, emit: Emit) -> None:
         emit(EvidenceState(self._name))
-        before, shown, started = self._last_frame(), None, False
+        before, shown, started, mapper = self._last_frame(), None, False, ScreenMapper()
         while True:
             await asyncio.sleep(POLL_S)
             if (now := self._last_frame()) is None or now == before:
                 continue
             source_s, host_s = now
-            for click in self._advance(source_s):
-                if started or source_s - click.t_s < STALE_CLICK_S:
-                    emit(Click(click.t_s - source_s + host_s, click.x_px, click.y_px))
-            if self._showing and self._showing is not shown:
+            offset_s = host_s - source_s
+            for event in self._advance(source_s, -math.inf if started else source_s - STALE_S):
+                if isinstance(event, Target):
+                    self._on_target(replace(event, start_s=event.start_s + offset_s, end_s=event.end_s + offset_s))
+                else:
+                    emit(replace(event, t_s=event.t_s + offset_s))
+            if self._showing and (self._showing is not shown or host_s >= mapper.rest_s):
+                is_new = self._showing is not shown and (started or before is None)  # not after a pause or a film
                 since_s, picture = shown = self._showing
-                resumed = before is not None and not started
-                emit(await asyncio.to_thread(_map, picture, host_s if resumed else since_s - source_s + host_s))
+                t_s = since_s + offset_s if is_new else host_s
+                if saliency := await asyncio.to_thread(_map, mapper, picture, t_s):
+                    emit(saliency)
             elif not started:
                 emit(Saliency(host_s, "unknown"))
             started = True
 
-    def _advance(self, source_s: float) -> list[Click]:
-        clicks = []
+    def _advance(self, source_s: float, since_s: float) -> list[Event]:
+        """The events after `since_s` that are now due."""
+        events = []
         while self._next and self._next[0] <= source_s:
             t_s, cue = self._next
-            if isinstance(cue, Click):
-                clicks.append(cue)
-            else:
+            if callable(cue):
                 self._showing = t_s, cue
+            elif t_s > since_s:
+                events.append(cue)
             self._next = next(self._cues, None)
-        return clicks
+        return events
 
 
-def _map(picture: Picture, t_s: float) -> Saliency:
-    return saliency_of(picture(), t_s)
+def _map(mapper: ScreenMapper, picture: Picture, t_s: float) -> Saliency | None:
+    return mapper.see(picture(), t_s)
