@@ -129,6 +129,7 @@ class Host:
         self._scheduler = StudyScheduler(self._companion, path, study, self._dates, self._awake_since_utc_s())
         self._companion.switch_needs = "study_file"
         self._companion.recorder.destination.used_paths |= set(map(Path, self._index.noted("recording")))
+        self._companion.recorder.destination.bookmark_path = self._index.bookmark_path
 
     async def _serve(self) -> None:
         with self._log_file:

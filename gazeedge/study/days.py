@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from gazeedge.host.companion.bookmark import Bookmark, read_bookmark
 from gazeedge.host.companion.recording_file import last_place
 from gazeedge.host.recording import redact
 from gazeedge.host.recording.database import Unreadable, journals
@@ -25,6 +26,13 @@ AHEAD_S = 60.0  # a file that ends later than this from now was written under an
 
 
 def last_place_today(study: Study, now_utc_s: float) -> StreamPosition | None:
+    moved = _moved_bookmark(study, now_utc_s)
+    if (
+        moved
+        and moved.header.study == study.terms
+        and moved.end_utc_s >= day_span_utc_s(date.fromtimestamp(now_utc_s))[0]
+    ):
+        return moved.place
     with suppress(Unreadable):  # the day goes on in another file
         return last_place(study.day_file(date.fromtimestamp(now_utc_s)), study.terms)
     return None
@@ -37,22 +45,27 @@ def explain_absence(
 
     In the spans that were `paused` it is that, and otherwise `off_hours` outside the recording hours. Inside, it is
     `host_off` until the computer was switched on, and then `reason`. Before a study's first file there is nothing to
-    join on to. A day whose file has been moved away is not made again: it was recorded.
+    join on to. What a file that has been moved away accounted for is not written again.
     """
     _take_back_future(study, now_utc_s)
     used = set(map(Path, ParticipantIndex(study.participant).noted("recording")))
     until_s = min(now_utc_s, study.end_utc_s)
-    if not (last := _last_file(study, date.fromtimestamp(until_s))):
+    last, moved = _last_file(study, date.fromtimestamp(until_s)), _moved_bookmark(study, now_utc_s)
+    if moved and (last is None or moved.end_utc_s > last[2]):
+        last = date.fromtimestamp(moved.end_utc_s), moved.header, moved.end_utc_s
+    else:
+        moved = None
+    if last is None:
         return
     day, header, from_s = last
     while day <= study.agreed_until and (span_s := day_span_utc_s(day))[0] <= until_s:
         start_s, end_s = max(from_s, span_s[0]), min(until_s, span_s[1])
         path, following = last_and_following(study.day_file(day), used)
         moved_away = following != last_and_following(study.day_file(day))[1]
-        if not moved_away and (path is None or end_s - start_s > MIN_ABSENCE_S):
+        if (moved or not moved_away) and (path is None or end_s - start_s > MIN_ABSENCE_S):
             # With Unix time for the steady clock, as nothing steadier spans a shutdown.
             anchor = Anchor(start_s, start_s)
-            if path and day == last[0]:
+            if path and day == last[0] and not moved:
                 writer = RecordingWriter.resume(path, header, anchor)
             else:
                 writer = RecordingWriter.create(following, replace(header, study=study.terms), anchor)
@@ -61,6 +74,14 @@ def explain_absence(
                     writer.note_time_zone(Anchor(gap.start_s, gap.start_s))
                     writer.add_gap(gap)
         day += timedelta(days=1)
+
+
+def _moved_bookmark(study: Study, now_utc_s: float) -> Bookmark | None:
+    """Where the file last written ended, if that file is no longer there to say."""
+    bookmark = read_bookmark(ParticipantIndex(study.participant).bookmark_path)
+    if bookmark is None or Path(bookmark.recording).exists() or bookmark.end_utc_s > now_utc_s + AHEAD_S:
+        return None
+    return bookmark if bookmark.header.study and bookmark.header.study.protocol == study.protocol else None
 
 
 def _take_back_future(study: Study, now_utc_s: float) -> None:

@@ -43,6 +43,7 @@ class ParticipantIndex:
         self.participant = participant
         self.folder = _root() / check_participant_code(participant)
         self.log_path = self.folder / "companion.log"
+        self.bookmark_path = self.folder / "bookmark.json"
 
     @classmethod
     def all(cls) -> list["ParticipantIndex"]:

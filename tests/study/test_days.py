@@ -62,6 +62,34 @@ def test_a_day_whose_file_was_moved_away_is_not_called_lost(study):
     assert [day.day for day in study.day_files().values()] == [22, 24]
 
 
+@pytest.mark.parametrize("away_s", [60, 2 * 86_400])
+@in_loop
+async def test_after_every_file_was_moved_away_the_next_companion_joins_on(tmp_path, away_s):
+    desk, index = Desk(study_file(tmp_path), at("2027-06-07 12:00")), ParticipantIndex("Zq7")
+    study = read_study(desk.path)
+    await desk.start()
+    index.make()
+    desk.companion.recorder.destination.bookmark_path = index.bookmark_path
+    await desk.run(100)
+    await desk.stop(goodbye=False)
+    [first] = study.day_files()
+    index.note("recording", first)
+    moved = first.rename(tmp_path / first.name)
+    for _ in range(3):
+        await desk.step()  # the device goes on, into its backlog
+    desk.now_s += away_s - 60
+    await desk.start()
+    await desk.run(100)
+    await desk.stop()
+    files = sorted(study.day_files(), key=study.day_files().get)
+    assert (files[0].stem, len(files)) == (f"{first.stem}-2", 1 + away_s // 86_400)
+    with Recording(moved) as before, Recording(files[0]) as after:
+        assert after.created_utc_s == pytest.approx(before.end_utc_s(), abs=0.01)
+    if away_s == 60:
+        kept = [each.sequence for path in (moved, *files) for each in stored_samples(path)]
+        assert len(set(kept)) == len(kept) == len(desk.frames_s)
+
+
 def test_local_time_is_kept_across_the_change_to_summer_time(study):
     explain_absence(study, at("2027-03-28 18:00"), 0.0, STOPPED)
     with zone("UTC"), Recording(study.day_file("2027-03-28")) as recording:

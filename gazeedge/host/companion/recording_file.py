@@ -16,6 +16,7 @@ from pathlib import Path
 import msgspec
 
 from gazeedge.errors import UserError
+from gazeedge.host.companion.bookmark import Bookmark, write_bookmark
 from gazeedge.host.companion.uptime import Moment
 from gazeedge.host.recording import schema
 from gazeedge.host.recording.database import Unreadable
@@ -50,6 +51,7 @@ class RecordingFile:
 
     A disk's failure becomes `problem`, and is tried again at each flush. `on_open` is called with a file when it is
     opened, and once a minute while it stays so. `used_paths` are resolved paths that no new file may take.
+    At any `bookmark_path` it keeps a `Bookmark`.
     """
 
     def __init__(
@@ -65,6 +67,7 @@ class RecordingFile:
         self.problem: str | None = None
         self.free_bytes: int | None = None
         self.used_paths: set[Path] = set()
+        self.bookmark_path: Path | None = None
         self._on_open, self._uptime = on_open, uptime
         self._clock, self._utc, self._wanted, self._study = clock, utc, path, study
         self._hello: Hello | None = None
@@ -141,6 +144,7 @@ class RecordingFile:
                 self.writer.note_time_zone(now)
                 self.writer.flush()
                 self._flushed = now
+                self._leave_bookmark(self.writer)
                 self.free_bytes = shutil.disk_usage(self.writer.path.parent).free
                 if self.writer.displacement():  # and it could not be mended, so the problem stands
                     return
@@ -227,6 +231,14 @@ class RecordingFile:
         writer, self.writer = self.writer, None
         if writer:
             writer.close()
+            self._leave_bookmark(writer)
+
+    def _leave_bookmark(self, writer: RecordingWriter) -> None:
+        if self.bookmark_path and self._header:
+            ahead_s, last = self._anchor.utc_s - self._anchor.t_s, writer.last_sample
+            place = StreamPosition(last[0], last[1], last[2] + ahead_s) if last else None
+            bookmark = Bookmark(str(writer.path.resolve()), self._header, writer.end_s + ahead_s, place)
+            write_bookmark(self.bookmark_path, bookmark)
 
     @contextmanager
     def _noting_failure(self) -> Iterator[None]:

@@ -69,6 +69,8 @@ class RecordingWriter:
         """Use `create` or `resume`. `origin_s` is the caller's time at the recording's zero."""
         self.path = path
         self._origin_s = origin_s
+        self.end_s = origin_s  # the last moment that the samples and gaps added so far account for
+        self.last_sample: tuple[str, int, float] | None = None  # its boot, sequence number and time
         self._terms, self._screen = header.study or StudyTerms("", programs=True), header.rig.screen
         self._barred = barred_tables(self._terms)
         self._utc_offset_s: int | None = None
@@ -118,6 +120,7 @@ class RecordingWriter:
             end_s, anchor = recording.stored_end()
         now_s = max(end_s, anchor.t_s + now.utc_s - anchor.utc_s)
         writer = cls(path, header, now.t_s - now_s)
+        writer.end_s = now.t_s
         writer.add_anchor(now)
         writer.note_time_zone(now)
         writer._queue("UPDATE trials SET end_s = ?1 WHERE end_s IS NULL AND start_s <= ?1", (end_s,))
@@ -127,6 +130,7 @@ class RecordingWriter:
 
     def add_sample(self, t_s: float, boot: str, sequence: int, sample: Sample) -> None:
         """Samples may come in any order. Of those with one boot and sequence number, the first is kept."""
+        self.end_s, self.last_sample = max(self.end_s, t_s), (boot, sequence, t_s)
         sample = minimised(sample, self._terms)
         if sample.fixation is not None:
             sample = replace(sample, fixation=self._fixations.renumber(boot, sequence, sample.fixation))
@@ -169,6 +173,7 @@ class RecordingWriter:
 
     def add_gap(self, gap: Gap) -> None:
         """Adding a gap again with the same start and reason moves its end."""
+        self.end_s = max(self.end_s, gap.end_s)
         self.add(schema.GAPS, gap)
 
     def add_learning_change(self, change: LearningChange) -> None:
