@@ -18,6 +18,7 @@ from gazeedge.rig import Point, Rig
 USUAL_SPLIT_DEG = (5.4, 0.0)
 USUAL_SPAN_MM = (62.0, 0.0, 0.0)  # from the left eye to the right
 # Guesses.
+TORSION_SHARE = 0.9  # the eyes undo a tenth of the head's roll
 PUPIL_SMOOTHING_S = 0.08
 PUPIL_SPEED_MM_S = 6.0  # a greater change between frames is a misreading
 PUPIL_RANGE_MM = (1.5, 8.5)
@@ -48,6 +49,7 @@ class EyePair(NamedTuple):
     model_variance_deg2: float  # of the correction, along one axis
     pupil_mm: float  # smoothed; `terms.USUAL_PUPIL_MM` until one is measured
     measured_pupil_mm: float  # in this frame, or NaN
+    roll_deg: float  # of the eyes
     split_alpha_deg: float  # measured in this frame, less the usual, in the head's frame
     split_beta_deg: float
     interocular_mm: float
@@ -61,11 +63,12 @@ class BinocularCombiner:
         )
 
     def join(
-        self, t_s: float, axes: np.ndarray, roll_deg: float, side: float, weights: np.ndarray, covariance: np.ndarray
+        self, t_s: float, axes: np.ndarray, head_roll_deg: float, side: float, weights: np.ndarray, covariance: np.ndarray
     ) -> EyePair:
         """`axes` come from `AxisSolver`, and `side` says which eye is followed. `weights` has a row of `terms` for θ
-        and one for φ, and `covariance` is that of either row."""
-        return EyePair._make(_join(float(t_s), axes, float(roll_deg), side, weights, covariance, self._state))
+        and one for φ, and `covariance` is that of either row. The head's roll, or NaN, serves while one eye is hidden.
+        """
+        return EyePair._make(_join(float(t_s), axes, float(head_roll_deg), side, weights, covariance, self._state))
 
 
 @register_jitable
@@ -101,7 +104,7 @@ def _weighted(weights: np.ndarray, values: tuple[float, ...], first: int, start:
 def _join(
     t_s: float,
     axes: np.ndarray,
-    roll_deg: float,
+    head_roll_deg: float,
     side: float,
     weights: np.ndarray,
     covariance: np.ndarray,
@@ -114,6 +117,9 @@ def _join(
             span_mm[axis] = axes[0, axis] - axes[1, axis]
     else:
         side = -0.5 if has_right else 0.5
+        if not math.isnan(head_roll_deg):
+            span_mm[0], span_mm[1] = rolled((math.hypot(span_mm[0], span_mm[1]), 0.0), head_roll_deg)
+    roll_deg = TORSION_SHARE * math.degrees(math.atan2(span_mm[1], span_mm[0]))
     seen, half = (axes[0], -0.5) if has_right else (axes[1], 0.5)
     eye_mm = (seen[0] + half * span_mm[0], seen[1] + half * span_mm[1], seen[2] + half * span_mm[2])
     usual = rolled(USUAL_SPLIT_DEG, roll_deg)
@@ -148,5 +154,5 @@ def _join(
     interocular_mm = math.sqrt(span_mm[0] ** 2 + span_mm[1] ** 2 + span_mm[2] ** 2)
     right = (right[0] + common[0] - split[0] / 2, right[1] + common[1] - split[1] / 2)
     left = (left[0] + common[0] + split[0] / 2, left[1] + common[1] + split[1] / 2)
-    model = basis + common + split + (max(variance, 0.0), state[_PUPIL, 0], measured_mm)
+    model = basis + common + split + (max(variance, 0.0), state[_PUPIL, 0], measured_mm, roll_deg)
     return eye_mm + right + left + model + measured + (interocular_mm if has_right and has_left else math.nan,)

@@ -51,7 +51,8 @@ class DriftMeter:
 
     def _fit(self, frames: list[tuple[float, float, CyclopeanAxis]], noise_deg: float) -> Drift:
         middle = frames[len(frames) // 2][2]
-        rows = np.array([(t_s, pupil_mm, *look.point_mm(), *_APPLIED(look)) for t_s, pupil_mm, look in frames])
+        # The pupil is taken at one distance, or noise in the distance would move it and gaze together.
+        rows = np.array([(t_s, pupil_mm * middle.z_mm / look.z_mm, *look.point_mm(), *_APPLIED(look)) for t_s, pupil_mm, look in frames])
         means = rows.sum(axis=0) / len(rows)
         rows -= means
         spread_s2 = rows[:, 0] @ rows[:, 0]

@@ -15,6 +15,7 @@ DEVIATION_MEMORY_S = 0.1
 BRIDGE_S, SQUINT_BRIDGE_S = 0.5, 30.0  # for how long one eye stands in for the other by their last deviation
 WANDER_DEG_S = 3.0  # of a squint's angle
 CLEAR_EYE_SD_DEG = 0.15  # against which vision's doubt in an eye is weighed
+USUAL_DEVIATION_DEG = 0.6  # the personal model allows for this much
 LEANING = 0.75  # below this chance for either eye, gaze is put between them
 MAX_BETWEEN_DEG = 12.0
 
@@ -132,6 +133,6 @@ class EyeChooser:
             if profile.signature.aligned_windows:  # until the split is known, only the eyes' mean is unbiased
                 right_variance, left_variance = CLEAR_EYE_SD_DEG**2 + right_deg**2, CLEAR_EYE_SD_DEG**2 + left_deg**2
                 self.side = right_variance / (right_variance + left_variance) - 0.5
-                variance_deg2 = apart_deg**2 / 16
+                variance_deg2 = max(0.0, apart_deg**2 - USUAL_DEVIATION_DEG**2) / 12
         # Both eyes suffer alike from lids and glare, so the bias does not average out.
         return variance_deg2 + (right_deg + (self.side + 0.5) * (left_deg - right_deg)) ** 2, doubt_deg

@@ -31,7 +31,6 @@ ONE_EYED_AFTER_S = 3.0
 REFRESH_S = 2.0  # of the personal model
 OFF_SCREEN_DEG = 4.0  # beyond the radius
 LEARNT_RADIUS_DEG = 2.0
-TORSION_SHARE = 0.9  # the eyes undo a tenth of the head's roll
 
 
 class EstimatorOutput(NamedTuple):
@@ -89,7 +88,7 @@ class PccrEstimator:
         if not features.faces:
             return None
         profile = profiles.bystander if features.other_person else profiles.active
-        roll_deg = TORSION_SHARE * features.head.roll_deg if features.head else 0.0
+        roll_deg = features.head.roll_deg if features.head else math.nan
         personal, pair = profile.personal, None
         axes = self.solver.solve(features, profile.asphericity, learn and t_s >= self._verify_until_s)
         if axes is not None:
@@ -103,7 +102,7 @@ class PccrEstimator:
         noise_deg = self._fixations.smoother.noise_deg
         if (choice := self.chooser.choose(t_s, pair, (right[7], left[7]), profile, noise_deg)) is None:
             return None
-        look, before = _look(pair, choice, roll_deg, profile), self._fixations.current
+        look, before = _look(pair, choice, profile), self._fixations.current
         output = self._output(t_s, rows, pair, choice, look, profile)
         if not features.other_person:
             self._observe(t_s, pair, look, self._fixations.current is not before, profile)
@@ -215,7 +214,7 @@ class PccrEstimator:
         return EyeGaze(x_px, y_px, (x_mm, y_mm, z_mm), pupil_mm if pupil_mm > 0 else None)
 
 
-def _look(pair: EyePair, choice: Choice, roll_deg: float, profile: Profile) -> CyclopeanAxis:
+def _look(pair: EyePair, choice: Choice, profile: Profile) -> CyclopeanAxis:
     angles, deviation, side = choice[:3]
     return CyclopeanAxis(
         angles.real,
@@ -225,7 +224,7 @@ def _look(pair: EyePair, choice: Choice, roll_deg: float, profile: Profile) -> C
         pair.z_mm,
         pair.gain_basis_theta_deg,
         pair.gain_basis_phi_deg,
-        roll_deg,
+        pair.roll_deg,
         pair.pupil_mm,
         pair.common_theta_deg + side * pair.split_theta_deg,
         pair.common_phi_deg + side * pair.split_phi_deg,

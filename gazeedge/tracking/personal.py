@@ -141,7 +141,8 @@ class PersonalModel:
         pull, systems = whole - precision @ mean, np.eye(SIZE) + self._priors @ precision
         covariances = np.linalg.solve(systems, self._priors)
         moves = covariances @ pull
-        log_chances = np.log(prior.ROUGHNESS_CHANCE) + (moves @ pull - np.linalg.slogdet(systems)[1]) / 2
+        log_chances = prior.log_roughness_chances(split.own_variance_deg2)
+        log_chances += (moves @ pull - np.linalg.slogdet(systems)[1]) / 2
         chances = np.exp(log_chances - log_chances.max())
         chances /= chances.sum()
         move = chances @ moves

@@ -17,6 +17,10 @@ _SPATIAL_SD = np.array([[1.0, 0.8, 0.2, 0.4, 0.6, 0.25, 0.2, 0.4, 0.2, 0.2],
 # The smoothest is fitted to ray-traced eyes and the roughest to EyeInfo. The chances are guesses.
 ROUGHNESS_CHANCE, ROUGHNESS_SCALE, ROUGHNESS_SD_DEG = np.array([(0.6, 0.25, 0.15), (0.25, 0.55, 1.0), (0.1, 0.2, 0.35)])
 
+# An eye that is rough alone is probably rough in what both share. What the terms leave in one eye, for each roughness,
+# and the SD of its logarithm. The ends are fitted as above.
+ROUGHNESS_OWN_SD_DEG, ROUGHNESS_OWN_SPREAD = np.array([0.15, 0.3, 0.55]), 0.5
+
 # Pupil size and its square. One eye's artefact reaches 0.8°/mm in four people (Hooge et al. 2021), and the published
 # decentration of 0.04 to 0.12 mm/mm (SD; Wildenmann & Schaeffel 2013) makes it 0.5° to 1.5°/mm. The square is a guess.
 _PUPIL_SD = np.array([[0.45, 0.05], [0.7, 0.05]])
@@ -43,6 +47,12 @@ def covariances(first_pupil_mm: float) -> np.ndarray:
             root[first] = -pupil * root[first + terms.PUPIL] - pupil**2 * root[first + terms.PUPIL_SQUARED]
         covariance[:] = root @ root.T + (KAPPA_AND_GAIN * KAPPA_AND_GAIN_SD**2) @ KAPPA_AND_GAIN.T
     return result
+
+
+def log_roughness_chances(own_variance_deg2: float) -> np.ndarray:
+    """Before any evidence from the screen."""
+    own_sd_deg = max(own_variance_deg2**0.5, ROUGHNESS_OWN_SD_DEG[0])
+    return np.log(ROUGHNESS_CHANCE) - (np.log(own_sd_deg / ROUGHNESS_OWN_SD_DEG) / ROUGHNESS_OWN_SPREAD) ** 2 / 2
 
 
 def shared_bias(offset_deg: float, pupil_deg_mm: float, spatial_deg: float) -> np.ndarray:
