@@ -63,7 +63,13 @@ class BinocularCombiner:
         )
 
     def join(
-        self, t_s: float, axes: np.ndarray, head_roll_deg: float, side: float, weights: np.ndarray, covariance: np.ndarray
+        self,
+        t_s: float,
+        axes: np.ndarray,
+        head_roll_deg: float,
+        side: float,
+        weights: np.ndarray,
+        covariance: np.ndarray,
     ) -> EyePair:
         """`axes` come from `AxisSolver`, and `side` says which eye is followed. `weights` has a row of `terms` for θ
         and one for φ, and `covariance` is that of either row. The head's roll, or NaN, serves while one eye is hidden.

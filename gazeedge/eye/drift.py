@@ -40,19 +40,24 @@ class DriftMeter:
     def add(self, t_s: float, look: CyclopeanAxis, pupil_mm: float, begins: bool, noise_deg: float) -> Drift | None:
         """Gives the last stretch's drift when a fixation `begins`, or has gone on long.
 
-        `pupil_mm` is this frame's own. A fixation's first frame is left out, since the saccade may not be over.
+        `pupil_mm` is this frame's own, not smoothed.
         """
         frames = self._frames
         if not (begins or (frames and t_s - frames[0][0] > LONGEST_S)):
             frames.append((t_s, pupil_mm, look))
             return None
-        self._frames = []
+        self._frames = [(t_s, pupil_mm, look)]
         return self._fit(frames, noise_deg) if len(frames) >= LEAST_FRAMES and frames[-1][0] > frames[0][0] else None
 
     def _fit(self, frames: list[tuple[float, float, CyclopeanAxis]], noise_deg: float) -> Drift:
         middle = frames[len(frames) // 2][2]
         # The pupil is taken at one distance, or noise in the distance would move it and gaze together.
-        rows = np.array([(t_s, pupil_mm * middle.z_mm / look.z_mm, *look.point_mm(), *_APPLIED(look)) for t_s, pupil_mm, look in frames])
+        rows = np.array(
+            [
+                (t_s, pupil_mm * middle.z_mm / look.z_mm, *look.point_mm(), *_APPLIED(look))
+                for t_s, pupil_mm, look in frames
+            ]
+        )
         means = rows.sum(axis=0) / len(rows)
         rows -= means
         spread_s2 = rows[:, 0] @ rows[:, 0]

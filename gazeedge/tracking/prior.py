@@ -23,7 +23,7 @@ ROUGHNESS_OWN_SD_DEG, ROUGHNESS_OWN_SPREAD = np.array([0.15, 0.3, 0.55]), 0.5
 
 # Pupil size and its square. One eye's artefact reaches 0.8°/mm in four people (Hooge et al. 2021), and the published
 # decentration of 0.04 to 0.12 mm/mm (SD; Wildenmann & Schaeffel 2013) makes it 0.5° to 1.5°/mm. The square is a guess.
-_PUPIL_SD = np.array([[0.45, 0.05], [0.7, 0.05]])
+_PUPIL_SD = np.array([[0.45, 0.05], [0.8, 0.05]])
 
 # Of the left eye's correction less the right's. Guesses, but for the pupil's, which follows from the above.
 SPLIT_SD = np.array([[2.8, 1.2, 0.1, 0.5, 0.5], [1.1, 1.2, 0.1, 0.5, 0.5]])
