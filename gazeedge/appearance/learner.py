@@ -21,7 +21,7 @@ from gazeedge.rig import Rig
 MIN_LABELS = 10
 MIN_CELLS = 4  # labels in fewer parts of the screen say nothing of how gaze changes the eyes
 MAX_WAITING = 32  # labels; in a flood the oldest are dropped
-RELAXED_GROWTH = 0.3  # when nobody needs estimates, refit once the store has this share of new labels
+RELAXED_GROWTH = 0.5  # when nobody needs estimates, refit once the store has this share of new labels
 MAX_RECONSTRUCTION_RATIO = 8.0  # a patch whose reconstruction error is this many times the usual is not of these eyes
 USUAL_RECONSTRUCTION_RATIO = (
     2.0  # above this many times, the radius widens and even a repeated label teaches the subspace

@@ -41,9 +41,12 @@ def restore(arrays: Snapshot, snapshot: Snapshot) -> None:
 
 
 def _upgraded(old: Snapshot, arrays: Snapshot) -> Snapshot:
-    """Version 1 has no measures of the eyes, nor variances for them. Its radius starts as a new model's does."""
+    """Version 1 has no measures of the eyes, and its variances are of other features.
+
+    Its radius starts as a new model's does.
+    """
     new = {name: np.zeros_like(arrays[name]) for name in ("eyes", "has_eyes", "miss_mm2", "variance_mm2")}
     new |= {"version": np.array(VERSION), "scale": np.maximum(checked(old, "scale", ()), PRIOR_SCALE)}
     if "group_variances" in arrays:
-        new["group_variances"] = np.hstack([checked(old, "group_variances", (2, 7)), FIRST_VARIANCES[:, 7:]])
+        new["group_variances"] = FIRST_VARIANCES
     return old | new

@@ -7,6 +7,7 @@ import click
 from numba.core import event
 
 from gazeedge.rig import Camera, Light, Rig, Screen
+from gazeedge.startup.loading import kernels_loaded_lightly
 
 
 class _Announcer(event.Listener):
@@ -23,8 +24,11 @@ class _Announcer(event.Listener):
 
 @contextmanager
 def compiling_announced() -> Iterator[None]:
-    """Explains the wait, if a kernel that is imported or first called inside is not yet on disk."""
-    with event.install_listener("numba:compile", _Announcer()):
+    """Explains the wait, if a kernel that is imported or first called inside is not yet on disk.
+
+    Those that are on disk are loaded without the compiler.
+    """
+    with event.install_listener("numba:compile", _Announcer()), kernels_loaded_lightly():
         yield
 
 

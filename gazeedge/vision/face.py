@@ -21,7 +21,8 @@ class Face:
         self.lids_apart = mesh.eyes_open()
         self.anchored_in = mesh.region()
         self.is_well_framed = self.anchored_in.mismatch(looked_in) < _WELL_FRAMED
-        self.keys_px = self._anchored_keys_px = key_points(mesh)
+        self._anchored_keys_px = key_points(mesh)
+        self._place(self._anchored_keys_px)
         right, left = mesh.eye_centres_px()
         self._flow = FaceFlow(frame, mesh.steady_skin_px(), (right + left) / 2, math.dist(right, left))
 
@@ -29,8 +30,11 @@ class Face:
         """Bring `keys_px` up to date. False if the face has jumped, gone or been covered."""
         if not self._flow.follow(frame):
             return False
-        self.keys_px = self._flow.moved(self._anchored_keys_px)
+        self._place(self._flow.moved(self._anchored_keys_px))
         return True
+
+    def _place(self, keys_px: np.ndarray) -> None:
+        self.keys_px, self.corners_px = keys_px, keys_px[:4, :2].reshape(2, 2, 2)
 
     def mesh_now(self) -> Mesh:
         """The mesh, moved with the head to where it was last followed."""
@@ -45,10 +49,6 @@ class Face:
     def motion_since_mesh(self) -> float:
         """How far the head has turned and grown since the mesh, in radians."""
         return self._flow.motion_since_mesh
-
-    @property
-    def corners_px(self) -> np.ndarray:
-        return self.keys_px[:4, :2].reshape(2, 2, 2)
 
 
 class MeshRefresh:

@@ -15,10 +15,11 @@ from gazeedge.vision.seat import Seat
 
 # All of these are guesses, which trade time for how soon a change is noticed.
 _GAP_S = 0.5  # between frames; after one, nothing known is trusted
+_SHORTEST_INTERVAL_S = 0.022  # between the frames in which the face is followed, while the glints give the gaze
 _MAX_ROUGH_RUNS = 3  # of the mesh in a row on a badly framed face; some views never settle
 _MAX_MOTION, _STILL_MOTION = 0.12, 0.05  # see Face.motion_since_mesh
-_STILL_FACTOR = 3  # a head that is still waits this many times as long for the mesh
-_PLACE_PERIOD_S = 0.1  # between updates of the followed face's place and box
+_STILL_FACTOR = 2  # a head that is still waits this many times as long for the mesh
+_PLACE_PERIOD_S = 0.25  # between updates of the followed face's place and box
 # Between searches for more faces: while the participant is away, usually, and while nothing changes beside the head.
 _AWAY_PERIOD_S, _OTHERS_PERIOD_S, _STILL_OTHERS_PERIOD_S = 0.5, 2.0, 8.0
 # Between searches while no face is followed.
@@ -37,13 +38,15 @@ class FaceTracker:
         self._face: Face | None = None
         self._refresh: MeshRefresh | None = None
         self._next: Region | None = None  # a face to change to
-        self._last_s = self._lost_s = self._placed_s = -math.inf
+        self._updated_s = self._lost_s = self._placed_s = -math.inf
         self._rough_runs = 0
 
     def update(self, t_s: float, frame: np.ndarray, mesh_period_s: float, has_glints: bool) -> Face | None:
         """The followed face in this frame. At least one frame with none comes between two people's faces."""
-        previous_s, interval_s, self._last_s = self._last_s, t_s - self._last_s, t_s
         face = self._face
+        if face and has_glints and t_s - self._updated_s < _SHORTEST_INTERVAL_S:
+            return face
+        previous_s, interval_s, self._updated_s = self._updated_s, t_s - self._updated_s, t_s
         if self._next:
             self._change_face(t_s, frame, self._next)
         elif face is None:
@@ -66,7 +69,7 @@ class FaceTracker:
         return self._face
 
     def follow_face(self, point_px: Point) -> None:
-        self._next = self.seat.assign(self._last_s, point_px) or self._next
+        self._next = self.seat.assign(self._updated_s, point_px) or self._next
         self._placed_s = -math.inf
 
     def release_seat(self) -> None:

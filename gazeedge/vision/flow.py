@@ -1,4 +1,4 @@
-"""Following a face between runs of the mesh, by the brightness at a few hundred of its landmarks.
+"""Following a face between runs of the mesh, by the brightness at about a hundred of its landmarks.
 
 The landmarks have depth, so a small rigid motion moves them linearly in six numbers: shift in x and y, growth, turn
 in the image, and tilt towards x and y. These are found by Gauss-Newton steps from coarse to fine, with the mean of
@@ -13,6 +13,7 @@ from numba.extending import register_jitable
 
 from gazeedge.vision.numerics import solve
 
+# Fitted by trial to rendered heads.
 _REACHES = (0.14, 0.055, 0.02)  # how far around a landmark each level looks, in eye distances
 _MAX_STEPS = 4
 _SETTLED = 0.25  # a step shorter than this many reaches is the last

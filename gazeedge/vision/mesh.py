@@ -27,7 +27,7 @@ EYE_SURROUNDS = np.array([
 
 MARGIN = 1.5  # the networks expect a crop this many times the size of what is in it
 _UNDER_NOSE = 2
-_SHUT_BELOW = 0.12  # the gap between the lids, in eye widths
+_SHUT_BELOW = 0.12  # the gap between the lids, in eye widths; a guess
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,4 +59,4 @@ class Mesh:
         x, y = np.array([across, down]) @ (self.points_px - (right + left) / 2).T  # in eye distances
         above_mouth = y < y[_UNDER_NOSE] + 0.08
         clear_of_lids = np.hypot((np.abs(x) - 0.5) / 0.27, y / 0.17) > 1
-        return self.points_px[above_mouth & clear_of_lids & (np.abs(x) < 0.9) & (y > -0.75)]
+        return self.points_px[above_mouth & clear_of_lids & (np.abs(x) < 0.9) & (y > -0.75)][::2]  # half are enough

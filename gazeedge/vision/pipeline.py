@@ -15,8 +15,8 @@ from gazeedge.vision.pose import PoseSolver
 from gazeedge.vision.result import FaceView, VisionResult
 from gazeedge.vision.size import FaceSize
 
-# Glint gaze needs the mesh only to place the eye windows. Gaze from appearance needs fresh corners and irises.
-_MESH_PERIOD_S, _NO_GLINTS_MESH_PERIOD_S, _NO_LIGHTS_MESH_PERIOD_S = 2.0, 0.2, 0.05
+# Glint gaze needs the mesh only to place the eye windows. Gaze from appearance needs fresh corners and irises. Guesses.
+_MESH_PERIOD_S, _NO_GLINTS_MESH_PERIOD_S, _NO_LIGHTS_MESH_PERIOD_S = 4.0, 0.2, 0.05
 
 
 class Vision:
@@ -42,7 +42,8 @@ class Vision:
 
     def warm_up(self) -> None:
         """Load the compiled kernels, so that the first frames do not wait for them."""
-        warm_up()
+        if self._rig.lights:
+            warm_up()
 
     def process(self, t_s: float, frame: np.ndarray) -> VisionResult:
         """`frame` is grey, of the rig's size."""
@@ -85,7 +86,13 @@ class Vision:
         return self._pose.solve(face.keys_px, self._size.eye_distance_mm)
 
     def find_eyes(self, t_s: float, frame: np.ndarray, face: Face, head: HeadPose) -> list[EyeFeatures]:
-        """The last stage of `process`: the right eye, then the left."""
+        """The last stage of `process`: the right eye, then the left.
+
+        With no lights only their centres are given: in visible light the dark disc is the iris, not the pupil.
+        """
+        centres_px = [((x0 + x1) / 2, (y0 + y1) / 2) for (x0, y0), (x1, y1) in face.corners_px.tolist()]
+        if not self._rig.lights:
+            return [EyeFeatures(centre_px=centre_px) for centre_px in centres_px]
         is_size_due = face is not self._face or (
             not self._size.is_sure and t_s - face.mesh_t_s < _NO_GLINTS_MESH_PERIOD_S
         )
@@ -95,8 +102,8 @@ class Vision:
             self._glint_gap_px = self._size.gap_to_seek_px(expected_gap_px)
         px_per_mm = self._rig.camera.focal_px / math.dist(head.position_mm, self._rig.camera.position_mm)
         eyes = []
-        for side, ((x0, y0), (x1, y1)) in enumerate(face.corners_px.tolist()):
-            eye = self._eyes[side].follow(frame, t_s, ((x0 + x1) / 2, (y0 + y1) / 2), px_per_mm, self._glint_gap_px)
+        for side, centre_px in enumerate(centres_px):
+            eye = self._eyes[side].follow(frame, t_s, centre_px, px_per_mm, self._glint_gap_px)
             if eye.pupil_px:
                 self._pupil_seen_s[side] = t_s
             if eye.glint0_px and eye.glint1_px:
@@ -110,6 +117,8 @@ class Vision:
         """A pupil that has vanished since the mesh last ran means a blink. With no lights the mesh is the judge."""
         if not self._rig.lights:
             return face.lids_apart
+        if self._pupil_seen_s[0] == self._pupil_seen_s[1] == t_s:
+            return True, True
         right, left = (
             seen_s == t_s or (apart and seen_s < face.mesh_t_s - LONGEST_BLINK_S)
             for seen_s, apart in zip(self._pupil_seen_s, face.lids_apart, strict=True)

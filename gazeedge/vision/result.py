@@ -7,7 +7,7 @@ import numpy as np
 from gazeedge.records import FaceBox, Features
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class FaceView:
     """The followed face, in image pixels."""
 
@@ -17,7 +17,7 @@ class FaceView:
     eyes_open: tuple[bool, bool]  # right, left
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class VisionResult:
     features: Features
     face: FaceView | None

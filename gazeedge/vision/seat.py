@@ -83,8 +83,8 @@ class Seat:
         if self._followed is None:
             return
         self._followed.see(t_s, face, is_usual=not self.follows_other_person)
-        if not self.follows_other_person:
-            self._has_sat |= self._aim.is_seated(face)
+        if not (self.follows_other_person or self._has_sat):
+            self._has_sat = self._aim.is_seated(face)
             self._is_alive |= face.mismatch(self._followed.usual) > _MOVED
 
     def lose(self) -> None:

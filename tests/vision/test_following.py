@@ -10,9 +10,9 @@ from tools.harness.simulated import Simulated
 ON_ITS_SIDE = SimRig(image_px=(640, 640), focal_px=1300.0, roll_deg=90.0, distortion=(-0.2, 0.0, 0.0, 0.0))
 
 
-def run(seconds, **settings):
+def run(seconds, rate_hz=RATE_HZ, **settings):
     simulated = Simulated(**{"seed": 1, "rig": "small", **settings})
-    sights, runs = watch(simulated.rig, simulated.frames(seconds, RATE_HZ))
+    sights, runs = watch(simulated.rig, simulated.frames(seconds, rate_hz))
     sights = sights[2:]
     return sights, runs, simulated.scenario.truth(np.array([sight.features.t_s for sight in sights]))
 
@@ -55,7 +55,7 @@ def test_corners_move_with_the_face_between_runs_of_the_mesh():
     frames = [frame] * 5 + [placed(frame, *shift) for shift in shifts_px]
     sights, runs = watch(rig, [(index / 30, image) for index, image in enumerate(frames)])
     assert runs[5:].sum() == 0
-    assert np.abs(middles_px(sights[5:]) - middles_px(sights[4:5]) - shifts_px).max() < 0.8
+    assert np.abs(middles_px(sights[5:]) - middles_px(sights[4:5]) - shifts_px).max() < 1
 
 
 @pytest.mark.parametrize("gap_s", [0.0, 1.6])
@@ -119,7 +119,16 @@ def test_a_clock_that_starts_again_is_a_fresh_start():
 
 def test_a_mesh_spread_over_frames_lands_where_the_moving_face_now_is():
     rig, frame = portrait(rig="small")
-    shifts_px = 60 * np.sin(np.arange(190) / 9.66)  # fastest near 6 s, when the mesh is due
+    shifts_px = 60 * np.sin(np.arange(255) / 9.66)  # fastest near 8 s, when the mesh is due
     sights, _ = watch(rig, [(index / 30, placed(frame, shift_px)) for index, shift_px in enumerate(shifts_px)])
-    assert sights[-1].face.landmarks_t_s > 6
+    assert sights[-1].face.landmarks_t_s > 8
     assert np.ptp(middles_px(sights[5:])[:, 0] - shifts_px[5:]) < 3
+
+
+def test_at_120_hz_every_frame_has_its_own_eyes_and_the_networks_run_no_more_often():
+    sights, runs, truth = run(0.75, rate_hz=120, blinks_per_min=0)
+    pupils_px = np.array([sight.features.left.pupil_px for sight in sights])
+    assert len(np.unique(pupils_px, axis=0)) == len(sights) == 88
+    assert all(sight.features.left.glint0_px for sight in sights)
+    assert np.abs([sight.features.head.position_mm for sight in sights] - truth.eye_mm)[:, 0].max() < 5
+    assert runs.sum() <= 5

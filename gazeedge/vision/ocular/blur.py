@@ -16,6 +16,7 @@ X, Y, RADIUS, STRETCH, SHEAR, EDGE_SIGMA, DARK, IRIS, TILT_X, TILT_Y, GLINT_SIGM
 GLINT1 = GLINT0 + 3
 NUMBERS = GLINT1 + 3
 SIGMA_PER_WIDTH = 1 / math.sqrt(2 * math.pi)  # of a Gaussian blur, per edge width
+# The rest are fitted by trial to rendered eyes, and to real ones that were blurred.
 MIN_PEAK = 0.1  # of a likely pair of glints, in the pupil's contrast
 PIXELS = 400  # about as many are used, since neighbours in a blurred image say the same
 MAX_STEPS = 14

@@ -2,7 +2,6 @@
 
 import math
 from itertools import islice
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -49,7 +48,7 @@ class Eye(Struct, frozen=True):
     glints_px: tuple[Point | None, Point | None] = (None, None)
 
 
-class PupilFit(NamedTuple):
+class PupilFit(Struct, frozen=True):
     """A pupil, and the spots that may be its glints."""
 
     ellipse: Ellipse
@@ -156,8 +155,11 @@ def examine(
             return found
     if not confidence >= MIN_CONFIDENCE:
         return None
-    placed = [Spot(across + left, down + top, *rest) for across, down, *rest in spots[:count].tolist()]
-    placed = [spot for spot in placed if spot.peak > noise.min_peak]
+    placed = [
+        Spot(across + left, down + top, sigma, peak, misfit)
+        for across, down, sigma, peak, misfit in spots[:count].tolist()
+        if peak > noise.min_peak
+    ]
     ellipse = Ellipse(x + left, y + top, radius, stretch, shear)
     return PupilFit(ellipse, confidence, contrast, sharpness, occlusion_factor, error_px, placed, smear_px)
 

@@ -21,8 +21,8 @@ PUPIL_RADII_MM = (0.9, 5.5)  # as the cornea magnifies them, with room for an er
 MEMORY_S = 0.5  # for how long the last pupil says where to look and what to expect
 IRIS_RADIUS_MM = 4.2  # a disc this large may be the iris
 SURE_CONFIDENCE, CLEARLY_BETTER = 0.7, 0.1
-NOISE_PERIOD_S, NOISE_REACH_MM = 0.5, 6.0
-RECHECK_S = 0.3  # between searches while the fit is poor
+NOISE_PERIOD_S, NOISE_REACH_MM = 2.0, 6.0
+RECHECK_S, RETRY_S = 0.3, 0.06  # between searches while the fit is poor, and while they find nothing
 MIN_CONTRAST = 0.2
 MAX_ERROR_MM = 0.06  # about 0.8° of gaze
 CLEAN_ERROR_PX = 0.035  # up to this it is only noise, which the tracker measures for itself
@@ -44,7 +44,7 @@ class PupilTracker:
         self._glints = NO_GLINTS
         self._matcher = GlintMatcher()
         self._last: PupilFit | None = None
-        self._noise = NO_NOISE
+        self._noise, self._failed_searches = NO_NOISE, 0
         self._last_t_s = self._searched_s = self._noise_s = -math.inf
         self._shape: Shape | None = None
 
@@ -64,6 +64,7 @@ class PupilTracker:
         self._found = found = self._find_pupil(frame, t_s, centre_px, float(px_per_mm), glint_gap_px)
         if found is None:
             return EyeFeatures(centre_px=centre_px)
+        self._failed_searches = 0
         x, y, radius, stretch, shear = found.ellipse
         first, second = self._glints = (
             self._matcher.match(found.spots, t_s, (x, y), px_per_mm, glint_gap_px) if glint_gap_px else NO_GLINTS
@@ -90,10 +91,12 @@ class PupilTracker:
             quick = _vetted(
                 examine(frame, last.ellipse, px_per_mm, self._shape, gap_px, self._noise), last, age_s, px_per_mm
             )
-            is_as_good = quick and quick.confidence > 0.75 * last.confidence
-            if quick and is_as_good and (quick.confidence > SURE_CONFIDENCE or t_s - self._searched_s < RECHECK_S):
+            needed = max(0.75 * last.confidence, 0.0 if t_s - self._searched_s < RECHECK_S else SURE_CONFIDENCE)
+            if quick and quick.confidence > needed:
                 return quick
-        self._searched_s = t_s
+        if self._failed_searches > 1 and 0 <= t_s - self._searched_s < RETRY_S:  # a blink
+            return quick
+        self._searched_s, self._failed_searches = t_s, self._failed_searches + 1
         window, left, top = cut(frame, centre_px, reach_px)
         rough = next(search(window, PUPIL_RADII_MM[0] * px_per_mm, PUPIL_RADII_MM[1] * px_per_mm), None)
         if rough and rough.radius > IRIS_RADIUS_MM * px_per_mm and not surround_of(window, rough).suits_a_pupil:

@@ -10,6 +10,7 @@ from gazeedge.vision.ocular.reflections import Spot
 Glints = tuple[Spot | None, Spot | None]
 
 NO_GLINTS: Glints = (None, None)
+# Guesses, checked on real and rendered eyes.
 MAX_COST = 12.0  # costs are sums of squared standard deviations
 MIN_LEAD = 3.0  # by which the best pair must beat the next
 GAP_LENGTH_SD = 0.2  # of its logarithm: corneas and spectacles change it, and a child's face seems farther than it is

@@ -11,6 +11,7 @@ import numpy as np
 
 from gazeedge.vision.numerics import compass, inlined, inner, quantile, sample, solve
 
+# Fitted by trial to real and rendered eyes, like the factors in the functions below.
 RAYS = 40
 DIRECTIONS = compass(RAYS)
 MIN_RADIUS_PX = 1.8

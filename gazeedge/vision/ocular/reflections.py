@@ -12,6 +12,7 @@ import numpy as np
 from gazeedge.vision.numerics import add_equation, compass, inlined, inner, quantile, sample, solve
 from gazeedge.vision.ocular.outline import Outline, shade
 
+# Fitted by trial to real and rendered eyes, like the factors in the functions below.
 MAX_SPOTS = 12
 CLIPPED = 248.0  # compression leaves saturated pixels a little under 255
 MAX_VEIL = 0.6  # a pixel with more added light than this share of the pupil's contrast is not trusted
@@ -135,26 +136,42 @@ def _min_height(outline: Outline) -> float:
     return max(14.0, min(0.35 * outline.iris, 0.5 * (255 - outline.iris)))
 
 
-@inlined
+@inner
 def _find_peaks(image: np.ndarray, outline: Outline, reach: float, max_radius: float, peaks: np.ndarray) -> None:
     """Keeps the local maxima that stand highest over their surroundings, as (height, column, row), highest first."""
-    ellipse, min_height = outline.ellipse, _min_height(outline)
-    floor, away = outline.iris + 0.5 * min_height, int(max_radius + 1.5)
+    ellipse, min_height = outline.ellipse, np.float32(_min_height(outline))
+    floor, away = np.float32(outline.iris + 0.5 * min_height), int(max_radius + 1.5)
     last_row, last_column = image.shape[0] - 1 - away, image.shape[1] - 1 - away
+    first, last = max(away, int(ellipse.x - reach)), min(last_column, int(ellipse.x + reach))
+    stands_out = np.empty(max(0, last + 1 - first), np.bool_)
     for row in range(max(away, int(ellipse.y - reach)), min(last_row, int(ellipse.y + reach)) + 1):
-        half = math.sqrt(max(0.0, reach**2 - (row - ellipse.y) ** 2))
-        for column in range(max(away, int(ellipse.x - half)), min(last_column, int(ellipse.x + half)) + 1):
-            value = image[np.uint32(row), np.uint32(column)]
-            if not value > floor:
-                continue
-            lower = (
-                int(not image[row, column - away] > value - min_height)
-                + int(not image[row, column + away] > value - min_height)
-                + int(not image[row - away, column] > value - min_height)
-                + int(not image[row + away, column] > value - min_height)
-            )
-            if lower >= 3 and _is_summit(image, column, row):
-                _rank(peaks, value, column, row, away)
+        if _mark_row(image, row, first, away, floor, min_height, stands_out):
+            half = math.sqrt(max(0.0, reach**2 - (row - ellipse.y) ** 2))
+            for column in range(max(first, int(ellipse.x - half)), min(last, int(ellipse.x + half)) + 1):
+                if stands_out[np.uint64(column - first)] and _is_summit(image, column, row):
+                    _rank(peaks, image[row, column], column, row, away)
+
+
+@inlined
+def _mark_row(
+    image: np.ndarray, row: int, first: int, away: int, floor: float, min_height: float, stands_out: np.ndarray
+) -> int:
+    """Marks the pixels that are well above three of the four `away` from them, and counts them.
+
+    It has no branches and only unsigned indices, so that the compiler can use vector instructions.
+    """
+    y, step, one, count = np.uint64(row), np.uint64(away), np.uint64(1), np.int32(0)
+    for i in range(len(stands_out)):
+        x = np.uint64(first) + np.uint64(i)
+        value = image[y, x]
+        level = value - min_height
+        west, east = image[y, x - step] > level, image[y, x + step] > level
+        north, south = image[y - step, x] > level, image[y + step, x] > level
+        is_crowded = (west & east) | (north & south) | ((west | east) & (north | south))
+        is_top = (value >= image[y, x - one]) & (value >= image[y, x + one]) & (value >= image[y - one, x])
+        stands_out[i] = is_marked = (value > floor) & is_top & (value >= image[y + one, x]) & (not is_crowded)
+        count += np.int32(is_marked)
+    return count
 
 
 @inlined

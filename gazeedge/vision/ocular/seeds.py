@@ -10,6 +10,7 @@ import numpy as np
 
 from gazeedge.vision.numerics import inlined, kernel
 
+# Fitted by trial to real and rendered eyes.
 RADIUS_STEP = 1.3
 PATTERN_RADIUS = 2.1  # of the disc that the pattern matches
 BORDER = 3  # the pattern's reach
