@@ -10,7 +10,7 @@ from gazeedge.appearance.estimator import Estimator, Prediction
 from gazeedge.appearance.kernel import KernelRegression
 from gazeedge.appearance.observation import Observation
 from gazeedge.appearance.residuals import ResidualModel
-from gazeedge.appearance.saved import VERSION, restore
+from gazeedge.appearance.saved import VERSION, is_untaught_version_1, restore
 from gazeedge.appearance.settings import AppearanceSettings
 from gazeedge.appearance.shift import WINDOW, ShiftDetector
 from gazeedge.appearance.store import Label, SampleStore
@@ -50,7 +50,7 @@ class AppearanceLearner:
         self._unfitted = 0
         self._refit_after_labels: float = MIN_LABELS
         self._is_taught = False
-        if snapshot is not None:
+        if snapshot is not None and not is_untaught_version_1(snapshot):
             self._load(snapshot)
 
     @property

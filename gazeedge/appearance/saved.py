@@ -40,6 +40,11 @@ def restore(arrays: Snapshot, snapshot: Snapshot) -> None:
         array[...] = saved
 
 
+def is_untaught_version_1(snapshot: Snapshot) -> bool:
+    """Such a model holds nothing, so the shapes of its arrays do not matter."""
+    return bool(checked(snapshot, "version", ()) == 1 and checked(snapshot, "count", ()) == 0)
+
+
 def _upgraded(old: Snapshot, arrays: Snapshot) -> Snapshot:
     """Version 1 has no measures of the eyes, and its variances are of other features.
 
