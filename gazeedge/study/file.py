@@ -1,6 +1,5 @@
 """The study file: who agreed to what, and when to record."""
 
-import difflib
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -21,6 +20,7 @@ from gazeedge.host.recording.entries import Storable, StudyTerms
 from gazeedge.link.commands import check_participant_code
 from gazeedge.study.copying import recipient
 from gazeedge.study.hours import Hours
+from gazeedge.study.tidying import tidied
 
 VERSION = 1
 MAX_FILE_BYTES = 64 * 1024
@@ -28,7 +28,6 @@ MAX_EXCLUDED = 100
 WEEK_S = 7 * 86_400.0
 YEARS = range(2000, 2200)
 
-_NEVER_STORED = re.compile("frame|screenshot|video|image|picture|keystroke|title")
 _STARTS_LINE = re.compile(r"^[ \t]*starts[ \t]*=[^#\r\n]*", re.IGNORECASE | re.MULTILINE)
 
 
@@ -166,7 +165,7 @@ def read_study(path: Path) -> Study:
         raise UserError(f"{path}: is over {MAX_FILE_BYTES // 1024} KiB, so it is no study file")
     table = read_toml(path, dict[str, Any])
     try:
-        study = msgspec.convert(_tidied(table), Study, strict=False)
+        study = msgspec.convert(tidied(table, Study, VERSION), Study, strict=False)
         folder = _folder(path, "folder", study.folder)
         collect_folder = study.collect_folder and _folder(path, "collect_folder", study.collect_folder)
         if collect_folder and Path(collect_folder).resolve().is_relative_to(Path(folder).resolve()):
@@ -231,59 +230,3 @@ def _line(key: str, value: object, example: str = "") -> str:
     if isinstance(value, date):
         return f"{key} = {value}"
     return f"{key} = {msgspec.json.encode(value).decode()}"
-
-
-def _tidied(table: dict[str, Any]) -> dict[str, Any]:
-    """Allow for letter case, and for the obvious other ways to write a value."""
-    fields = {field.name: field for field in msgspec.structs.fields(Study)}
-    tidy: dict[str, Any] = {}
-    for key, value in table.items():
-        name = re.sub(r"[ -]", "_", key.strip().lower())
-        if name in tidy:
-            raise UserError(f"`{name}` is given twice")
-        tidy[name] = _tidied_value(name, value)
-    if tidy.get("version", VERSION) not in (VERSION, str(VERSION)):
-        raise UserError(f"is in format {tidy['version']!r}, and this gazeedge reads format {VERSION}; upgrade it")
-    for name in tidy:
-        if name not in fields:
-            raise UserError(f"unknown key `{name}`; {_hint(name, list(fields))}")
-    if missing := [name for name, field in fields.items() if field.required and name not in tidy]:
-        raise UserError(f"fill in {', '.join(f'`{name}`' for name in missing)}, with no # before the line")
-    return tidy
-
-
-def _tidied_value(name: str, value: Any) -> Any:
-    if isinstance(value, str):
-        value = value.strip()
-    match name, value:
-        case "agreed_by" | "assent", str():
-            allowed = ("participant", "guardian") if name == "agreed_by" else ("given", "waived")
-            if value.lower() not in allowed:
-                raise UserError(f'`{name}` is {value!r}; write "{allowed[0]}" or "{allowed[1]}"')
-            return value.lower()
-        case "hours", str():
-            return [value]
-        case "excluded_programs" | "collect_public_keys", str() | list():
-            entries = [value] if isinstance(value, str) else value
-            if all(isinstance(entry, str) for entry in entries):  # two names in one string would match no program
-                return [part.strip() for entry in entries for part in re.split("[,;]", entry) if part.strip()]
-        case "participant" | "protocol", int() if not isinstance(value, bool):
-            return str(value)
-        case "starts", str() | date():
-            try:
-                return datetime.fromisoformat(str(value))
-            except ValueError as error:
-                raise UserError(f"`starts` is {value!r}; write YYYY-MM-DD, or YYYY-MM-DD HH:MM:SS") from error
-        case "agreed_until" | "retain_until", _:
-            try:
-                return date.fromisoformat(str(value))
-            except ValueError as error:
-                raise UserError(f"`{name}` is {str(value)!r}; write a day as YYYY-MM-DD") from error
-    return value
-
-
-def _hint(name: str, known: list[str]) -> str:
-    if _NEVER_STORED.search(name):
-        return "gazeedge cannot store camera frames, screenshots, keystrokes or window titles"
-    near = difflib.get_close_matches(name, known, n=1)
-    return f"did you mean `{near[0]}`?" if near else "`gazeedge study init` writes a file with every key"

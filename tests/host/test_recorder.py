@@ -5,6 +5,7 @@ import threading
 import pytest
 from msgspec.structs import replace
 
+from gazeedge.errors import UserError
 from gazeedge.host.companion import recorder
 from gazeedge.host.companion.recording_file import last_place
 from gazeedge.host.recording import schema
@@ -63,12 +64,13 @@ async def test_a_restart_resumes_from_the_last_stored_sample(path):
 
 
 @in_loop
-async def test_a_marker_sent_before_the_device_answers_is_kept(path):
+async def test_a_marker_is_refused_until_the_device_answers_and_kept_from_then_on(path):
     async with Bench(path).running() as bench:
-        bench.companion.mark("early")
-        await bench.recorder.flush()
+        with pytest.raises(UserError, match="when the device first connects"):
+            bench.companion.mark("early")
         bench.connect()
-    assert [marker.text for marker in stored(path, schema.MARKERS)] == ["early"]
+        bench.companion.mark("at once")
+    assert [marker.text for marker in stored(path, schema.MARKERS)] == ["at once"]
 
 
 @in_loop

@@ -20,6 +20,7 @@ from gazeedge.host.companion.bookmark import Bookmark, write_bookmark
 from gazeedge.host.companion.uptime import Moment
 from gazeedge.host.recording import schema
 from gazeedge.host.recording.database import Unreadable
+from gazeedge.host.recording.displacement import Displacement
 from gazeedge.host.recording.entries import Anchor, GapReason, Header, StudyTerms, Uptime
 from gazeedge.host.recording.reader import Recording
 from gazeedge.host.recording.series import last_and_following
@@ -152,7 +153,7 @@ class RecordingFile:
                     self._say_in_use(self.writer.path)
             self.problem = None
 
-    def _recover(self, writer: RecordingWriter, change: str) -> None:
+    def _recover(self, writer: RecordingWriter, change: Displacement) -> None:
         """The open file is still whole, whatever has become of its name."""
         path, when = writer.path, f"{datetime.fromtimestamp(self._utc()):%Y-%m-%d %H:%M:%S}"
         assert self._wanted

@@ -1,6 +1,5 @@
 """Writing a recording."""
 
-import os
 import sqlite3
 import threading
 import time
@@ -8,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import msgspec
 from msgspec.structs import replace
@@ -23,10 +22,10 @@ from gazeedge.host.recording.database import (
     journals,
     plain_errors,
     scalar,
-    size_bytes,
     snapshot,
     write_about,
 )
+from gazeedge.host.recording.displacement import Displacement, FileWatch
 from gazeedge.host.recording.entries import (
     Anchor,
     Gap,
@@ -87,8 +86,7 @@ class RecordingWriter:
             self._connection.execute("PRAGMA wal_autocheckpoint = 1")  # so that the file alone is a good copy
             self.next_trial_number: int = scalar(self._connection, "SELECT coalesce(max(number), 0) + 1 FROM trials")
             self._fixations = sample_rows.FixationNumbers(scalar(self._connection, _LAST_FIXATION))
-            self._file = path.stat()
-            self._journals = {journal: journal.stat() for journal in journals(path) if journal.exists()}
+            self._watch = FileWatch(path, self._connection)
             on_failure.pop_all()
 
     @classmethod
@@ -231,20 +229,9 @@ class RecordingWriter:
         with self._file_lock, plain_errors(self.path):
             return forget_span(self._connection, self.path, start_s - self._origin_s, end_s - self._origin_s)
 
-    def displacement(self) -> Literal["removed", "replaced", "overwritten", "journal"] | None:
-        """What another program has done to the file, or to its journal alone. SQLite would write on unawares."""
-        if not self.path.exists():
-            return "removed"
-        if not _is_at(self._file, self.path):
-            return "replaced"
-        if not all(_is_at(file, journal) for journal, file in self._journals.items()):
-            return "journal"
-        with self._file_lock, suppress(sqlite3.OperationalError):  # a full disk, which the next flush reports
-            if self.path.stat().st_size < size_bytes(self._connection):  # the rest may still be in the journal
-                busy, frames, folded = self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
-                if not busy and frames == folded and self.path.stat().st_size < size_bytes(self._connection):
-                    return "overwritten"
-        return None
+    def displacement(self) -> Displacement | None:
+        with self._file_lock:
+            return self._watch.displacement()
 
     def copy_to(self, path: Path) -> None:
         """Write all that has been added to a new file, even if this one has lost its name."""
@@ -253,14 +240,9 @@ class RecordingWriter:
             snapshot(self._connection, scratch)
 
     def abandon(self) -> None:
-        """Close after a `displacement`, and leave no journal that SQLite could apply to another file of this name."""
-        with self._file_lock, closing(self._connection), suppress(sqlite3.DatabaseError):
-            if not self.path.exists():  # if it was renamed, it ends here
-                write_about(self._connection, "unfinished", False)
-                self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        if not _is_at(self._file, self.path):
-            for journal in journals(self.path):
-                journal.unlink(missing_ok=True)
+        """In place of `close`, after a `displacement`."""
+        with self._file_lock:
+            self._watch.abandon()
 
     def close(self) -> None:
         """Flush, and fold the journal in so that the recording is one file."""
@@ -315,12 +297,6 @@ def whole_recording(path: Path, header: Header, utc_s: float) -> Iterator[Record
             yield writer
         for orphan in journals(path):
             orphan.unlink(missing_ok=True)
-
-
-def _is_at(file: os.stat_result, path: Path) -> bool:
-    with suppress(FileNotFoundError):
-        return os.path.samestat(file, path.stat())
-    return False
 
 
 def _refuse_existing(path: Path) -> None:
