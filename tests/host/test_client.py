@@ -162,6 +162,8 @@ def test_what_is_not_stored_or_not_confirmed_warns_and_the_script_goes_on():
 def test_a_target_teaches_when_its_time_is_over(bench):
     with Client(bench.address) as client:
         start_s = bench.now_s
+        with client.frozen(), pytest.raises(UserError, match="frozen"):
+            client.target(400, 300)
         client.target(np.float32(400), 300, duration_s=0.2)
         assert not bench.link.of(commands.AddTarget)
         bench.do(lambda: bench.wait(1))

@@ -1,21 +1,22 @@
 """What the page, the client and other commands can ask of a running companion."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from gazeedge.errors import UserError
-from gazeedge.host.companion.core import Companion
-from gazeedge.host.state import Gaze, OrderReport
+from gazeedge.host.companion.core import CONFIRM_S, Companion
+from gazeedge.host.state import Gaze, OrderKind, OrderReport, State
 from gazeedge.host.web.call_table import CallTable
 from gazeedge.host.web.experiment import ExperimentCalls
 from gazeedge.host.web.leases import Leases
 from gazeedge.link.commands import TakeEyeView
 
 FRESH_S = 0.5
+POLL_S = 0.005
 MAX_FORGET_S = 31 * 86_400.0
 
 
@@ -51,7 +52,7 @@ class Calls(CallTable):
         self.add("state", Nothing, lambda _: companion.state())
         self.add("latest", Nothing, self._latest)
         self.add("pause", Turn, lambda request: self._outcome(companion.pause(request.on)))
-        self.add("freeze", Turn, lambda request: self._outcome(companion.freeze(request.on)))
+        self.add("freeze", Turn, self._freeze)
         self.add("reset", Nothing, lambda _: self._outcome(companion.reset()))
         self.add("forget", Forget, lambda request: companion.forget(request.last_s))
         self.add("eye-view", Nothing, self._eye_view)
@@ -68,13 +69,26 @@ class Calls(CallTable):
             raise UserError(report.problem)
         return report
 
+    async def _freeze(self, request: Turn) -> OrderReport:
+        report = await self._outcome(self._companion.freeze(request.on))
+        if report.state == "confirmed":
+            await self._reported(lambda state: state.freeze_standing == request.on)
+        return report
+
     @asynccontextmanager
     async def _frozen(self, _: Nothing) -> AsyncIterator[bool]:
         """Gives whether the device has confirmed it."""
-        with self._companion.freeze_lease() as given:
-            yield (
-                (await self._companion.settled(given)).state == "confirmed" if given else self._companion.state().frozen
-            )
+        with self._companion.freeze_lease():
+            yield await self._reported(lambda state: state.frozen and not _is_pending(state, "unfreeze"))
+        await self._reported(lambda state: bool(state.freeze_leases or state.freeze_standing) or not state.frozen)
+
+    async def _reported(self, holds: Callable[[State], bool]) -> bool:
+        """Wait briefly for the device's status, so that a script's next call finds what its last one did."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(CONFIRM_S):
+                while (state := self._companion.state()).connected and not holds(state):
+                    await asyncio.sleep(POLL_S)
+        return holds(self._companion.state())
 
     async def _switch(self, request: Switch) -> None:
         """A caller that goes away must not leave the switch half done."""
@@ -88,3 +102,7 @@ class Calls(CallTable):
         if self._companion.state().paused:
             raise UserError("The camera is off while tracking is paused.")
         return (await self._companion.ask(TakeEyeView())).payload
+
+
+def _is_pending(state: State, kind: OrderKind) -> bool:
+    return any(order.kind == kind and order.state == "pending" for order in state.orders)

@@ -8,7 +8,10 @@ export function write(id, text) {
   if ($(id).textContent !== text) $(id).textContent = text;
 }
 
-export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (/[.!?…]$/.test(text) ? "" : ".");
+// Messages that also go to a terminal have their commands in backticks.
+export const quoted = (text) => text.replace(/`([^`]*)`/g, "“$1”");
+
+export const sentence = (text) => text.charAt(0).toUpperCase() + quoted(text.slice(1)) + (/[.!?…]$/.test(text) ? "" : ".");
 
 export function element(tag, ...children) {
   const made = document.createElement(tag);

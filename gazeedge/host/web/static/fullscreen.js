@@ -1,7 +1,7 @@
 // What the full-screen pages share: getting the window accepted by the companion, and noticing when it no longer fits.
 
 import { call, token } from "./api.js";
-import { $, sleep } from "./dom.js";
+import { $, quoted, sleep } from "./dom.js";
 
 const CHECK_MS = 750; // the companion needs two screenshots to see where the page is now
 const REPAINT_MS = 200;
@@ -18,7 +18,7 @@ const measured = () => ({
 const placement = () => JSON.stringify([measured(), screenX, screenY]);
 
 export function tell(error) {
-  $("problem").textContent = error.message;
+  $("problem").textContent = quoted(error.message);
 }
 
 export const leaveFullScreen = () => document.fullscreenElement && document.exitFullscreen();

@@ -3,7 +3,7 @@
 import { call, follow, token } from "./api.js";
 import { facesIn, showCamera } from "./camera.js";
 import { controlFailure, showControls } from "./controls.js";
-import { $, element, list, showPicture, sleep, write } from "./dom.js";
+import { $, element, list, quoted, showPicture, sleep, write } from "./dom.js";
 import { setClock, showMarkers } from "./markers.js";
 import { drawErrors, drawHead, drawKappa, drawPoses } from "./plots.js";
 import { ScreenView } from "./screen.js";
@@ -42,10 +42,8 @@ function headline() {
 }
 
 function showNotices() {
-  const told = lost ? [] : [...state.notices];
-  const fault = !lost && state.device?.diagnostics?.rig_fault;
-  if (fault && !told.some((notice) => notice.includes(fault))) told.push(fault);
-  list("notices", [lost, controlFailure(), ...told].filter(Boolean).map((text) => element("li", text)));
+  const texts = [lost, controlFailure(), ...(lost ? [] : state.notices)].filter(Boolean);
+  list("notices", texts.map((text) => element("li", quoted(text))));
 }
 
 function radiusText({ size_px, size_mm }) {

@@ -66,7 +66,7 @@ export function drawErrors(canvas, { click_errors: clicks, true_errors: truth },
 // `faces` are boxes in the camera's image, drawn with their numbers.
 export function drawHead(canvas, head, camera, faces) {
   const { pen, width, height } = begin(canvas);
-  const box = { x: 0, y: 0, w: width, h: height - 36 };
+  const box = { x: 0, y: 0, w: width, h: faces.length ? height : height - 36 };
   const view = fit(camera.size_px[0] / camera.size_px[1], box.w, box.h);
   panel(pen, view, () => {
     pen.setLineDash([3, 5]);
@@ -75,11 +75,13 @@ export function drawHead(canvas, head, camera, faces) {
     pen.stroke();
     pen.setLineDash([]);
     faces.forEach((face, index) => drawFaceBox(pen, view, camera, face, index + 1));
-    if (!head) return faces.length || label(pen, "No face", width / 2, box.h / 2);
+    if (faces.length) return;
+    if (!head) return label(pen, "No face", width / 2, box.h / 2);
     const gap = ((EYE_GAP_MM * camera.focal_px) / head.distance_mm / camera.size_px[0]) * view.w;
     const inside = Math.max(Math.abs(head.across - 0.5), Math.abs(head.down - 0.5)) < 0.35;
     drawFace(pen, view.x + (1 - head.across) * view.w, view.y + head.down * view.h, gap, head.roll_deg ?? 0, inside);
   });
+  if (faces.length) return; // their buttons take the room of the distance scale
   const along = (mm) => 6 + (width - 12) * Math.min(1, Math.max(0, (mm - DISTANCE_MM.near) / (DISTANCE_MM.far - DISTANCE_MM.near)));
   path(pen, [[6, height - 22], [width - 6, height - 22]], { stroke: colour.line, width: 4 });
   for (const mm of [450, 650, 850]) label(pen, `${mm / 10} cm`, along(mm), height - 7);

@@ -35,6 +35,7 @@ function showResult({ result, taught }) {
   write("loss", counted ? `${loss_percent.toFixed(1)}%` : "–");
   const teaching = taught === null ? "" : ` ${taught} others were taught.`;
   write("counted", `From ${counted} of ${result.looks.length} targets, none of which taught.${teaching}`);
+  $("figures").classList.toggle("centred", accepted.reply.animated);
   $("card").hidden = true;
   $("result").hidden = false;
   new ResizeObserver(() => drawLooks(result)).observe($("looks"));
