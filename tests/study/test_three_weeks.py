@@ -32,7 +32,7 @@ MISHAPS = [
     ("host_asleep", "03-23 12:30", 21 * 60, 0),
     ("host_off", "03-25 00:00", 24 * 60, 0),
     ("link_lost", "03-26 08:00", 120, 0),  # from before the day's login
-    ("link_lost", "03-29 10:00", 30, 0),
+    ("link_lost", "03-29 09:59", 31, 1),
     ("paused", "03-29 10:00", 20, 0),  # which the device never hears of
     ("forgotten", "03-30 10:00", 15, 0),
     ("paused", "03-31 12:00", 22 * 60, 0),  # through a night's shutdown and a restart of the device
@@ -58,8 +58,6 @@ def in_hours(t_s):
 
 def truth(t_s, happenings):
     reasons = {what for what, start_s, span_s, filled_s in happenings if start_s + filled_s <= t_s < start_s + span_s}
-    if "host_off" in reasons:  # nothing is there to note a pause
-        reasons.discard("paused")
     if not in_hours(t_s):
         reasons.add("off_hours")
     return next((reason for reason in (*MARKS, "link_lost") if reason in reasons), "data")
@@ -170,8 +168,8 @@ def test_the_camera_is_off_outside_the_hours_and_enrolment_happens_once(lived):
 
 def test_the_folder_can_be_reported_and_exported(lived, tmp_path):
     run("report", lived[0].folder, "-o", tmp_path / "table.csv")
-    [row] = read_table(tmp_path / "table.csv")
-    seconds = sum(float(value) for name, value in row.items() if name.endswith("_s"))
+    row = read_table(tmp_path / "table.csv")[0]  # the participant's; each recording's follows
+    seconds = sum(float(row[f"{name}_s"]) for name in ("gaze", "outage", "not_recording"))
     assert (row["recordings"], seconds) == (
         str(DAYS),
         pytest.approx(lived[0].end_utc_s - lived[0].start_utc_s, abs=600),

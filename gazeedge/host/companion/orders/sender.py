@@ -34,6 +34,7 @@ class OrderSender:
         self._book = OrderBook()
         self.connected = False
         self._unstored: dict[str, Order] = {}  # the disk refused them, or they wait for `store_resets`
+        self._names: set[str] = set()  # the spool's files at the last poll
         self._seen: set[str] = set()  # settled orders that were on the disk at the last poll
         self._waiters: dict[str, list[asyncio.Future[Order | None]]] = {}
         self._device_paused = self._noted_paused = False
@@ -143,7 +144,8 @@ class OrderSender:
                 self._store(order)
 
     def _adopt(self) -> None:
-        if self.spool:
+        if self.spool and (names := self.spool.names()) != self._names:
+            self._names = names
             stored = self.spool.load(self._clock())
             for order in stored:
                 if order.id not in self._seen and order.id not in self._unstored:

@@ -63,6 +63,13 @@ class OrderSpool:
             self.note_paused(True)
         return order
 
+    def names(self) -> set[str]:
+        """All that the spool holds. It is a cheap way to see whether anything has changed."""
+        try:
+            return {path.name for path in os.scandir(self._folder)}
+        except OSError:
+            return set()
+
     def load(self, now_s: float) -> list[Order]:
         """Oldest first."""
         self._convert_format_1(self._folder)
