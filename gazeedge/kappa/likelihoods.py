@@ -15,8 +15,8 @@ from gazeedge.rig import Point, Screen
 CENTRE_SD = (0.2, 0.2)
 CENTRE_RISE = 0.055
 # On a picture, what its map leaves unexplained: broader and higher.
-PICTURE_CENTRE_SD = (0.38, 0.28)
-PICTURE_CENTRE_RISE = 0.14
+PICTURE_CENTRE_SD = (0.38, 0.33)
+PICTURE_CENTRE_RISE = 0.125
 
 Scatter = tuple[tuple[float, float], ...]  # of gaze about a point: shares and SDs in degrees. The rest is anywhere
 
@@ -43,15 +43,19 @@ def centre_density(rows: int = 48, columns: int = 64, sd: Point = CENTRE_SD, ris
 
 def gaze_prior(density: np.ndarray, look: CyclopeanAxis, screen: Screen) -> np.ndarray:
     """p(g | I) at the screen point of each correction (eq. 2), per unit of solid angle. Zero off the screen."""
-    theta = np.radians(np.clip(CORRECTION_DEG + look.theta_deg, -80, 80))
-    phi = np.radians(np.clip(CORRECTION_DEG + look.phi_deg, -80, 80))
+    angles = np.radians(
+        np.add.outer(np.array([look.theta_deg, look.phi_deg], np.float32), CORRECTION_DEG).clip(-80, 80)
+    )
+    (tan_theta, tan_phi), (sec_theta, sec_phi) = np.tan(angles), 1 / np.cos(angles)
     rows, columns = density.shape
-    x_mm = look.x_mm + look.z_mm * np.tan(theta)
-    y_mm = look.y_mm + np.outer(look.z_mm * np.tan(phi), 1 / np.cos(theta))
-    column = np.tile((x_mm / screen.size_mm[0] + 0.5) * columns - 0.5, (len(phi), 1))
-    row = (0.5 - y_mm / screen.size_mm[1]) * rows - 0.5
-    seen = cv2.remap(density, column, row, cv2.INTER_LINEAR, borderMode=cv2.BORDER_CONSTANT)
-    return seen / np.outer(np.cos(phi) ** 2, np.cos(theta) ** 3)
+    columns_per_mm, rows_per_mm = columns / screen.size_mm[0], rows / screen.size_mm[1]
+    column = (look.x_mm + look.z_mm * tan_theta) * columns_per_mm + (columns - 1) / 2
+    row = (tan_phi * (-look.z_mm * rows_per_mm))[:, None] * sec_theta
+    row += (rows - 1) / 2 - look.y_mm * rows_per_mm
+    seen = cv2.remap(density, cv2.repeat(column[None], len(row), 1), row, cv2.INTER_LINEAR)
+    seen *= sec_theta**3
+    seen *= (sec_phi**2)[:, None]
+    return seen
 
 
 def of_picture(
@@ -59,7 +63,9 @@ def of_picture(
 ) -> np.ndarray:
     """The logarithm of ∫ p(g | I) p(o | g, κ) dg (eq. 6), with room for gaze that the map knows nothing of."""
     explained = blur(gaze_prior(density, look, screen), noise_deg)
-    return np.log((1 - outlier_share) * explained + max(outlier_share, TINY))
+    explained *= 1 - outlier_share
+    explained += max(outlier_share, TINY)
+    return np.log(explained, out=explained)
 
 
 def of_point(

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -25,7 +25,10 @@ HISTORY = 32  # maps
 
 # Fixations follow one another, so each tells less than an independent one would. Fitted for honest radii.
 WEIGHTS: dict[Channel, float] = {"saliency": 0.6, "reading": 0.35, "browsing": 0.25, "centre": 0.15}
-NEAR_SHARE, SACCADE_DEG = 0.7, 3.5  # fitted to 18 people on photographs and landscapes
+# Fitted to people on photographs and landscapes.
+NEAR_SHARE, SACCADE_DEG = 0.85, 2.2
+SCENE_POWER = 1.15
+USUAL_FIXATION_S = 0.22  # longer fixations on a scene are more surely on something, and count for more
 FLAT_BITS, PEAKED_BITS = 0.1, 0.4  # below the most that a map's entropy can be: worth nothing, and worth all
 
 
@@ -89,7 +92,11 @@ class StimulusHistory:
             return view
         if shown.quick_cuts >= FILM_CUTS and age_s < FILM_S:
             return self._centre
-        return view if age_s >= SETTLING_S and view.weight else None
+        if age_s < SETTLING_S or not view.weight:
+            return None
+        if not self._sceptical:
+            return view
+        return replace(view, weight=view.weight * min(max(math.sqrt((end_s - start_s) / USUAL_FIXATION_S), 0.6), 1.4))
 
     def _at(self, t_s: float) -> _Shown | None:
         return next((shown for shown in reversed(self._history) if shown.from_s <= t_s), None)
@@ -120,6 +127,7 @@ class StimulusHistory:
         if saliency.content != "scene":  # it may be of text, so it is trusted no more than a page that is browsed
             return Prior("saliency", "browsing", self._local(np.sqrt(density)), worth * WEIGHTS["saliency"])
         layout = layout_features(density)
+        density **= SCENE_POWER
         density *= likelihoods.centre_density(
             saliency.rows, saliency.columns, likelihoods.PICTURE_CENTRE_SD, likelihoods.PICTURE_CENTRE_RISE
         )

@@ -34,7 +34,7 @@ def test_a_picture_of_high_entropy_counts_for_nothing():
     scenes.show(saliency_of(texture, 0.0))
     scenes.show(saliency_of(toy(), 5.0))
     assert scenes.evidence(1.0, 1.2) is None
-    assert scenes.evidence(6.0, 6.2).weight == pytest.approx(WEIGHTS["saliency"], rel=0.01)
+    assert scenes.evidence(6.0, 6.22).weight == pytest.approx(WEIGHTS["saliency"], rel=0.01)
 
 
 def test_the_first_300_ms_of_a_picture_teach_nothing_unless_it_was_only_refreshed():
