@@ -38,7 +38,7 @@ MODELS: dict[Channel, EvidenceModel] = {
     "targets": EvidenceModel(((0.1, 0.1),), 0.0, misleading=1e-6, memory=30),
     # Fitted to 18 people on photographs and landscapes. The preference covers a face's eyes to its mouth.
     "saliency": EvidenceModel(
-        ((0.27, 0.32),), 0.025, misleading=1e-3, memory=500, preference_deg=9.0, spread_power=0.3
+        ((0.22, 0.28),), 0.02, misleading=1e-3, memory=500, preference_deg=9.0, spread_power=0.3
     ),
     # Fitted to three readers. Lines fix the height; only the margins fix the rest.
     "reading": EvidenceModel(((0.45, 0.15),), 0.015, misleading=1e-3, memory=200, spread_power=0.7),

@@ -24,7 +24,7 @@ MOTION_SHARE = 0.4  # of the fixations on a film; the centre Gaussian has the re
 HISTORY = 32  # maps
 
 # Fixations follow one another, so each tells less than an independent one would. Fitted for honest radii.
-WEIGHTS: dict[Channel, float] = {"saliency": 0.6, "reading": 0.35, "browsing": 0.25, "centre": 0.15}
+WEIGHTS: dict[Channel, float] = {"saliency": 0.7, "reading": 0.35, "browsing": 0.25, "centre": 0.15}
 # Fitted to people on photographs and landscapes.
 NEAR_SHARE, SACCADE_DEG = 0.85, 2.2
 SCENE_POWER = 1.15
