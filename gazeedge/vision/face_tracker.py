@@ -17,7 +17,7 @@ from gazeedge.vision.seat import Seat
 _GAP_S = 0.5  # between frames; after one, nothing known is trusted
 _SHORTEST_INTERVAL_S = 0.022  # between the frames in which the face is followed, while the glints give the gaze
 _MAX_ROUGH_RUNS = 3  # of the mesh in a row on a badly framed face; some views never settle
-_MAX_MOTION, _STILL_MOTION = 0.12, 0.05  # see Face.motion_since_mesh
+_MAX_MOTION, _STILL_MOTION = 0.15, 0.05  # see Face.motion_since_mesh
 _STILL_FACTOR = 2  # a head that is still waits this many times as long for the mesh
 _PLACE_PERIOD_S = 0.25  # between updates of the followed face's place and box
 # Between searches for more faces: while the participant is away, usually, and while nothing changes beside the head.

@@ -22,6 +22,11 @@ inner = njit(no_cpython_wrapper=True, **_OPTIONS)  # type: ignore[call-overload]
 inlined = njit(no_cpython_wrapper=True, forceinline=True, _nrt=False, **_OPTIONS)  # type: ignore[call-overload]
 
 
+def typed_kernel(*argument_types: Any) -> Any:
+    """A kernel that is compiled as it is imported, once for every layout of its arrays."""
+    return njit(argument_types, cache=True, **_OPTIONS)
+
+
 def compass(count: int) -> np.ndarray:
     """Evenly spaced unit vectors, one a row."""
     angles = np.arange(count) * 2 * np.pi / count

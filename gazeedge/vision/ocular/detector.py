@@ -6,9 +6,10 @@ from itertools import islice
 import cv2
 import numpy as np
 from msgspec import Struct
+from numba import types
 
 from gazeedge.rig import Point
-from gazeedge.vision.numerics import kernel
+from gazeedge.vision.numerics import typed_kernel
 from gazeedge.vision.ocular import blur
 from gazeedge.vision.ocular.glint_matching import Glints, guess_glints
 from gazeedge.vision.ocular.noise import NO_NOISE, Noise
@@ -134,34 +135,29 @@ def examine(
     Given the expected step from glint 0 to glint 1, it also measures an eye that is badly out of focus.
     With `noise`, the picture is smoothed first and faint spots are left out.
     """
-    x, y, radius, stretch, shear = guess
     max_glint_radius = max(2.6, MAX_GLINT_RADIUS_MM * px_per_mm)
-    reach = max(GLINT_REACH_MM * px_per_mm, 1.3 * radius)
-    window, left, top = cut(image, (x, y), reach + 2 * max_glint_radius + 2)
-    grey, spots = noise.smoothed(window), np.empty((MAX_SPOTS, len(Spot._fields)))
-    shape = shape or guess.shape(SHAPE_SD)
-    traced, quality, count = _measure(
-        grey, (x - left, y - top, radius, stretch, shear), shape, reach, max_glint_radius, spots
-    )
-    x, y, radius, stretch, shear, _, _, edge_width = traced
+    reach = max(GLINT_REACH_MM * px_per_mm, 1.3 * guess.radius)
+    window, left, top = cut(image, guess[:2], reach + 2 * max_glint_radius + 2)
+    if noise.smoothing_px and window.size:
+        window = cv2.GaussianBlur(window, (0, 0), noise.smoothing_px)
+    shape, spots = shape or guess.shape(SHAPE_SD), np.empty((MAX_SPOTS, 5))
+    ellipse, levels, quality, count = _measure(window, left, top, guess[:], shape, reach, max_glint_radius, spots)
     confidence, contrast, sharpness, occlusion_factor, error_px = quality
-    smear_px = edge_width - BLURRED_PX if edge_width > BLURRED_PX and sharpness < CLEAR_SHARPNESS else 0.0
-    if gap_px and (smear_px or (edge_width > SOFT_PX and (count < 2 or sharpness < MIN_SHARPNESS))):
-        grey, model = noise.smoothed(window), np.empty(blur.NUMBERS)
-        misfit, fit_error_px = blur.fit_blurred(grey, traced, shape, gap_px, BLURRED_REACH_MM * px_per_mm, model)
-        if misfit < MAX_BLURRED_MISFIT and (
-            found := _modelled(model, left, top, misfit, occlusion_factor, fit_error_px)
-        ):
-            return found
+    edge_width, smear_px = levels[2], 0.0
+    if edge_width > SOFT_PX:
+        smear_px = edge_width - BLURRED_PX if edge_width > BLURRED_PX and sharpness < CLEAR_SHARPNESS else 0.0
+        if gap_px and (smear_px or count < 2 or sharpness < MIN_SHARPNESS):
+            grey, model = window.astype(np.float32, order="C"), np.empty(blur.NUMBERS)
+            rough = (ellipse[0] - left, ellipse[1] - top, *ellipse[2:], *levels)
+            misfit, fit_error_px = blur.fit_blurred(grey, rough, shape, gap_px, BLURRED_REACH_MM * px_per_mm, model)
+            if misfit < MAX_BLURRED_MISFIT and (
+                found := _modelled(model, left, top, misfit, occlusion_factor, fit_error_px)
+            ):
+                return found
     if not confidence >= MIN_CONFIDENCE:
         return None
-    placed = [
-        Spot(across + left, down + top, sigma, peak, misfit)
-        for across, down, sigma, peak, misfit in spots[:count].tolist()
-        if peak > noise.min_peak
-    ]
-    ellipse = Ellipse(x + left, y + top, radius, stretch, shear)
-    return PupilFit(ellipse, confidence, contrast, sharpness, occlusion_factor, error_px, placed, smear_px)
+    placed = [Spot(*row) for row in spots[:count].tolist() if row[3] > noise.min_peak]
+    return PupilFit(Ellipse(*ellipse), confidence, contrast, sharpness, occlusion_factor, error_px, placed, smear_px)
 
 
 def _modelled(
@@ -182,14 +178,30 @@ def _modelled(
     )
 
 
-@kernel
-def _measure(
-    grey: np.ndarray, guess: tuple[float, ...], shape: Shape, reach: float, max_glint_radius: float, spots: np.ndarray
-) -> tuple[tuple[float, ...], tuple[float, float, float, float, float], int]:
-    """Traces the pupil, takes the reflections out of the image, and traces it again.
+_WINDOW = types.Array(types.uint8, 2, "A", readonly=True)
+_FIVE, _THREE = types.UniTuple(types.float64, 5), types.UniTuple(types.float64, 3)
 
-    Only plain tuples go in and out, because named ones cost microseconds to pass.
+
+@typed_kernel(_WINDOW, types.intp, types.intp, _FIVE, _THREE, types.float64, types.float64, types.float64[:, ::1])
+def _measure(
+    window: np.ndarray,
+    left: int,
+    top: int,
+    guess: tuple[float, ...],
+    shape: Shape,
+    reach: float,
+    max_glint_radius: float,
+    spots: np.ndarray,
+) -> tuple[tuple[float, ...], tuple[float, float, float], tuple[float, float, float, float, float], int]:
+    """Traces the pupil, takes the reflections out of a copy of the window, and traces it again.
+
+    Places are in the frame's pixels. Only plain tuples go in and out, because named ones cost microseconds to pass.
     """
+    grey = np.empty(window.shape, np.float32)
+    for row in range(window.shape[0]):
+        for column in range(window.shape[1]):
+            grey[row, column] = window[row, column]
+    guess = (guess[0] - left, guess[1] - top, guess[2], guess[3], guess[4])
     outline, count = trace(grey, Ellipse(*guess), 0.0, 0.35, shape), 0
     if outline.support < LOST_SUPPORT:  # perhaps a saccade
         wide = trace(grey, Ellipse(*guess), 0.0, 0.8, shape)
@@ -204,8 +216,11 @@ def _measure(
         outline = trace(grey, outline.ellipse, outline.edge_width, FINE_REACH, shape)
     contrast, sharpness = 1 - outline.dark / outline.iris, outline.ellipse.radius / outline.edge_width
     error = 0.5 * outline.scatter * outline.occlusion_factor
-    traced = (*outline.ellipse[:], outline.dark, outline.iris, outline.edge_width)
-    return traced, (confidence_in(outline), contrast, sharpness, outline.occlusion_factor, error), count
+    for i in range(count):
+        spots[i, 0], spots[i, 1] = spots[i, 0] + left, spots[i, 1] + top
+    x, y, radius, stretch, shear = outline.ellipse
+    quality = confidence_in(outline), contrast, sharpness, outline.occlusion_factor, error
+    return (x + left, y + top, radius, stretch, shear), (outline.dark, outline.iris, outline.edge_width), quality, count
 
 
 def cut(image: np.ndarray, centre_px: Point, reach_px: float) -> tuple[np.ndarray, int, int]:

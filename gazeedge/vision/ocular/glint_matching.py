@@ -30,7 +30,8 @@ def _light(spot: Spot) -> float:
 
 def _plausibility_cost(a: Spot, b: Spot, pupil_px: Point, px_per_mm: float) -> float:
     offset_mm = math.dist(((a.x + b.x) / 2, (a.y + b.y) / 2), pupil_px) / px_per_mm
-    return ((_light(a) - _light(b)) / LIGHT_SD) ** 2 + (offset_mm / OFFSET_SD_MM) ** 2
+    log_light_ratio = math.log(a.peak / b.peak * (a.sigma / b.sigma) ** 2)
+    return (log_light_ratio / LIGHT_SD) ** 2 + (offset_mm / OFFSET_SD_MM) ** 2
 
 
 class GlintMatcher:

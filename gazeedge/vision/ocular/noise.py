@@ -19,11 +19,6 @@ class Noise(NamedTuple):
     min_peak: float = 0.0  # in grey levels; a fainter spot is noise
     smoothing_px: float = 0.0  # the standard deviation of the blur to apply before measuring
 
-    def smoothed(self, window: np.ndarray) -> np.ndarray:
-        """A new float32 copy."""
-        grey = window.astype(np.float32, order="C")
-        return cv2.GaussianBlur(grey, (0, 0), self.smoothing_px) if self.smoothing_px and grey.size else grey
-
 
 NO_NOISE = Noise()
 
