@@ -1,7 +1,7 @@
 """Where people look on a page of text or an interface, given its ink.
 
-Which part of a page a person attends to is their own affair, so the ink is divided by its surroundings: every
-neighbourhood with content is about as likely as any other. What is left to tell κ by is that nobody looks at the
+Which part of a page a person attends to is their own affair, so the ink is levelled: every neighbourhood with
+content is about as likely as any other. What is left to tell κ by is that nobody looks at the
 margins or between the blocks, and that a reader stays on the lines.
 """
 
@@ -25,6 +25,8 @@ FIRST_WORDS_DEG, FIRST_WORDS_SD_DEG, FIRST_WORDS_BOOST = 2.0, 1.5, 3.0  # from t
 # Guesses.
 SWEEP_DEG = 7.0  # a longer saccade against the direction of reading is a return sweep
 SAME_LINE_DEG = 0.6
+LINE_ODDS = 4.0  # of gaze on a line against chance
+NEIGHBOUR_ROWS, NEIGHBOUR_COLUMNS = 7, 5
 READING_MEMORY = 10  # saccades
 READING_SHARE = 0.66  # of saccades along a line. The three readers had about 0.88, and the searchers about 0.3
 LEAST_OVERLAP = 0.3  # of the screen's height, for a scroll to be recognised
@@ -76,13 +78,14 @@ class Page:
             if not rightward:
                 from_start_deg, from_end_deg = from_end_deg, from_start_deg
             ink = self.ink * np.minimum(1, from_end_deg / END_SHORTFALL_DEG)
-            surroundings = self._blurred(ink, 6.0, 2.0)
+            # Thin and bold lines count alike, and so do a text's edge and its middle: a reader may stay on any line.
+            fullest = cv2.dilate(self._on_lines(ink), np.ones((NEIGHBOUR_ROWS, NEIGHBOUR_COLUMNS), np.uint8))
             if role == "start":
                 ink *= 0.3 + 2 * np.exp(-from_start_deg / SWEEP_LANDING_DEG)
             elif role == "end":
                 ink *= 0.3 + 2 * np.exp(-from_end_deg / SWEEP_LAUNCH_DEG)
-            on_lines = 0.7 * self._blurred(ink, 0.35, 0.1) + 0.3 * self._blurred(ink, 0.8, 0.8)
-            self._reading[role, rightward] = 2 * on_lines / (surroundings + 0.15 * surroundings.max() + 1e-6)
+            fullest = np.maximum(fullest, 0.6 * fullest.max() + 1e-6)
+            self._reading[role, rightward] = LINE_ODDS * self._on_lines(ink) / fullest
         return self._reading[role, rightward]
 
     def browsing(self) -> np.ndarray:
@@ -124,6 +127,9 @@ class Page:
         correlation[np.abs(scrolls) > 1 - LEAST_OVERLAP] = 0
         best = int(correlation.argmax())
         return float(scrolls[best]) if correlation[best] > SCROLL_CORRELATION else None
+
+    def _on_lines(self, ink: np.ndarray) -> np.ndarray:
+        return 0.7 * self._blurred(ink, 0.35, 0.1) + 0.3 * self._blurred(ink, 0.8, 0.8)
 
     def _blurred(self, image: np.ndarray, across_deg: float, down_deg: float) -> np.ndarray:
         across, down = across_deg / self._cell_deg[0], down_deg / self._cell_deg[1]

@@ -26,10 +26,11 @@ def test_reading_teaches_kappa_and_the_radius_holds_from_the_first_line(look):
     assert viewer.learner.channels["reading"].count > 0.8 * viewer.learner.fixations_learnt
 
 
-def test_dwelling_on_the_top_of_a_page_does_not_pull_gaze_down():
+@pytest.mark.parametrize("first", [0, 2])
+def test_dwelling_on_two_lines_pulls_gaze_neither_to_the_middle_of_a_page_nor_to_its_edge(first):
     viewer, (image, spans) = Viewer(kappa_deg=(0.0, 0.0)), page()
     viewer.show(image)
-    assert all(viewer.error_deg < viewer.radius_deg for _ in viewer.read(spans[:3] * 4))
+    assert all(viewer.error_deg < viewer.radius_deg for _ in viewer.read(spans[first : first + 2] * 7))
 
 
 def test_text_of_any_size_is_a_page_and_pictures_are_not():
