@@ -1,6 +1,6 @@
 """Score tracking for a minute after the glints go, on the simulator's frames, for people who never click.
 
-usage: python -m tools.score_fusion [--people N]
+usage: python -m tools.score_fusion [--people N] [--rig NAME] [--rate HZ]
 """
 
 from collections.abc import Iterable, Iterator
@@ -58,15 +58,19 @@ def track(sim: Simulated, tracker: Tracker, frames: Iterable[tuple[float, np.nda
 
 @click.command(help=__doc__)
 @click.option("--people", type=click.IntRange(min=1), default=len(SITTINGS), show_default=True)
-def main(people: int) -> None:
+@click.option("--rig", default="reference", show_default=True)
+@click.option("--rate", "rate_hz", default=30.0, show_default=True)
+def main(people: int, rig: str, rate_hz: float) -> None:
     use_one_thread()
     click.echo(f"{'':22}" + "".join(f"{name:>18}" for name in Handover._fields))
     missed = False
     for seed in range(people):
         content, head_motion = SITTINGS[seed % len(SITTINGS)]
-        sim = Simulated(seed, content=content, head_motion=head_motion, clicks_per_min=0, glints_gone_from_s=GONE_S)
+        sim = Simulated(
+            seed, rig=rig, content=content, head_motion=head_motion, clicks_per_min=0, glints_gone_from_s=GONE_S
+        )
         tracker = Tracker(sim.rig, vision=open_vision(sim.rig))
-        result = Handover.of(sim, list(track(sim, tracker, sim.frames(GONE_S + AFTER_S))))
+        result = Handover.of(sim, list(track(sim, tracker, sim.frames(GONE_S + AFTER_S, rate_hz))))
         click.echo(f"{seed:<3}{content:10}{head_motion:9}" + "".join(f"{figure:18.3f}" for figure in result))
         missed |= not result.holds()
     if missed:

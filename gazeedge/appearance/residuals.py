@@ -7,10 +7,11 @@ import numpy as np
 from gazeedge.records import Snapshot
 from gazeedge.rig import Screen
 
-# UNWATCHED is about what was found in people's real clicks; the rest are guesses.
+# UNWATCHED is about what was found in people's real clicks; those with no source are guesses.
 TAIL = 4.0  # a watched label misses its guess by a two-dimensional Student's t with this many degrees of freedom
 RADIUS95 = math.sqrt(TAIL * (0.05 ** (-2 / TAIL) - 1))
 UNWATCHED = 0.2  # the share of labels that land anywhere on the screen
+UNSEEN_TAIL = 1.15  # widens the radius, since the worst guesses pass for unwatched labels; fitted to four real people
 REMEMBERED, REMEMBERED_REPEATS = 128, 8
 PRIOR_LABELS, PRIOR_SCALE = 4.0, 1.5  # guesses are taken as overconfident until shown otherwise
 
@@ -44,7 +45,7 @@ class ResidualModel:
         return {"miss_mm2": self._miss_mm2, "variance_mm2": self._variance_mm2, "scale": self._scale}
 
     def radius95_mm(self, sd_mm: float) -> float:
-        return RADIUS95 * float(self._scale) * sd_mm
+        return RADIUS95 * UNSEEN_TAIL * float(self._scale) * sd_mm
 
     def inlier_probability(self, miss_mm: float, sd_mm: float) -> float:
         return float(inlier_probability(np.array(miss_mm**2), (self._scale * sd_mm) ** 2, self._screen))

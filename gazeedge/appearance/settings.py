@@ -20,7 +20,7 @@ class AppearanceSettings(Struct, frozen=True, forbid_unknown_fields=True):
     max_samples: Annotated[int, Meta(ge=64, le=2048)] = 640
 
     max_teacher_radius_deg: Degrees = 8.0  # glint gaze less sure than this teaches nothing
-    max_radius_deg: Degrees = 15.0  # an estimate less sure than this is withheld: half the width of a laptop's screen
+    max_radius_deg: Degrees = 17.0  # an estimate less sure than this is withheld: half a laptop screen's diagonal
 
     kappa_g: Factor = 2.0  # κg widens a cluster's Gaussian (eq. 2)
     tau_g: Share = 0.1  # τg: a sample joins every cluster whose Gaussian is above this share of its peak

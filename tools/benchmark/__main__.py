@@ -65,7 +65,7 @@ def row(title: str, ours: float, other: float, most: float | None = None) -> Non
     share = ours / other if other else math.nan
     verdict = f"{share:9.3f}" if not math.isnan(share) else ""
     if verdict and most:
-        verdict += f"   at most {most:.2f}: {'ok' if share <= most else 'MISSED'}"
+        verdict += f"   at most {most:g}: {'ok' if share <= most else 'MISSED'}"
     click.echo(f"  {title:46}{cells}{verdict}")
 
 
@@ -82,11 +82,12 @@ def compare_frames(capture: Capture, scratch: Path) -> None:
     whole = measure_processes({"ours": capture, "nobody": empty}, scratch, mesh)
     ours, peer = whole["ours"], whole["peer"]
     heading(f"Beside {peers.MEDIAPIPE.package}, mesh with irises")
-    row("mean CPU a frame, ms", ours["mean_ms"], peer["mean_ms"], 0.25)
+    row("mean CPU a frame, ms", ours["mean_ms"], peer["mean_ms"], 0.125)
     row("99th-percentile frame, to its mean, ms", ours["p99_ms"], peer["mean_ms"], 1)
     row("whole process, s of CPU", ours["cpu_s"], peer["cpu_s"], 0.85)
     row("a process of one frame, s of CPU", start["ours"]["cpu_s"], start["peer"]["cpu_s"])
-    row("peak memory, MB", ours["peak_mb"], peer["peak_mb"])
+    row("peak memory, MB", ours["peak_mb"], peer["peak_mb"], 1)
+    row("memory that no file backs, MB", ours["private_mb"], peer["private_mb"])
     row("nobody in view, to our tracking, ms", whole["nobody"]["mean_ms"], ours["mean_ms"], 0.2)
     if mesh:
         click.echo(

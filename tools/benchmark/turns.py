@@ -19,11 +19,12 @@ TURN_S = 0.3
 class Cost(NamedTuple):
     cpu_s: float  # user and system, on all threads
     peak_mb: float  # resident, as seen between turns: the system's own figure would count this process's too
+    private_mb: float  # the most that no file backed, which the system cannot take back
 
 
 def run_by_turns(commands: Mapping[str, Sequence[object]]) -> dict[str, Cost]:
     costs: dict[str, Cost] = {}
-    peaks_mb = dict.fromkeys(commands, math.nan)
+    peaks_mb, private_mb = dict.fromkeys(commands, math.nan), dict.fromkeys(commands, 0.0)
     with ExitStack() as stack:
         running = {}
         for name, command in commands.items():
@@ -39,16 +40,17 @@ def run_by_turns(commands: Mapping[str, Sequence[object]]) -> dict[str, Cost]:
                 os.kill(process.pid, signal.SIGSTOP)
                 _, status, usage = os.wait4(process.pid, os.WUNTRACED)
                 if os.WIFSTOPPED(status):
-                    peaks_mb[name] = _peak_mb(process.pid)
+                    peaks_mb[name] = _memory_mb(process.pid, "VmHWM")
+                    private_mb[name] = max(private_mb[name], _memory_mb(process.pid, "RssAnon"))
                     continue
                 process.returncode = os.waitstatus_to_exitcode(status)
                 if process.returncode:
                     log.seek(0)
                     raise click.ClickException(f"{name} failed:\n{log.read()}")
-                costs[name] = Cost(usage.ru_utime + usage.ru_stime, peaks_mb[name])
+                costs[name] = Cost(usage.ru_utime + usage.ru_stime, peaks_mb[name], private_mb[name])
                 del running[name]
     return costs
 
 
-def _peak_mb(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+def _memory_mb(pid: int, field: str) -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().partition(f"{field}:")[2].split()[0]) * 1024 / 1e6
