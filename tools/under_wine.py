@@ -73,6 +73,7 @@ class Checks:
     def demo(self) -> str:
         lines = self.gazeedge("demo", "--no-browser", "--seconds=12", "--out=demo.sqlite").splitlines()
         assert "error" in lines[-2] and "Recorded" in lines[-1], lines
+        assert not list(self._folder.glob("prefix/drive_c/users/*/Temp/gazeedge-demo-*")), "it left its folder"
         return f"{' '.join(lines[-2].split())}. {lines[-1]}"
 
     def no_webcam(self) -> str:

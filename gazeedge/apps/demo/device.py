@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -55,11 +56,10 @@ class DeviceProcess:
 @contextmanager
 def running_device(source: Sequence[str]) -> Iterator[DeviceProcess]:
     """Start the service with those arguments to `run`, and wait until its models and kernels are loaded."""
-    with tempfile.TemporaryDirectory(prefix="gazeedge-demo-") as name:
-        folder = Path(name)
+    with _state_folder() as folder:
         (folder / "device.toml").touch()  # whatever this machine's own configuration says
         program = [sys.executable, "-P", "-m", "firmware_py"]
-        files = ["--config", str(folder / "device.toml"), "--state", name]
+        files = ["--config", str(folder / "device.toml"), "--state", str(folder)]
         paired = subprocess.run([*program, "pair", *files], capture_output=True, encoding="utf-8", check=False)
         if paired.returncode != 0:
             raise _failure(paired.returncode, paired.stderr)
@@ -72,6 +72,19 @@ def running_device(source: Sequence[str]) -> Iterator[DeviceProcess]:
                 yield DeviceProcess(process, folder / "log", parse_code(paired.stdout).secret)
             finally:
                 _end(process)
+
+
+@contextmanager
+def _state_folder() -> Iterator[Path]:
+    """Windows cannot delete a file that is open, and the log stays open for a moment after the service has ended."""
+    folder = Path(tempfile.mkdtemp(prefix="gazeedge-demo-"))
+    try:
+        yield folder
+    finally:
+        deadline_s = time.monotonic() + EXIT_TIMEOUT_S
+        while folder.exists() and time.monotonic() < deadline_s:
+            shutil.rmtree(folder, ignore_errors=True)
+            time.sleep(POLL_S if folder.exists() else 0)
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
