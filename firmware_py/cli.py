@@ -47,6 +47,10 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
     # With these transforms, Windows takes up to minutes to open some webcams. OpenCV reads this when it is imported.
     os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
+    if sys.platform == "win32" and sys.version_info < (3, 13):
+        # There it moves in steps of 16 ms, each of which the host would take for a jump of our clock. From 3.13,
+        # Python makes this same change. It must come before the modules that keep the function as a default.
+        time.monotonic = time.perf_counter
     logging.basicConfig(format="%(message)s")
     logging.getLogger("firmware_py").setLevel(logging.INFO)
 

@@ -110,7 +110,12 @@ def atomic_file(path: Path, *, private: bool = True) -> Iterator[Path]:
         elif path.exists():
             with suppress(PermissionError):  # as in `_make_private`
                 shutil.copymode(path, scratch)
-        scratch.replace(path.resolve())
+        try:
+            scratch.replace(path.resolve())
+        except PermissionError as error:  # Windows replaces no file that is open, as a CSV is in Excel
+            raise PermissionError(
+                error.errno, "cannot be replaced; close any program that has it open", path
+            ) from error
     flush_folder(path.resolve().parent)
 
 

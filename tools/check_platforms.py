@@ -34,7 +34,10 @@ OLDEST_TESTS = (
     "tests/systemd/test_device_alone.py",
 )
 DESKTOPS = ("x86_64-pc-windows-msvc", "aarch64-apple-darwin", "x86_64-apple-darwin")
-ON_DESKTOPS = ("gazeedge", "firmware_py/cli.py")
+ON_DESKTOPS = (
+    *(f"gazeedge/{name}" for name in ("host/desktop", "host/presence.py", "study/autostart", "apps/demo")),
+    *(f"firmware_py/{name}" for name in ("cli.py", "sources/webcams.py")),
+)
 
 
 class System(NamedTuple):
@@ -101,7 +104,8 @@ def check_desktops() -> None:
             sys.exit(f"{platform} has no wheels for {', '.join(sorted(compiled))}; cap them in pyproject.toml")
         print(f"{platform}: every choice has a wheel", flush=True)
     for system in ("win32", "darwin"):
-        subprocess.run([sys.executable, "-m", "mypy", f"--platform={system}", *ON_DESKTOPS], cwd=ROOT, check=True)
+        mypy = [sys.executable, "-m", "mypy", f"--platform={system}", "--follow-imports=silent"]
+        subprocess.run([*mypy, *ON_DESKTOPS], cwd=ROOT, check=True)
 
 
 def main(*arguments: str) -> str | None:

@@ -1,6 +1,5 @@
 """A USB or built-in camera, through OpenCV, on Linux, Windows or macOS. It keeps its own automatic exposure."""
 
-import math
 import sys
 import threading
 import time
@@ -74,7 +73,6 @@ class UsbCamera(FrameSource):
         return device
 
     def _drain(self, device: cv2.VideoCapture) -> None:
-        last_s = -math.inf
         while self._running:
             got, picture = device.read()
             if not got:  # macOS gives up after a second, and a camera may take longer to wake. `read` reports a stall.
@@ -83,9 +81,7 @@ class UsbCamera(FrameSource):
             # V4L2 drivers stamp the buffer on the monotonic clock. For the rest, arrival has to do.
             now_s, stamp_s = time.monotonic(), device.get(cv2.CAP_PROP_POS_MSEC) / 1000
             t_s = stamp_s if 0 <= now_s - stamp_s < source.STALL_S else now_s
-            if t_s <= last_s:  # before Python 3.13, Windows' monotonic clock moves in steps of 16 ms
-                continue
-            last_s, grey = t_s, cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+            grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
             if self._config.upside_down:
                 grey = cv2.rotate(grey, cv2.ROTATE_180)
             with self._arrived:

@@ -6,7 +6,6 @@ then asks for, and lists, each permission under that name.
 """
 
 import json
-import os
 import plistlib
 import shlex
 import shutil
@@ -96,8 +95,7 @@ def _unload() -> None:
 
 
 def _domain() -> str:
-    assert sys.platform != "win32"
-    return f"gui/{os.getuid()}"
+    return f"gui/{Path.home().stat().st_uid}"
 
 
 def _script_path() -> Path:
