@@ -6,6 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pygame
+import pytest
 
 from gazeedge.host.presence import announce, sole_companion
 from gazeedge.host.recording import schema
@@ -15,6 +16,7 @@ from tools.harness.doubles import Bench, served, stored, wait_for
 PAGE = (Path(__file__).parents[2] / "docs" / "use" / "infants.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.filterwarnings("ignore:no fast renderer")
 def test_it_teaches_only_with_attention_getters_and_records_four_trials(tmp_path, monkeypatch):
     async def switch(code):
         switched.append(code)

@@ -80,6 +80,7 @@ class Guide:
         self._say = say
         self._in_file = stored_rig(rig_path)
         self._draft_path = rig_path.with_name(f"{rig_path.stem}-draft.toml")
+        self.draft_note: str | None = None  # what became of an earlier run's draft
         self._draft = self._open_draft(start)
         self._start = start  # what Discard goes back to
         self._saving: asyncio.Task[None] | None = None
@@ -123,11 +124,11 @@ class Guide:
         draft = load_draft(self._draft_path)
         if start is None or start == draft.start:
             if draft.has_changes:
-                self._say("Going on with the unsaved changes of an earlier run.")
+                self.draft_note = "Going on with the unsaved changes of an earlier run."
             return draft
         if draft.has_changes:
             aside = self._draft_path.replace(self._draft_path.with_stem(f"{self._draft_path.stem}-old"))
-            self._say(f"The unsaved changes of an earlier run do not apply to --from. They are kept as {aside}.")
+            self.draft_note = f"The unsaved changes of an earlier run do not apply to --from. They are kept as {aside}."
         return Draft(VERSION, start=start)
 
     @property
