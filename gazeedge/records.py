@@ -17,7 +17,7 @@ MAX_SALIENCY_SIDE = 128
 Snapshot = dict[str, np.ndarray]  # a learner's whole state, as plain numeric arrays
 
 
-class EyeFeatures(Struct, frozen=True, array_like=True):
+class EyeFeatures(Struct, frozen=True, array_like=True, gc=False):
     """One eye in image pixels. None means not found."""
 
     pupil_px: Point | None = None
@@ -28,7 +28,7 @@ class EyeFeatures(Struct, frozen=True, array_like=True):
     doubt_px: float = 0.0  # SD of the bias that lids, glare or defocus may have put between the pupil and the glints
 
 
-class HeadPose(Struct, frozen=True, array_like=True):
+class HeadPose(Struct, frozen=True, array_like=True, gc=False):
     """Right-handed turns about the screen's y, then x, then z; zero faces the screen."""
 
     position_mm: Vector  # midway between the eyes
@@ -37,7 +37,7 @@ class HeadPose(Struct, frozen=True, array_like=True):
     roll_deg: float
 
 
-class Features(Struct, frozen=True, array_like=True):
+class Features(Struct, frozen=True, array_like=True, gc=False):
     """All that one frame says, without its pixels: enough to compute glint gaze again."""
 
     t_s: float
@@ -106,7 +106,7 @@ class Saliency(Struct, frozen=True, array_like=True):
         return np.frombuffer(self.cells, np.uint8).reshape(self.rows, self.columns)
 
 
-class Estimate(Struct, frozen=True, array_like=True):
+class Estimate(Struct, frozen=True, array_like=True, gc=False):
     """A gaze point, and the circle around it that holds the true one 95% of the time."""
 
     x_px: float
@@ -146,7 +146,7 @@ class GazeSource(StrEnum):
     FUSED = "fused"
 
 
-class EyeGaze(Struct, frozen=True, array_like=True):
+class EyeGaze(Struct, frozen=True, array_like=True, gc=False):
     """One eye's own unsmoothed glint gaze."""
 
     x_px: float
@@ -155,7 +155,7 @@ class EyeGaze(Struct, frozen=True, array_like=True):
     pupil_mm: float | None = None
 
 
-class Sample(Struct, frozen=True, array_like=True):
+class Sample(Struct, frozen=True, array_like=True, gc=False):
     """The tracker's answer for one frame."""
 
     features: Features

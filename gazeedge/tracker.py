@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from gazeedge.errors import UserError
+from gazeedge.eye.gaze_filter import GazeFilter
 from gazeedge.eye.screen import angles_to_deg
 from gazeedge.eye.timing import LONGEST_BLINK_S
 from gazeedge.records import (
@@ -77,6 +78,7 @@ class Tracker:
         """Load the networks and compiled kernels, so that the first frame is as quick as any other."""
         if self._vision:
             self._vision.warm_up()
+        GazeFilter(self._rig.screen).add(0.0, self._rig.camera.looks_at_mm, (0.0, 0.0), eyes=1)
         if self._glints:
             self._glints.warm_up(self._profiles.active)
 
@@ -232,7 +234,9 @@ class Tracker:
             output.fixation if on_screen else None,
             self._visitor,
             self.frozen,
-            angles_to_deg(output.eye_mm, self._rig.screen.to_mm(gaze.x_px, gaze.y_px)),
+            output.direction_deg
+            if gaze is output.gaze
+            else angles_to_deg(output.eye_mm, self._rig.screen.to_mm(gaze.x_px, gaze.y_px)),
         )
         self._check.remember(sample)
         return sample

@@ -1,10 +1,7 @@
-"""Each eye's optical axis, frame by frame, or the reason why it has none.
-
-Numba's cache of `_solve` notices changes to this file alone. After editing `cornea`, `depth`, `optics` or `screen`,
-touch this file and `binocular.py`.
-"""
+"""Each eye's optical axis, frame by frame, or the reason why it has none."""
 
 import math
+import struct
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +9,10 @@ from numba import njit
 from numba.extending import register_jitable
 
 from gazeedge.eye import cornea, depth
+from gazeedge.eye.compiled import angles_deg
 from gazeedge.eye.dimensions import EyeDimensions
 from gazeedge.eye.optics import dot, mix
-from gazeedge.eye.screen import angles_deg
+from gazeedge.eye.state import Record
 from gazeedge.eye.timing import LEFT_THE_CHAIR_S
 from gazeedge.records import Features, Rejection
 from gazeedge.rig import Rig, Vector
@@ -38,8 +36,7 @@ _NO_GLINTS, _ONE_GLINT, _REVERSED, _SKEWED, _RANGE, _JUMP, _OUTSIDE, _ANGLE, _SP
 _ACCEPTED, _NO_PUPIL = len(_REASONS), len(_REASONS) + 1
 _OFFSET_MM, _SPAN_MM, _PAIRED_S, _SEEN_S = range(4)  # what is remembered of the two eyes together
 _MISSING = (math.nan, math.nan)
-
-register_jitable(angles_deg)
+_POINTS = struct.Struct("16d")  # quicker than assigning to an array
 
 
 class Axis(NamedTuple):
@@ -72,7 +69,9 @@ class AxisSolver:
         `asphericity` holds the cornea's Q and its variance, which `learn` updates.
         """
         right, left = features.right, features.left
-        self._points[:] = (
+        _POINTS.pack_into(
+            self._points,
+            0,
             *(right.pupil_px or _MISSING),
             *(right.glint0_px or _MISSING),
             *(right.glint1_px or _MISSING),
@@ -103,7 +102,7 @@ class AxisSolver:
 
 @register_jitable
 def _measure(
-    rays: tuple[Vector, Vector, Vector], eye: depth.DepthFilter, table: np.ndarray, asphericity: np.ndarray, learn: bool
+    rays: tuple[Vector, Vector, Vector], eye: Record, table: np.ndarray, asphericity: np.ndarray, learn: bool
 ) -> tuple[int, int]:
     """Put the glints' gap into the eye's distance. Gives the outcome so far, and which glint to leave out, or -1."""
     pupil, glint0, glint1 = rays
@@ -149,7 +148,7 @@ def _share_distance(t_s: float, depths: np.ndarray, pair: np.ndarray, between_pu
 
 @register_jitable
 def _locate(
-    rays: tuple[Vector, Vector, Vector], left_out: int, eye: depth.DepthFilter, q: float, table: np.ndarray
+    rays: tuple[Vector, Vector, Vector], left_out: int, eye: Record, q: float, table: np.ndarray
 ) -> tuple[int, Vector, float, float, float]:
     """The outcome, the cornea's centre, θ, φ, and the SD that the distance adds to them."""
     nowhere = (math.nan, math.nan, math.nan)
@@ -208,7 +207,7 @@ def _solve(
     right = left = _NO_PUPIL
     for eye in range(2):
         outcome, left_out = measured[eye]
-        axes[eye, 0] = math.nan
+        axes[eye, 0], axes[eye, 6] = math.nan, 0.0
         if outcome == _ACCEPTED:
             outcome, centre_mm, axes[eye, 3], axes[eye, 4], axes[eye, 6] = _locate(
                 rays[eye], left_out, depths[eye], asphericity[0], table

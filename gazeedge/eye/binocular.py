@@ -7,10 +7,9 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
-from gazeedge.eye import axes as _axes  # noqa: F401 (it registers `angles_deg` with Numba)
 from gazeedge.eye import terms
-from gazeedge.eye.cyclopean import GainBasis, from_camera_deg
-from gazeedge.eye.screen import angles_to_deg, rolled, screen_point_mm
+from gazeedge.eye.compiled import angles_to_deg, common_terms, from_camera_deg, rolled, screen_point_mm
+from gazeedge.eye.cyclopean import GainBasis
 from gazeedge.rig import Point, Rig
 
 # The split is the left eye's κ less the right's. Each visual axis lies on the nose's side of the optical axis, by a
@@ -25,9 +24,6 @@ PUPIL_RANGE_MM = (1.5, 8.5)
 ANISOCORIA_MEMORY_S = 3.0
 
 _SPAN, _CAMERA, _SEAT, _MIDDLE, _PUPIL = range(5)  # rows of the state; the last holds size, time and anisocoria
-
-for _function in (angles_to_deg, rolled, screen_point_mm, from_camera_deg, terms.common_terms):
-    register_jitable(_function)
 
 
 class EyePair(NamedTuple):
@@ -74,7 +70,9 @@ class BinocularCombiner:
         """`axes` come from `AxisSolver`, and `side` says which eye is followed. `weights` has a row of `terms` for θ
         and one for φ, and `covariance` is that of either row. The head's roll, or NaN, serves while one eye is hidden.
         """
-        return EyePair._make(_join(float(t_s), axes, float(head_roll_deg), side, weights, covariance, self._state))
+        return tuple.__new__(
+            EyePair, _join(float(t_s), axes, float(head_roll_deg), side, weights, covariance, self._state)
+        )
 
 
 @register_jitable
@@ -144,7 +142,7 @@ def _join(
     basis = (basis[0] - state[_MIDDLE, 0], basis[1] - state[_MIDDLE, 1])
     right_mm, left_mm = axes[0, 5] if has_right else math.nan, axes[1, 5] if has_left else math.nan
     measured_mm = _follow_pupil(t_s, right_mm, left_mm, state)
-    values = terms.common_terms(state[_PUPIL, 0], basis, eye_mm, (state[_SEAT, 0], state[_SEAT, 1], state[_SEAT, 2]))
+    values = common_terms(state[_PUPIL, 0], basis, eye_mm, (state[_SEAT, 0], state[_SEAT, 1], state[_SEAT, 2]))
 
     turned = rolled(_weighted(weights, values, 0, 0, terms.EYE_FIXED), roll_deg)
     common = _weighted(weights, values, 0, terms.EYE_FIXED, terms.COMMON)

@@ -6,10 +6,11 @@ distance jumps with one, the cornea is flatter or steeper than was assumed.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numba.extending import register_jitable
+
+from gazeedge.eye.state import Record, records
 
 # All guesses, tried on the simulator and on EyeInfo.
 ACCELERATION_MM2_S3 = 1500.0  # of a seated head
@@ -24,29 +25,26 @@ LOCAL_ASPHERICITY_SD = 0.15  # between the parts of one cornea
 ASPHERICITY_RANGE = (-0.7, 0.3)
 SACCADE_SENSITIVITY = 0.01  # a smaller change of `sensitivity` may be noise
 
-DepthFilter = Any  # one record of `new_filters`
-
-_FIELDS = {
-    "distance_mm": 0.0,
-    "variance_mm2": math.inf,
-    "speed_mm_s": 0.0,
-    "covariance": 0.0,
-    "speed_variance": 0.0,
-    "gap_noise_px": 0.12,
-    "sensitivity": 0.0,  # the distance's relative change for each unit of asphericity
-    "t_s": -math.inf,
-    "measured_s": -math.inf,
-    "missed_since_s": math.inf,
-}
-
 
 def new_filters() -> np.ndarray:
     """The right eye's and the left's."""
-    return np.array([tuple(_FIELDS.values())] * 2, np.dtype([(name, float) for name in _FIELDS], align=True))
+    return records(
+        2,
+        distance_mm=0.0,
+        variance_mm2=math.inf,
+        speed_mm_s=0.0,
+        covariance=0.0,
+        speed_variance=0.0,
+        gap_noise_px=0.12,
+        sensitivity=0.0,  # the distance's relative change for each unit of asphericity
+        t_s=-math.inf,
+        measured_s=-math.inf,
+        missed_since_s=math.inf,
+    )
 
 
 @register_jitable
-def advance(depth: DepthFilter, t_s: float) -> None:
+def advance(depth: Record, t_s: float) -> None:
     step_s, depth.t_s = min(t_s - depth.t_s, 60.0), t_s
     kept = math.exp(-step_s / SPEED_MEMORY_S)
     coast_s = SPEED_MEMORY_S * (1 - kept)
@@ -62,7 +60,7 @@ def advance(depth: DepthFilter, t_s: float) -> None:
 
 @register_jitable
 def measure(
-    depth: DepthFilter, distance_mm: float, gap_px: float, sensitivity: float, asphericity: np.ndarray, learn: bool
+    depth: Record, distance_mm: float, gap_px: float, sensitivity: float, asphericity: np.ndarray, learn: bool
 ) -> bool:
     """False if the glints cannot both be true. `asphericity` holds its mean and variance, which `learn` updates."""
     noise_mm2 = (depth.gap_noise_px * distance_mm / gap_px / 2) ** 2  # the gap shrinks with the distance's square
@@ -95,14 +93,14 @@ def measure(
 
 
 @register_jitable
-def borrow(depth: DepthFilter, distance_mm: float, variance_mm2: float) -> None:
+def borrow(depth: Record, distance_mm: float, variance_mm2: float) -> None:
     """Take a distance from elsewhere, if it is better known than our own."""
     if variance_mm2 < depth.variance_mm2:
         depth.distance_mm, depth.variance_mm2, depth.speed_mm_s, depth.covariance = distance_mm, variance_mm2, 0.0, 0.0
 
 
 @register_jitable
-def _restart(depth: DepthFilter, distance_mm: float, variance_mm2: float, sensitivity: float) -> None:
+def _restart(depth: Record, distance_mm: float, variance_mm2: float, sensitivity: float) -> None:
     depth.distance_mm, depth.variance_mm2, depth.sensitivity = distance_mm, variance_mm2, sensitivity
     depth.speed_mm_s, depth.covariance, depth.speed_variance = 0.0, 0.0, ACCELERATION_MM2_S3 * SPEED_MEMORY_S / 2
     depth.measured_s, depth.missed_since_s = depth.t_s, math.inf

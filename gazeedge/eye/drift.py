@@ -18,6 +18,10 @@ LEAST_FRAMES = 4
 LONGEST_S = 1.0  # a longer fixation is measured in parts
 NEIGHBOUR_S = 1.2  # stretches whose middles are further apart give no rate of deviation
 
+Stretch = list[tuple[float, float, CyclopeanAxis]]  # each frame's time, pupil size and look
+
+_OFFSETS = attrgetter("applied_theta_deg", "applied_phi_deg", "deviation_theta_deg", "deviation_phi_deg")
+
 
 class Drift(NamedTuple):
     """Rates of change, from straight lines through the frames. Angles are along θ and φ."""
@@ -34,27 +38,24 @@ class Drift(NamedTuple):
 
 class DriftMeter:
     def __init__(self) -> None:
-        self._frames: list[tuple[float, float, CyclopeanAxis]] = []
+        self._frames: Stretch = []
         self._last_s, self._last_deviation_deg = -math.inf, np.zeros(2)
 
-    def add(self, t_s: float, look: CyclopeanAxis, pupil_mm: float, begins: bool, noise_deg: float) -> Drift | None:
-        """Gives the last stretch's drift when a fixation `begins`, or has gone on long.
-
-        `pupil_mm` is this frame's own, not smoothed.
-        """
+    def add(self, t_s: float, look: CyclopeanAxis, pupil_mm: float, begins: bool) -> Stretch | None:
+        """Gives the last stretch when a fixation `begins`, or has gone on long. `pupil_mm` is not smoothed."""
         frames = self._frames
         if not (begins or (frames and t_s - frames[0][0] > LONGEST_S)):
             frames.append((t_s, pupil_mm, look))
             return None
         self._frames = [(t_s, pupil_mm, look)]
-        return self._fit(frames, noise_deg) if len(frames) >= LEAST_FRAMES and frames[-1][0] > frames[0][0] else None
+        return frames if len(frames) >= LEAST_FRAMES and frames[-1][0] > frames[0][0] else None
 
-    def _fit(self, frames: list[tuple[float, float, CyclopeanAxis]], noise_deg: float) -> Drift:
+    def fit(self, frames: Stretch, noise_deg: float) -> Drift:
         middle = frames[len(frames) // 2][2]
         # The pupil is taken at one distance, or noise in the distance would move it and gaze together.
         rows = np.array(
             [
-                (t_s, pupil_mm * middle.z_mm / look.z_mm, *look.point_mm(), *_APPLIED(look))
+                (t_s, pupil_mm * middle.z_mm / look.z_mm, *look.point_mm(), *_OFFSETS(look))
                 for t_s, pupil_mm, look in frames
             ]
         )
@@ -74,6 +75,3 @@ class DriftMeter:
         return Drift(
             middle, gaze_deg_s, gaze_deg_s - rates[4:6], variance, deviation_deg_s, rates[6:], rates[1], pupil_variance
         )
-
-
-_APPLIED = attrgetter("applied_theta_deg", "applied_phi_deg", "deviation_theta_deg", "deviation_phi_deg")

@@ -2,7 +2,10 @@
 
 import math
 
-from gazeedge.rig import Point
+import numpy as np
+from numba.extending import register_jitable
+
+from gazeedge.eye.state import Record, records
 
 # Guesses. Nystagmus beats 2 to 8 times a second; pursuit moves as steadily, but seldom turns back.
 MEMORY_S = 4.0
@@ -11,40 +14,32 @@ TURNS_PER_S = 2.5
 LEAST_SWING_DEG = 0.5
 
 
-class _Swings:
-    """The turning points of gaze along one axis."""
-
-    def __init__(self) -> None:
-        self.turns_per_s = 0.0
-        self.swing_deg = 2.0  # the median, from one turn to the next
-        self._turn_mm = self._furthest_mm = 0.0
-        self._sign = 1.0
-
-    def add(self, position_mm: float, mm_per_deg: float, least_deg: float, share: float) -> None:
-        self.turns_per_s *= 1 - share
-        back_mm = self._sign * (self._furthest_mm - position_mm)
-        if back_mm < 0:
-            self._furthest_mm = position_mm
-        elif back_mm > least_deg * mm_per_deg:
-            self.turns_per_s += 1 / MEMORY_S
-            self.swing_deg *= 1.06 if abs(self._furthest_mm - self._turn_mm) > self.swing_deg * mm_per_deg else 1 / 1.06
-            self._turn_mm, self._furthest_mm, self._sign = self._furthest_mm, position_mm, -self._sign
+def new_swings() -> np.ndarray:
+    """The turning points of gaze along x and along y."""
+    return records(2, moving_share=0.0, turns_per_s=0.0, swing_deg=2.0, turn_mm=0.0, furthest_mm=0.0, sign=1.0, on=0)
 
 
-class NystagmusDetector:
-    def __init__(self) -> None:
-        self.swing_deg = 0.0  # from end to end of a beat; zero if there is no nystagmus
-        self._moving_share = 0.0
-        self._axes = (_Swings(), _Swings())
+@register_jitable
+def swing_deg(
+    axes: np.ndarray, step_s: float, point: complex, mm_per_deg: float, moving: bool, noise_deg: float
+) -> float:
+    """Takes a frame, and gives the median beat from end to end, or zero if there is no nystagmus."""
+    share, least_mm = 1 - math.exp(-min(step_s, 0.1) / MEMORY_S), max(LEAST_SWING_DEG, 4 * noise_deg) * mm_per_deg
+    across = _along(axes[0], point.real, least_mm, mm_per_deg, moving, share)
+    return max(across, _along(axes[1], point.imag, least_mm, mm_per_deg, moving, share))
 
-    def add(self, step_s: float, point_mm: Point, mm_per_deg: float, moving: bool, noise_deg: float) -> None:
-        share = 1 - math.exp(-min(step_s, 0.1) / MEMORY_S)
-        self._moving_share += share * (moving - self._moving_share)
-        ease = 0.8 if self.swing_deg else 1.0  # so that the answer does not flicker
-        self.swing_deg = 0.0
-        if self._moving_share > 0.7 * MOVING_SHARE:
-            for swings, position_mm in zip(self._axes, point_mm, strict=True):
-                swings.add(position_mm, mm_per_deg, max(LEAST_SWING_DEG, 4 * noise_deg), share)
-            beating = max(self._axes, key=lambda swings: swings.turns_per_s)
-            if self._moving_share > ease * MOVING_SHARE and beating.turns_per_s > ease * TURNS_PER_S:
-                self.swing_deg = beating.swing_deg
+
+@register_jitable
+def _along(axis: Record, position_mm: float, least_mm: float, mm_per_deg: float, moving: bool, share: float) -> float:
+    axis.moving_share += share * (moving - axis.moving_share)
+    axis.turns_per_s *= 1 - share
+    back_mm = axis.sign * (axis.furthest_mm - position_mm)
+    if back_mm < 0:
+        axis.furthest_mm = position_mm
+    elif back_mm > least_mm:
+        axis.turns_per_s += 1 / MEMORY_S
+        axis.swing_deg *= 1.06 if abs(axis.furthest_mm - axis.turn_mm) > axis.swing_deg * mm_per_deg else 1 / 1.06
+        axis.turn_mm, axis.furthest_mm, axis.sign = axis.furthest_mm, position_mm, -axis.sign
+    ease = 0.8 if axis.on else 1.0  # so that the answer does not flicker
+    axis.on = axis.moving_share > ease * MOVING_SHARE and axis.turns_per_s > ease * TURNS_PER_S
+    return axis.swing_deg * axis.on

@@ -21,7 +21,9 @@ def angles_to_deg(eye_mm: Vector, point_mm: Point) -> Point:
 
 def mm_per_deg(eye_mm: Vector, point_mm: Point) -> float:
     """How far a degree reaches on the screen there, in the direction in which it reaches furthest."""
-    return math.radians(1) * math.dist(eye_mm, (*point_mm, 0.0)) ** 2 / eye_mm[2]
+    return (
+        math.radians(1) * ((point_mm[0] - eye_mm[0]) ** 2 + (point_mm[1] - eye_mm[1]) ** 2 + eye_mm[2] ** 2) / eye_mm[2]
+    )
 
 
 def rolled(offset_deg: Point, roll_deg: float) -> Point:

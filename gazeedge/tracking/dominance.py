@@ -17,7 +17,7 @@ ALTERNATING_CHANCE = 0.1
 ALTERNATION_S = 20.0  # the mean time for which one eye of an alternating squint looks
 HABIT_S = 3000.0  # the mean time after which nothing is left of what has been learnt
 SURE = 0.96
-SQUINTING_SHARE = 0.08  # of the time
+SQUINTING_SHARE = (0.08, 0.01)  # of the time: to count as squinting, and to go on counting
 SHARE_MEMORY_S = (20.0, 600.0)  # at first, and at most
 LEAST_WANDER_DEG_S = 0.8  # a slower change of the deviation may be noise
 MOST_FROM_DRIFT = 1.5  # the logarithm of the odds that one fixation can give
@@ -36,15 +36,22 @@ class EyeDominance:
 
     def __init__(self, snapshot: Snapshot | None = None) -> None:
         self._chances, self._share, self._seen_s = _PRIOR.copy(), 0.0, 0.0
+        self.squinting = False  # this person's eyes often point apart
         if snapshot is not None:
             self._chances = checked(snapshot, "chances", _PRIOR.shape).clip(1e-9, 1)
-            self._share, self._seen_s = checked(snapshot, "share", (2,)).tolist()
+            self._share, self._seen_s, squinting = checked(snapshot, "share", (3,)).tolist()
+            self.squinting = bool(squinting)
         self._summarise()
         self.keep()
 
-    def pass_time(self, seconds: float, deviating: bool) -> None:
+    def count(self, seconds: float, deviating: bool) -> None:
+        """Note whether the eyes pointed apart for that long."""
         self._seen_s = min(self._seen_s + seconds, SHARE_MEMORY_S[1])
         self._share += (deviating - self._share) * min(1.0, seconds / max(self._seen_s, SHARE_MEMORY_S[0]))
+        self.squinting = self._share > SQUINTING_SHARE[self.squinting]
+        self.pass_time(seconds)
+
+    def pass_time(self, seconds: float) -> None:
         if self._share > 1e-4:
             alternating = self._chances[1]
             alternating += (alternating.mean() - alternating) * -math.expm1(-2 * seconds / ALTERNATION_S)
@@ -82,7 +89,7 @@ class EyeDominance:
         self.observe(min(max(left / right, 0.01), 100) ** weight)
 
     def keep(self) -> None:
-        self._kept = {"chances": self._chances.copy(), "share": np.array((self._share, self._seen_s))}
+        self._kept = {"chances": self._chances.copy(), "share": np.array((self._share, self._seen_s, self.squinting))}
 
     def snapshot(self) -> Snapshot:
         return dict(self._kept)
@@ -93,7 +100,6 @@ class EyeDominance:
         self.side = 0.5 if left > 0.5 else -0.5  # of the likelier eye
         self.chance = max(left, 1 - left)
         self.sure = self.chance > SURE
-        self.squinting = self._share > SQUINTING_SHARE  # this person's eyes often point apart
 
 
 def _each_eye_deg(look: CyclopeanAxis, correction_deg: Point) -> np.ndarray:

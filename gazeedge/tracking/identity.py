@@ -9,7 +9,7 @@ from gazeedge.records import Snapshot
 from gazeedge.rig import Rig
 from gazeedge.tracking.profile import Profile
 from gazeedge.tracking.settings import TrackerSettings
-from gazeedge.tracking.signature import Window
+from gazeedge.tracking.signature import WINDOW_S, Window
 
 # Guesses. A window of `signature` lasts 0.7 s, and a misfit of one is the most that the same eyes show.
 VERIFICATION_WINDOWS = 3  # after a break, only these may show that the eyes are another's
@@ -75,6 +75,8 @@ class ProfileSelector:
         if learn or self.visiting:
             self.active.see(window, noise_deg)
             self.active.dominance.keep()
+        else:
+            self.active.dominance.pass_time(WINDOW_S)
 
     def follow_change(self) -> None:
         """κ no longer holds. Either the camera was moved, or these are other eyes that sit much alike."""

@@ -8,8 +8,8 @@ from gazeedge.eye.axes import AxisSolver
 from gazeedge.eye.binocular import BinocularCombiner, EyePair
 from gazeedge.eye.cyclopean import CyclopeanAxis
 from gazeedge.eye.drift import DriftMeter
-from gazeedge.eye.fixations import FixationDetector
-from gazeedge.eye.screen import mm_per_deg, screen_point_mm
+from gazeedge.eye.fixations import FixationCounter
+from gazeedge.eye.gaze_filter import FilteredGaze, GazeFilter
 from gazeedge.eye.timing import LEFT_THE_CHAIR_S, LONGEST_BLINK_S
 from gazeedge.kappa.grid import RADIUS95_SD
 from gazeedge.kappa.matching import EvidenceMatcher
@@ -28,7 +28,6 @@ JUMP_MM, HEAD_SPEED_MM_S = 12.0, 250.0  # eyes that move further between frames 
 VERIFY_S = 1.5  # how long to wait for both eyes after a break
 STRANGER_RADIUS_DEG = 5.0  # two people's κ differ by less, 95% of the time
 ONE_EYED_AFTER_S = 3.0
-REFRESH_S = 2.0  # of the personal model
 OFF_SCREEN_DEG = 4.0  # beyond the radius
 LEARNT_RADIUS_DEG = 2.0
 
@@ -38,6 +37,7 @@ class EstimatorOutput(NamedTuple):
 
     gaze: Estimate
     raw_px: Point
+    direction_deg: Point
     eye_mm: Vector
     fixation: int | None
     learnt: bool
@@ -54,8 +54,9 @@ class PccrEstimator:
         self.matcher = EvidenceMatcher(rig.screen, settings.kappa, settings.evidence)
         self.solver, self.chooser = AxisSolver(rig, settings.eye_dimensions), EyeChooser(settings.eye)
         self.rig_check = RigCheck(rig, self.matcher.stimuli)
-        self._rig, self._screen, self._px_per_mm, self._settings = rig, rig.screen, rig.screen.px_per_mm, settings
-        self._combiner, self._fixations = BinocularCombiner(rig), FixationDetector(fixation_numbers)
+        self._rig, self._screen, self._settings = rig, rig.screen, settings
+        self._combiner, self._fixations = BinocularCombiner(rig), FixationCounter(fixation_numbers)
+        self._filter, self._gaze = GazeFilter(rig.screen), FilteredGaze()  # and its last answer
         self._windows, self._drift = WindowMaker(), DriftMeter()
         self._seen_s, self._seen_mm = -math.inf, (0.0, 0.0)
         self._break_s = self._verify_until_s = self._refreshed_s = -math.inf
@@ -99,21 +100,26 @@ class PccrEstimator:
             return None
         self._notice_break(features, pair, profiles, learn)
         right, left = rows = axes.tolist()
-        noise_deg = self._fixations.smoother.noise_deg
-        if (choice := self.chooser.choose(t_s, pair, (right[7], left[7]), profile, noise_deg)) is None:
+        choice = self.chooser.choose(t_s, pair, (right[7], left[7]), profile, self._gaze.noise_deg)
+        if choice is None:
             return None
-        look, before = _look(pair, choice, profile), self._fixations.current
+        look = _look(pair, choice, profile)
         output = self._output(t_s, rows, pair, choice, look, profile)
-        if not features.other_person:
-            self._observe(t_s, pair, look, self._fixations.current is not before, profile)
-            if pair.interocular_mm > 0 and not output.off_screen and (window := self._windows.add(t_s, pair)):
-                profiles.see(window, noise_deg, learn)
-                self._verify_until_s = -math.inf
-            if learn:
-                self._learn(t_s, pair, look, profiles)
-            if profile.personal.urgent or (learn and t_s > self._refreshed_s + REFRESH_S):
-                profile.refresh()
-                self._refreshed_s = t_s
+        if features.other_person:
+            return None if rig_check.fault else output
+        if self._gaze.begins and look.trust and self._fixations.current:
+            rig_check.watch(self._fixations.current)
+        if learn or profile.dominance.squinting or self.chooser.deviating:
+            self._observe_drift(t_s, pair, look, profile)
+        watching = learn or profiles.verifying or profiles.visiting or profile.dominance.squinting
+        if watching and pair.interocular_mm > 0 and not output.off_screen and (window := self._windows.add(t_s, pair)):
+            profiles.see(window, self._gaze.noise_deg, learn)
+            self._verify_until_s = -math.inf
+        if learn:
+            self._learn(t_s, pair, look, profiles)
+        if personal.urgent or (learn and t_s > self._refreshed_s + personal.refresh_s):
+            profile.refresh()
+            self._refreshed_s = t_s
         return None if rig_check.fault else output
 
     def _notice_break(self, features: Features, pair: EyePair, profiles: ProfileSelector, learn: bool) -> None:
@@ -130,24 +136,23 @@ class PccrEstimator:
             profiles.note_break(learn, self._maybe_a_stranger)
             self._break_s, self._verify_until_s = t_s, t_s + VERIFY_S
 
-    def _observe(self, t_s: float, pair: EyePair, look: CyclopeanAxis, begins: bool, profile: Profile) -> None:
-        """Use what the eyes' own movements show."""
-        fixations, learn = self._fixations, self._learning and self._settings.personal_model
-        if begins and fixations.current and look.trust:
-            self.rig_check.watch(fixations.current)
-        apart = math.hypot(look.deviation_theta_deg, look.deviation_phi_deg) > SLIGHT_DEVIATION_DEG
-        if t_s < self._verify_until_s or fixations.nystagmus.swing_deg or not (learn or apart or begins):
+    def _observe_drift(self, t_s: float, pair: EyePair, look: CyclopeanAxis, profile: Profile) -> None:
+        gaze = self._gaze
+        if t_s < self._verify_until_s or gaze.swing_deg:
             return
-        if not (drift := self._drift.add(t_s, look, pair.measured_pupil_mm, begins, fixations.smoother.noise_deg)):
+        if not (stretch := self._drift.add(t_s, look, pair.measured_pupil_mm, gaze.begins)):
             return
-        if math.hypot(drift.look.deviation_theta_deg, drift.look.deviation_phi_deg) > SLIGHT_DEVIATION_DEG:
-            belief = profile.kappa.belief
-            profile.dominance.observe_drift(drift)
-            profile.dominance.observe_place(
-                drift.look, drift.look.correction_deg(belief.kappa_deg, belief.gain), self._screen
-            )
-        if learn and drift.look.trust:
-            profile.personal.learn_drift(drift)
+        first, last, personal = stretch[0][2], stretch[-1][2], profile.personal
+        apart = math.hypot(last.deviation_theta_deg, last.deviation_phi_deg) > SLIGHT_DEVIATION_DEG
+        teaches = self._learning and self._settings.personal_model and last.trust > 0
+        teaches &= abs(last.pupil_mm - first.pupil_mm) > personal.telling_change_mm
+        if apart or teaches:
+            drift, belief = self._drift.fit(stretch, gaze.noise_deg), profile.kappa.belief
+            if apart:
+                profile.dominance.observe_drift(drift)
+                profile.dominance.observe_place(last, last.correction_deg(belief.kappa_deg, belief.gain), self._screen)
+            if teaches:
+                personal.learn_drift(drift)
 
     def _learn(self, t_s: float, pair: EyePair, look: CyclopeanAxis, profiles: ProfileSelector) -> None:
         profile = profiles.active
@@ -167,51 +172,52 @@ class PccrEstimator:
     def _output(
         self, t_s: float, axes: list[list[float]], pair: EyePair, choice: Choice, look: CyclopeanAxis, profile: Profile
     ) -> EstimatorOutput:
-        learner, screen, fixations, eye_mm = profile.kappa, self._screen, self._fixations, pair[:3]
-        belief, settings = learner.belief, self._settings.kappa
-        correction_deg = look.correction_deg(belief.kappa_deg, belief.gain)
+        belief, settings, eye_mm = profile.kappa.belief, self._settings.kappa, pair[:3]
+        theta_deg, phi_deg = look.correction_deg(belief.kappa_deg, belief.gain)
         if settings.gaze == "posterior" and (prior := self.matcher.stimuli.showing(t_s)):
-            correction_deg = likeliest_correction_deg(belief, prior.density, look, screen, settings)
-        raw_mm = look.point_mm(correction_deg)
-        scale = mm_per_deg(eye_mm, raw_mm)
-        point_mm = fixations.add(t_s, look, raw_mm, scale, choice.eyes)
+            theta_deg, phi_deg = likeliest_correction_deg(belief, prior.density, look, self._screen, settings)
+        each_deg = (pair[3] + theta_deg, pair[4] + phi_deg, pair[5] + theta_deg, pair[6] + phi_deg)
+        gaze = self._gaze = self._filter.add(
+            t_s, eye_mm, (look[0] + theta_deg, look[1] + phi_deg), choice.eyes, each_deg
+        )
 
-        verified = t_s >= self._verify_until_s
-        unlearnt_deg = max(belief.radius95_at_deg(look), learner.change_radius_deg)
-        if self._bystander or (self._maybe_a_stranger and not verified):
-            unlearnt_deg = max(unlearnt_deg, STRANGER_RADIUS_DEG)
-        model_deg2 = pair.model_variance_deg2 + profile.audit.variance_deg2
-        unlearnt_deg = math.sqrt(unlearnt_deg**2 + RADIUS95_SD**2 * model_deg2)
-        if self.rig_check.suspected:
-            unlearnt_deg += self.rig_check.hypotheses.displacement_mm(look) / scale
         right, left = axes
-        distance_sd_deg = (
-            left[6] if math.isnan(right[0]) else right[6] if math.isnan(left[0]) else max(right[6], left[6])
-        )
-        variance_deg2 = profile.personal.residual_variance_deg2(look.side)
-        variance_deg2 += fixations.smoother.variance_deg2 + choice.variance_deg2 + distance_sd_deg**2
+        unlearnt_deg = self._unlearnt_radius_deg(t_s, pair, look, profile)
+        variance_deg2 = profile.personal.residual_variance_deg2(look.side) + gaze.variance_deg2 + choice.variance_deg2
+        variance_deg2 += max(right[6], left[6]) ** 2
         # κ is learnt for the middle of a beat of nystagmus, and the person may look with either end of it.
-        radius_deg = math.sqrt(unlearnt_deg**2 + RADIUS95_SD**2 * variance_deg2 + fixations.nystagmus.swing_deg**2 / 4)
+        radius_deg = math.sqrt(unlearnt_deg**2 + RADIUS95_SD**2 * variance_deg2 + gaze.swing_deg**2 / 4)
         radius_deg += choice.doubt_deg
-        undecided = self.chooser.following == "undecided"
+        in_doubt = self.chooser.following == "undecided" or self.rig_check.suspected
         return EstimatorOutput(
-            Estimate(*screen.to_px(*point_mm), radius_deg * scale * self._px_per_mm),
-            screen.to_px(*raw_mm),
+            Estimate(*gaze.point_px, radius_deg * gaze.px_per_deg),
+            gaze.raw_px,
+            gaze.direction_deg,
             eye_mm,
-            fixations.current.number if fixations.current else None,
-            learnt=unlearnt_deg < LEARNT_RADIUS_DEG and not undecided,
-            off_screen=screen.outside_mm(point_mm) > (radius_deg + OFF_SCREEN_DEG) * math.radians(pair.z_mm),
-            right=self._eye_gaze(right, eye_mm, pair[3] + correction_deg[0], pair[4] + correction_deg[1]),
-            left=self._eye_gaze(left, eye_mm, pair[5] + correction_deg[0], pair[6] + correction_deg[1]),
-            verified=verified and not (undecided or self.rig_check.suspected),
+            self._fixations.add(t_s, look, gaze.begins),
+            unlearnt_deg < LEARNT_RADIUS_DEG and not in_doubt,
+            gaze.outside_mm > math.radians(radius_deg + OFF_SCREEN_DEG) * pair.z_mm,
+            _eye_gaze(right, gaze.right_px),
+            _eye_gaze(left, gaze.left_px),
+            t_s >= self._verify_until_s and not in_doubt,
         )
 
-    def _eye_gaze(self, axis: list[float], eye_mm: Vector, theta_deg: float, phi_deg: float) -> EyeGaze | None:
-        x_mm, y_mm, z_mm, _, _, pupil_mm, _, _ = axis
-        if math.isnan(x_mm):
-            return None
-        x_px, y_px = self._screen.to_px(*screen_point_mm(eye_mm, theta_deg, phi_deg))
-        return EyeGaze(x_px, y_px, (x_mm, y_mm, z_mm), pupil_mm if pupil_mm > 0 else None)
+    def _unlearnt_radius_deg(self, t_s: float, pair: EyePair, look: CyclopeanAxis, profile: Profile) -> float:
+        """The part of the radius that more evidence could remove."""
+        radius_deg = max(profile.kappa.belief.radius95_at_deg(look), profile.kappa.change_radius_deg)
+        if self._bystander or (self._maybe_a_stranger and t_s < self._verify_until_s):
+            radius_deg = max(radius_deg, STRANGER_RADIUS_DEG)
+        radius_deg = math.sqrt(
+            radius_deg**2 + RADIUS95_SD**2 * (pair.model_variance_deg2 + profile.audit.variance_deg2)
+        )
+        if self.rig_check.suspected:
+            radius_deg += math.degrees(self.rig_check.hypotheses.displacement_mm(look) / look.z_mm)
+        return radius_deg
+
+
+def _eye_gaze(axis: list[float], point_px: Point) -> EyeGaze | None:
+    x_mm, y_mm, z_mm, _, _, pupil_mm, _, _ = axis
+    return None if math.isnan(x_mm) else EyeGaze(*point_px, (x_mm, y_mm, z_mm), pupil_mm if pupil_mm > 0 else None)
 
 
 def _look(pair: EyePair, choice: Choice, profile: Profile) -> CyclopeanAxis:

@@ -32,6 +32,8 @@ MEMORY = (400, 4000, 20_000)  # observations
 SHARPNESS = {"saliency": 2.0}
 PUPIL_MEMORY = 200  # fixations
 KEPT_AFTER_A_CHANGE = 0.1
+# To save time: the seconds between routine refreshes, and the least change of the pupil whose drift is fitted.
+UNSETTLED, SETTLED, SETTLED_SLOPE_SD = (3.0, 0.04), (10.0, 0.15), 0.25
 TRUSTED_SD_DEG = 0.6  # the grid gives half weight to a look whose pupil-size artefact is this unsure
 
 _TURNS = np.array([term < terms.EYE_FIXED or term >= terms.COMMON for term in range(terms.COUNT)], float)
@@ -115,6 +117,7 @@ class PersonalModel:
         missed = drift.uncorrected_deg_s + design @ self.weights.ravel()
         expected = variance + self._slope_variance * rate_mm_s**2
         precision = 1.2 / (1 + missed @ missed / (10 * expected)) / variance  # Student's t, for pursuit's sake
+        self.urgent |= precision * rate_mm_s**2 * self._slope_variance > 0.2
         self._add(DRIFT, design, np.column_stack([design, -drift.uncorrected_deg_s, (0, 0)]), precision)
 
     def assume_shown(self, look: CyclopeanAxis, sd_deg: float) -> None:
@@ -157,6 +160,7 @@ class PersonalModel:
         self._own_variance_deg2 = split.own_variance_deg2
         self.usual_pupil_mm = float(self._pupil_mm[1])
         self._slope_variance = float(self.covariance[terms.PUPIL, terms.PUPIL])
+        self.refresh_s, self.telling_change_mm = SETTLED if self._slope_variance < SETTLED_SLOPE_SD**2 else UNSETTLED
         self.urgent = False  # something has been learnt that should not wait for the next routine refresh
 
     def snapshot(self) -> Snapshot:

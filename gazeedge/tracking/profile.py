@@ -26,7 +26,9 @@ from gazeedge.tracking.signature import FITTED_WINDOWS, WINDOW_S, Signature, Win
 DEVIATION_DEG = 1.8  # eyes that point further apart than this disagree
 DEVIATION_SD = 2.5  # or than this many SDs of their split and their noise
 SLIGHT_DEVIATION_DEG = 1.2  # from here on it is asked which eye looks
-STEADY_SD_DEG = 0.35  # of the split, from window to window
+STEADY_SD_DEG = 0.3  # of the split, from window to window
+STEADY_PUPIL_SD_MM = 0.1  # a pupil that varies less than this explains little of that
+WANDER_SD_DEG = 0.8  # a split that varies more than this about its fit is a squint's
 NEW_SPLIT_WINDOWS, NEW_SPLIT_DEG = 40, 3.5  # so small a deviation that stays steady for so long is a new split
 ODD_SPLIT_DEG = 4.0  # this far from the usual, the eyes' mean κ is as unsure as one eye's
 VERSION_1_SD_DEG = 0.4  # version 1 learnt κ for a spherical cornea, at a pupil size that it did not keep
@@ -42,7 +44,7 @@ class Profile:
         self.appearance = AppearanceGaze(rig, settings.appearance, part("appearance", snapshot))
         self.asphericity = np.array([settings.eye_dimensions.asphericity, ASPHERICITY_SD**2])  # mean and variance
         self.one_eyed = False  # κ is not that of the mean of two ordinary eyes
-        self._recent_residuals_deg: deque[np.ndarray] = deque(maxlen=FITTED_WINDOWS)
+        self._recent: deque[Window] = deque(maxlen=FITTED_WINDOWS)
         self._steady_windows = 0
         current = snapshot if snapshot is not None and "right_share" not in snapshot else None
         self.personal = PersonalModel(self._seat_mm, self.signature.fit, _required("personal", current))
@@ -78,14 +80,16 @@ class Profile:
     def see(self, window: Window, noise_deg: float) -> None:
         """Learn how the eyes sit, and whether they squint."""
         signature, dominance = self.signature, self.dominance
+        self._recent.append(window)
         residual_deg = window.geometry[:2] - signature.fit.weights @ window.values
-        fits = math.hypot(*residual_deg) < DEVIATION_DEG or self._explains(residual_deg, window.values, noise_deg / 2)
+        fits = math.hypot(*residual_deg) < DEVIATION_DEG or self._explains(residual_deg, window.values, 0.7 * noise_deg)
         was_squinting, steady = (
             dominance.squinting,
-            (dominance.squinting or not fits) and self._steady(window, noise_deg),
+            (dominance.squinting or not fits) and self._steady(noise_deg),
         )
         self._steady_windows = self._steady_windows + 1 if steady else 0
-        dominance.pass_time(WINDOW_S, not fits or (was_squinting and not signature.aligned_windows))
+        wandering = signature.fit.residual_variances_deg2.max() > WANDER_SD_DEG**2 + noise_deg**2 / 4
+        dominance.count(WINDOW_S, bool(not fits or wandering or (was_squinting and not signature.aligned_windows)))
         if not fits and self._steady_windows >= NEW_SPLIT_WINDOWS and math.hypot(*residual_deg) < NEW_SPLIT_DEG:
             signature.forget_split()
             self.dominance, fits = EyeDominance(), True
@@ -123,12 +127,14 @@ class Profile:
         variances_deg2 = self.signature.fit.variances_deg2(values) + noise_deg**2 / 2 + STEADY_SD_DEG**2
         return bool(np.sum(residual_deg**2 / variances_deg2) < DEVIATION_SD**2)
 
-    def _steady(self, window: Window, noise_deg: float) -> bool:
-        self._recent_residuals_deg.append(window.geometry[:2])
-        spread_deg = np.std(self._recent_residuals_deg, axis=0).max()
-        return len(self._recent_residuals_deg) == FITTED_WINDOWS and spread_deg < math.hypot(
-            STEADY_SD_DEG, noise_deg / 2
-        )
+    def _steady(self, noise_deg: float) -> bool:
+        """Whether the split has lately changed no more than the pupil explains."""
+        if len(self._recent) < FITTED_WINDOWS:
+            return False
+        rows = np.array([(window.values[terms.PUPIL], *window.geometry[:2]) for window in self._recent])
+        products = np.cov(rows.T)
+        left = products.diagonal()[1:] - products[0, 1:] ** 2 / (products[0, 0] + STEADY_PUPIL_SD_MM**2)
+        return bool(left.max() < STEADY_SD_DEG**2 + noise_deg**2 / 4)
 
     def _split_was_steady(self) -> bool:
         """Otherwise what was taken for the eyes' split was a squint's angle."""

@@ -62,7 +62,7 @@ class RigCheck:
 
     def check_geometry(self, features: Features, counts: np.ndarray, pair: EyePair | None) -> None:
         """Call when `due_s` has come, with the counts of `AxisSolver`."""
-        self.due_s = features.t_s + CHECK_S
+        self.due_s = features.t_s + (CHECK_S if self._sound_s < PROVEN_S or self.suspected or self.fault else PROVEN_S)
         counts = counts[[*_COUNTED, len(Rejection)]]
         new, self._counts = np.maximum(counts - self._counts, 0), counts
         if not new.any():

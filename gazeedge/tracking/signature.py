@@ -25,6 +25,7 @@ MIN_WINDOW_FRAMES, MAX_WINDOW_FRAMES = 6, 256
 WINDOW_SD_DEG = 0.35  # of one window's split, counting that neighbours share errors
 FITTED_WINDOWS = 8
 UNKNOWN_PUPIL_SD_DEG = 0.6  # of a split that was measured with no regard to the pupil's size
+MATURE_WINDOWS = 30  # from then on only every fourth window is followed by a new fit
 RECENT_WINDOWS = 120
 MEMORY_WINDOWS = 5000
 
@@ -95,7 +96,7 @@ class Signature:
     def mean(self) -> Window:
         products = self._products.sum(axis=0)
         values = products[0, :_TERMS] / products[0, 0] if products[0, 0] else np.eye(_TERMS)[0]
-        return Window(values, self._sums[:, 1].sum(axis=0) / self.windows - _USUAL)
+        return Window(values, self._sums[:, 1].sum(axis=0) / self._sums[:, 0, 0].sum() - _USUAL)
 
     def add(self, window: Window, aligned: bool) -> None:
         geometry = window.geometry + _USUAL
@@ -105,7 +106,8 @@ class Signature:
             self._products[1] += row[:, None] * row
         if self._sums[1, 0, 0] >= RECENT_WINDOWS:
             self.settle()
-        self._refit()
+        if self.aligned_windows < MATURE_WINDOWS or self._sums[1, 0, 0] % 4 == 0:
+            self._refit()
 
     def settle(self) -> None:
         for settled, recent in (self._sums, self._products):
@@ -121,7 +123,7 @@ class Signature:
         """Above one, these are other eyes. A squint has no steady split, so only its wide range is compared."""
         if not self.windows:
             return 0.0
-        _, values, squares = self._sums.sum(axis=0) / self.windows
+        _, values, squares = self._sums.sum(axis=0) / self._sums[:, 0, 0].sum()
         residual, variance = window.geometry + _USUAL - values, np.maximum(squares - values**2, 0)
         fitted_residual = window.geometry[:2] - self.fit.weights @ window.values
         if self.aligned_windows >= FITTED_WINDOWS and (not squinting or math.hypot(*fitted_residual) < TOLERANCE[0]):
