@@ -219,6 +219,6 @@ class Diagnostics(Struct, frozen=True):
     frozen: bool
     rejections: dict[str, int] = {}  # by `Rejection`, since the start or a reset; each eye in each frame counts once
     pupils_seen: int = 0  # the number that `rejections` is out of
-    rig_fault: str | None = None  # a sentence on the likely cause, while the rig cannot be right
+    rig_fault: str | None = None  # a sentence on the likely cause, while the rig cannot be right or is long in doubt
     faces: tuple[FaceBox, ...] = ()
     eye: Literal["both", "right", "left", "undecided"] = "both"  # which gaze follows; not both, in a squint

@@ -158,7 +158,7 @@ class Tracker:
             frozen=self.frozen,
             rejections=glints.solver.rejections() if glints else {},
             pupils_seen=glints.solver.pupils_seen if glints else 0,
-            rig_fault=glints.rig_check.fault if glints else None,
+            rig_fault=glints.rig_check.cause if glints else None,
             faces=self._faces,
             eye=glints.chooser.following if glints else "both",
         )

@@ -26,6 +26,7 @@ PUPIL_MAGNIFICATION = 1.13  # by the cornea of a schematic eye
 SKEW_SHARE, SKEW_PER_SENSITIVITY = 1 / 12, 0.6
 WIDE_SENSITIVITY = 0.08  # about 30° from the camera, where the outer glint may lie off the cornea
 # Guesses, for an eye with one glint.
+WIDE_S = 3.0  # glints that have not agreed for longer are no wide look
 EYE_OFFSET_SD_MM = 15.0  # between the eyes' distances, when nothing is known of it
 OFFSET_DRIFT_MM2_S = 4.0
 SPAN_RELATIVE_SD = 0.025  # turning the head foreshortens the span between the eyes
@@ -115,7 +116,7 @@ def _measure(
     if not distance_mm:
         return _REVERSED if -gap > skew else _SKEWED, -1
     if skew > gap * (SKEW_SHARE + SKEW_PER_SENSITIVITY * width) + depth.GATE_SD * eye.gap_noise_px / focal_px:
-        if width > WIDE_SENSITIVITY and math.isfinite(eye.variance_mm2):
+        if width > WIDE_SENSITIVITY and eye.t_s - eye.measured_s < WIDE_S:
             return _ACCEPTED, int(dot(pupil, glint0) > dot(pupil, glint1))
         return _SKEWED, -1
     if not DISTANCE_RANGE_MM[0] < distance_mm < DISTANCE_RANGE_MM[1]:

@@ -20,7 +20,8 @@ SURE = 0.96
 SQUINTING_SHARE = (0.08, 0.01)  # of the time: to count as squinting, and to go on counting
 SHARE_MEMORY_S = (20.0, 600.0)  # at first, and at most
 LEAST_WANDER_DEG_S = 0.8  # a slower change of the deviation may be noise
-MOST_FROM_DRIFT = 1.5  # the logarithm of the odds that one fixation can give
+PURSUIT_SD = 2.5  # eyes that move faster than wandering and this much noise explain are following something
+MOST_FROM_DRIFT = 1.0  # the logarithm of the odds that one fixation can give
 DRIFT_WEIGHT = 0.6  # drift goes on from one fixation to the next
 PICTURE_WEIGHT = 0.5  # so does a liking for one part of a picture
 BEYOND_SCREEN_DEG, BEYOND_SCREEN_ODDS = 5.0, 2.0
@@ -66,8 +67,9 @@ class EyeDominance:
     def observe_drift(self, drift: Drift) -> None:
         """The eye that looks holds still, while the other wanders."""
         wander_deg_s, squared = drift.deviation_deg_s, drift.deviation_deg_s @ drift.deviation_deg_s
-        if squared > LEAST_WANDER_DEG_S**2:
-            mean_deg_s = drift.gaze_deg_s - drift.look.side * drift.own_deviation_deg_s
+        mean_deg_s = drift.gaze_deg_s - drift.look.side * drift.own_deviation_deg_s
+        pursuing = math.hypot(*mean_deg_s) > math.sqrt(squared) / 2 + PURSUIT_SD * math.sqrt(drift.variance_deg2_s2)
+        if squared > LEAST_WANDER_DEG_S**2 and not pursuing:
             # The eyes' mean moves by half the deviation: with it if the left eye wanders, and against it if the right.
             log_odds = -(1 - LEAST_WANDER_DEG_S**2 / squared) * (mean_deg_s @ wander_deg_s) / drift.variance_deg2_s2
             self.observe(math.exp(min(max(DRIFT_WEIGHT * log_odds, -MOST_FROM_DRIFT), MOST_FROM_DRIFT)))

@@ -18,7 +18,7 @@ from gazeedge.records import Click, Estimate, EyeFeatures, EyeGaze, Features, Ta
 from gazeedge.rig import Point, Rig, Vector
 from gazeedge.tracking.eye_choice import Choice, EyeChooser
 from gazeedge.tracking.identity import ProfileSelector
-from gazeedge.tracking.profile import SLIGHT_DEVIATION_DEG, Profile
+from gazeedge.tracking.profile import LEARNT_RADIUS_DEG, SLIGHT_DEVIATION_DEG, Profile
 from gazeedge.tracking.rig_check import RigCheck
 from gazeedge.tracking.settings import TrackerSettings
 from gazeedge.tracking.signature import WindowMaker
@@ -29,7 +29,6 @@ VERIFY_S = 1.5  # how long to wait for both eyes after a break
 STRANGER_RADIUS_DEG = 5.0  # two people's κ differ by less, 95% of the time
 ONE_EYED_AFTER_S = 3.0
 OFF_SCREEN_DEG = 4.0  # beyond the radius
-LEARNT_RADIUS_DEG = 2.0
 
 
 class EstimatorOutput(NamedTuple):
@@ -108,7 +107,7 @@ class PccrEstimator:
         if features.other_person:
             return None if rig_check.fault else output
         if self._gaze.begins and look.trust and self._fixations.current:
-            rig_check.watch(self._fixations.current)
+            rig_check.watch(self._fixations.current, profile.kappa.belief.radius95_deg < LEARNT_RADIUS_DEG)
         if learn or profile.dominance.squinting or self.chooser.deviating:
             self._observe_drift(t_s, pair, look, profile)
         watching = learn or profiles.verifying or profiles.visiting or profile.dominance.squinting

@@ -29,8 +29,11 @@ SLIGHT_DEVIATION_DEG = 1.2  # from here on it is asked which eye looks
 STEADY_SD_DEG = 0.3  # of the split, from window to window
 STEADY_PUPIL_SD_MM = 0.1  # a pupil that varies less than this explains little of that
 WANDER_SD_DEG = 0.8  # a split that varies more than this about its fit is a squint's
-NEW_SPLIT_WINDOWS, NEW_SPLIT_DEG = 40, 3.5  # so small a deviation that stays steady for so long is a new split
+# A deviation that stays steady for so many windows, and is under so many degrees, is taken for the eyes' split: an
+# unusual one if none is known yet, and otherwise a changed one, as from spectacles.
+FIRST_SPLIT, NEW_SPLIT = (14, 12.0), (40, 3.5)
 ODD_SPLIT_DEG = 4.0  # this far from the usual, the eyes' mean κ is as unsure as one eye's
+LEARNT_RADIUS_DEG = 2.0
 VERSION_1_SD_DEG = 0.4  # version 1 learnt κ for a spherical cornea, at a pupil size that it did not keep
 
 
@@ -79,26 +82,27 @@ class Profile:
 
     def see(self, window: Window, noise_deg: float) -> None:
         """Learn how the eyes sit, and whether they squint."""
-        signature, dominance = self.signature, self.dominance
-        self._recent.append(window)
+        signature, dominance, was_squinting = self.signature, self.dominance, self.dominance.squinting
         residual_deg = window.geometry[:2] - signature.fit.weights @ window.values
-        fits = math.hypot(*residual_deg) < DEVIATION_DEG or self._explains(residual_deg, window.values, 0.7 * noise_deg)
-        was_squinting, steady = (
-            dominance.squinting,
-            (dominance.squinting or not fits) and self._steady(noise_deg),
-        )
+        apart_deg = math.hypot(*residual_deg)
+        fits = apart_deg < DEVIATION_DEG or self._explains(residual_deg, window.values, 0.7 * noise_deg)
+        self._recent.append(window)
+        steady = (was_squinting or not fits) and self._steady(noise_deg)
         self._steady_windows = self._steady_windows + 1 if steady else 0
         wandering = signature.fit.residual_variances_deg2.max() > WANDER_SD_DEG**2 + noise_deg**2 / 4
         dominance.count(WINDOW_S, bool(not fits or wandering or (was_squinting and not signature.aligned_windows)))
-        if not fits and self._steady_windows >= NEW_SPLIT_WINDOWS and math.hypot(*residual_deg) < NEW_SPLIT_DEG:
+
+        least_windows, most_deg = NEW_SPLIT if signature.aligned_windows else FIRST_SPLIT
+        if not fits and self._steady_windows >= least_windows and apart_deg < most_deg:
             signature.forget_split()
             self.dominance, fits = EyeDominance(), True
-        elif dominance.squinting and not was_squinting and not self._split_was_steady():
-            self._start_again_with_one_eye()
+        elif dominance.squinting and not was_squinting and signature.aligned_windows < FITTED_WINDOWS:
+            self._start_again_with_one_eye()  # what was taken for the split was a squint's angle
         signature.add(window, aligned=fits and (steady or not dominance.squinting))
-        if signature.aligned_windows <= FITTED_WINDOWS and math.hypot(*window.geometry[:2]) > ODD_SPLIT_DEG:
-            self.assume_one_eye()
-        self.personal.urgent |= signature.aligned_windows <= FITTED_WINDOWS
+        if signature.aligned_windows <= FITTED_WINDOWS:
+            self.personal.urgent |= signature.windows < 4 * FITTED_WINDOWS or bool(fits and steady)
+            if math.hypot(*window.geometry[:2]) > ODD_SPLIT_DEG:
+                self.assume_one_eye()
 
     def learn(self, lesson: Lesson, belief: PosteriorSummary) -> None:
         """Take a lesson that the grid has been given. `belief` is the grid's from before it."""
@@ -136,15 +140,10 @@ class Profile:
         left = products.diagonal()[1:] - products[0, 1:] ** 2 / (products[0, 0] + STEADY_PUPIL_SD_MM**2)
         return bool(left.max() < STEADY_SD_DEG**2 + noise_deg**2 / 4)
 
-    def _split_was_steady(self) -> bool:
-        """Otherwise what was taken for the eyes' split was a squint's angle."""
-        signature = self.signature
-        spread_deg = math.sqrt(signature.fit.residual_variances_deg2.max())
-        long_known = signature.windows > 20 * FITTED_WINDOWS
-        return long_known or (signature.aligned_windows >= FITTED_WINDOWS and spread_deg < STEADY_SD_DEG)
-
     def _start_again_with_one_eye(self) -> None:
         self.signature.forget_split()
+        if self.kappa.settled_belief.radius95_deg < LEARNT_RADIUS_DEG:  # from one eye alone, or by version 1
+            return
         self.kappa, self.one_eyed = KappaLearner(self._settings.kappa), False
         self.personal, self.audit = PersonalModel(self._seat_mm, self.signature.fit), RadiusAudit()
         self.assume_one_eye()

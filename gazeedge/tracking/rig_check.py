@@ -1,11 +1,13 @@
 """Recognising a rig that cannot be right, and naming the likely cause."""
 
 import math
+import statistics
 from collections import deque
 
 import numpy as np
 
 from gazeedge.eye.binocular import EyePair
+from gazeedge.eye.cyclopean import CyclopeanAxis
 from gazeedge.eye.fixations import MIN_FIXATION_S, Fixation
 from gazeedge.eye.timing import click_look_probability
 from gazeedge.kappa.stimulus_history import StimulusHistory
@@ -29,18 +31,26 @@ EYES_REVERSED = (
     "The right eye is on the wrong side of the left: the camera's picture is probably mirrored or upside down. "
     "Check its flip settings, and camera.roll_deg in rig.toml."
 )
+NEVER_ON_SCREEN = (
+    "Gaze is hardly ever on the screen. If the person is looking at it, check the signs of camera.position_mm and the "
+    "lights' position_mm in rig.toml, and that the camera's picture is not flipped."
+)
 
 # Guesses.
 CHECK_S = 0.5
 KEPT_PER_CHECK = 0.8
-LEAST_EYES, FAULTY_SHARE = 20, 0.75  # of the recent eyes that had both glints
+LEAST_EYES = 20
+FAULTY_SHARE = (0.75, 0.4)  # of the recent eyes that had both glints: to find a fault, and to keep it
 PROVEN_S = 10.0  # after the geometry has been sound for so long, rejections are the person's doing, such as spectacles
 INTEROCULAR_RANGE_MM = (35.0, 82.0)
-SUSPECTED, CERTAIN, CLEARED = 0.3, 0.98, 1e-6  # chances of a fault
+SUSPECTED, CERTAIN, CLEARED = 0.25, 0.98, 1e-6  # chances of a fault
+NAMED_AFTER_S = 10.0  # of suspicion
 SETTLED_FIXATIONS = 300  # pictures that have shown no fault by then are not asked again
+# Fixations off the screen count up, and those on it down by more. At either limit the question is answered.
+OFF_SCREEN_FIXATIONS, ON_SCREEN_WORTH, FAR_OFF_DEG = 40, 3, 6.0
 HISTORY = 64  # fixations
 
-_COUNTED = [list(Rejection).index(reason) for reason in CAUSES]
+_COUNTED = [*(list(Rejection).index(reason) for reason in CAUSES), len(Rejection)]  # and the accepted
 
 
 class RigCheck:
@@ -49,44 +59,56 @@ class RigCheck:
     def __init__(self, rig: Rig, stimuli: StimulusHistory) -> None:
         self.fault: str | None = None
         self.suspected = False
-        self.due_s = -math.inf
+        self.due_s = self._cleared_s = self._t_s = -math.inf
         self.hypotheses = RigHypotheses(rig)
         self._screen, self._camera, self._stimuli = rig.screen, rig.camera, stimuli
         self._rightwards = rig.camera.rotation()[0, :2].tolist()  # in the image
-        self._counts = self._recent = np.zeros(len(CAUSES) + 1)
+        self._counts = self._recent = np.zeros(len(_COUNTED))
         self._geometry_fault: str | None = None
-        self._sound_s, self._picture_fixations = 0.0, 0
-        self._eyes_reversed = False
+        self._sound_s, self._picture_fixations, self._off_screen = 0.0, 0, 0
+        self._eyes_reversed = self._wrong_size = self._certain = self._never_on_screen = False
         self._heads: deque[tuple[float, float]] = deque(maxlen=9)
         self._fixations: deque[Fixation] = deque(maxlen=HISTORY)
 
+    @property
+    def cause(self) -> str | None:
+        """The fault, or one that has long been suspected."""
+        lasting = self.suspected and self._t_s - self._cleared_s > NAMED_AFTER_S
+        return self.fault or (self.hypotheses.cause if lasting else None)
+
     def check_geometry(self, features: Features, counts: np.ndarray, pair: EyePair | None) -> None:
         """Call when `due_s` has come, with the counts of `AxisSolver`."""
-        self.due_s = features.t_s + (CHECK_S if self._sound_s < PROVEN_S or self.suspected or self.fault else PROVEN_S)
-        counts = counts[[*_COUNTED, len(Rejection)]]
+        watchful = self._sound_s < PROVEN_S or self.suspected or self.fault
+        self._t_s, self.due_s = features.t_s, features.t_s + (CHECK_S if watchful else PROVEN_S)
+        if not self.suspected:
+            self._cleared_s = features.t_s
+        counts = counts[_COUNTED]
         new, self._counts = np.maximum(counts - self._counts, 0), counts
-        if not new.any():
+        if not (watchful and new.any()):
             return
         self._recent = KEPT_PER_CHECK * self._recent + new
         if features.right.pupil_px and features.left.pupil_px:
             self._eyes_reversed = np.subtract(features.right.pupil_px, features.left.pupil_px) @ self._rightwards < 0
         rejected, total = self._recent[:-1], self._recent.sum()
-        self._geometry_fault = None
-        if rejected.sum() < FAULTY_SHARE * total:
+        if rejected.sum() < FAULTY_SHARE[bool(self._geometry_fault)] * total:
+            self._geometry_fault = None
             self._sound_s += CHECK_S * (new[-1] > new.sum() / 2)
         elif total >= LEAST_EYES and self._sound_s < PROVEN_S:
             self._geometry_fault = EYES_REVERSED if self._eyes_reversed else list(CAUSES.values())[rejected.argmax()]
-        if pair and pair.interocular_mm > 0 and (self._sound_s < PROVEN_S or self.fault or self.suspected):
+        if pair and pair.interocular_mm > 0:
             self._check_anatomy(pair)
         self._conclude()
 
-    def watch(self, fixation: Fixation) -> None:
-        """Take each fixation as it begins, while it is known which eye looks."""
+    def watch(self, fixation: Fixation, proven: bool) -> None:
+        """Take each fixation as it begins. The rig is `proven` if evidence has already pinned κ down on it."""
         last = self._fixations[-1] if self._fixations else None
         if last and last.number is None:
             self._fixations.pop()
-        elif last and last.end_s - last.start_s >= MIN_FIXATION_S and self._in_question:
-            prior = self._stimuli.evidence(last.start_s, last.end_s)
+        elif last and last.end_s - last.start_s >= MIN_FIXATION_S:
+            if self._off_screen > -OFF_SCREEN_FIXATIONS and (self._never_on_screen or not proven):
+                self._check_place(last.look)
+            in_question = self.hypotheses.fault_chance > CLEARED and self._picture_fixations < SETTLED_FIXATIONS
+            prior = self._stimuli.evidence(last.start_s, last.end_s) if in_question or self.suspected else None
             if prior and prior.channel == "saliency":
                 self._picture_fixations += 1
                 self.hypotheses.observe_fixation(last.look, prior.density)
@@ -104,23 +126,28 @@ class RigCheck:
             self.hypotheses.observe_point(self._screen.to_mm(label.x_px, label.y_px), looks)
             self._conclude()
 
-    @property
-    def _in_question(self) -> bool:
-        return self.suspected or (
-            self.hypotheses.fault_chance > CLEARED and self._picture_fixations < SETTLED_FIXATIONS
-        )
+    def _check_place(self, look: CyclopeanAxis) -> None:
+        outside_deg = math.degrees(self._screen.outside_mm(look.point_mm()) / look.z_mm)
+        self._off_screen += 1 if outside_deg > FAR_OFF_DEG else -ON_SCREEN_WORTH * (outside_deg < 0)
+        self._off_screen = min(self._off_screen, OFF_SCREEN_FIXATIONS)
+        self._never_on_screen = self._off_screen >= OFF_SCREEN_FIXATIONS * (0.7 if self._never_on_screen else 1)
+        self._conclude()
 
     def _check_anatomy(self, pair: EyePair) -> None:
         camera = self._camera
         distance_share = math.dist(pair[:3], camera.position_mm) / math.dist(camera.looks_at_mm, camera.position_mm)
         self._heads.append((pair.interocular_mm, distance_share))
-        interocular_mm, distance_share = (sorted(column)[len(column) // 2] for column in zip(*self._heads, strict=True))
-        self.hypotheses.observe_anatomy(interocular_mm, distance_share)
-        if len(self._heads) >= 3 and not INTEROCULAR_RANGE_MM[0] < interocular_mm < INTEROCULAR_RANGE_MM[1]:
-            self._geometry_fault = CAUSES[Rejection.EYE_SPACING]
+        if len(self._heads) >= 3:
+            interocular_mm, distance_share = map(statistics.median, zip(*self._heads, strict=True))
+            self.hypotheses.observe_anatomy(interocular_mm, distance_share)
+            self._wrong_size = not INTEROCULAR_RANGE_MM[0] < interocular_mm < INTEROCULAR_RANGE_MM[1]
 
     def _conclude(self) -> None:
         chance = self.hypotheses.fault_chance
-        certain = chance > (SUSPECTED if self.fault and self.fault == self.hypotheses.cause else CERTAIN)
-        self.fault = self._geometry_fault or (self.hypotheses.cause if certain else None)
-        self.suspected = chance > SUSPECTED
+        self._certain, self.suspected = chance > (SUSPECTED if self._certain else CERTAIN), chance > SUSPECTED
+        self.fault = (
+            self._geometry_fault
+            or (self._certain and self.hypotheses.cause)
+            or (self._wrong_size and CAUSES[Rejection.EYE_SPACING])
+            or (NEVER_ON_SCREEN if self._never_on_screen else None)
+        )

@@ -19,8 +19,12 @@ UPSIDE_DOWN = (
     "Check its flip settings, and camera.roll_deg in rig.toml."
 )
 WRONG_SCALE = (
-    "Gaze moves much {} than the person looks. Check camera.focal_px, the lights' position_mm and screen.size_mm in "
-    "rig.toml, and that they are in pixels and millimetres."
+    "Gaze moves much {} than the person looks. Check the lights' position_mm and screen.size_mm in rig.toml, and "
+    "that they are in millimetres."
+)
+WRONG_FOCAL_LENGTH = (
+    "The head seems too {} for a person at the rig's distance. Check camera.focal_px in rig.toml: it changes with the "
+    "camera's resolution and binning."
 )
 DISPLACED = (
     "Gaze is far to one side of where the person looks. Check the signs and units of camera.position_mm, "
@@ -32,11 +36,11 @@ KAPPA_SD_DEG = 3.0
 SCATTER_DEG = 2.0  # of a click about uncorrected gaze, once κ is allowed for
 UNWATCHED_SHARE = 0.35
 SAME_CLICK_DEG = 3.0
-PICTURE_BLUR_DEG, PICTURE_WEIGHT, UNEXPLAINED_SHARE = 1.3, 0.6, 0.2
+PICTURE_BLUR_DEG, PICTURE_WEIGHT, UNEXPLAINED_SHARE = 1.3, 0.8, 0.2
 FIXATIONS_PER_PICTURE = 8
 SPREAD_POWER = 0.5  # of the area's scale; one would hold if a map explained every fixation
 KEPT_BY_POINT, KEPT_BY_FIXATION = 0.98, 0.995
-MOST_FOR_SCALE = 20.0  # how widely people look over a picture varies, so pictures alone give no greater odds
+MOST_FOR_SCALE = 50.0  # how widely people look over a picture varies, so pictures alone give no greater odds
 INTEROCULAR_MM = np.array([(0.85, 0.15), (62.0, 50.0), (4.5, 6.0)])  # shares, means and SDs of adults and children
 SEAT_LOG_SD = 0.18  # of the distance at which people sit, about the rig's
 
@@ -46,25 +50,31 @@ class _Kind(NamedTuple):
     chance: float
     scales: Point
     about_camera: bool = False  # otherwise about mid-screen
+    head: Point = (1, 1)  # the scales of the head's size and of its distance
 
 
+def _too(scale: float) -> str:
+    return WRONG_SCALE.format("less" if scale > 1 else "further")
+
+
+_SCALES = ((0.38, 2e-4), (0.5, 3e-4), (0.68, 1e-3), (1.45, 1e-3), (2, 3e-4), (2.6, 2e-4))
 _KINDS = (
     _Kind(None, 0.8, (1, 1)),
     *(_Kind(None, 0.045, scales) for scales in ((0.84, 0.84), (1.17, 1.17), (1, 0.8), (1.05, 1.25))),
     _Kind(MIRRORED, 0.01, (-1, 1), about_camera=True),
     *(_Kind(UPSIDE_DOWN, 0.001, (x, -1)) for x in (1, -1)),
-    *(
-        _Kind(WRONG_SCALE.format("less" if scale > 1 else "further"), chance, (scale, scale), about_camera)
-        for scale, chance in ((0.5, 3e-4), (0.68, 1e-3), (1.45, 1e-3), (2, 3e-4))
-        for about_camera in (True, False)
-    ),
+    # The lights' spacing scales gaze about the camera, and the head too. The screen's size scales only gaze.
+    *(_Kind(_too(scale), chance, (scale, scale), True, (scale**0.5, scale**0.5)) for scale, chance in _SCALES),
+    *(_Kind(_too(scale), chance, (scale, scale)) for scale, chance in _SCALES),
+    # The focal length scales the eye's angles and its distance inversely, so gaze on the screen hardly changes.
+    _Kind(WRONG_FOCAL_LENGTH.format("small and far"), 0.01, (1, 1), head=(2**0.5, 2**-0.5)),
+    _Kind(WRONG_FOCAL_LENGTH.format("large and near"), 0.01, (1, 1), head=(2**-0.5, 2**0.5)),
     _Kind(DISPLACED, 0.002, (1, 1)),
 )
 _CHANCES = np.array([kind.chance for kind in _KINDS])
 _SOUND = np.array([kind.cause is None for kind in _KINDS])
 _MOST_FROM_PICTURES = np.array([np.inf if kind.cause in (MIRRORED, UPSIDE_DOWN) else MOST_FOR_SCALE for kind in _KINDS])
-# A wrong focal length or spacing of the lights scales gaze about the camera, and the head by the inverse.
-_HEAD_SCALES = np.array([abs(kind.scales[0]) if kind.about_camera else 1 for kind in _KINDS])
+_HEAD_SCALES, _DISTANCE_SCALES = np.array([kind.head for kind in _KINDS]).T
 
 
 class RigHypotheses:
@@ -132,8 +142,8 @@ class RigHypotheses:
         """The eyes' measured spacing, and their distance as a share of the rig's."""
         shares, means_mm, sds_mm = INTEROCULAR_MM
         size = np.exp(-0.5 * ((interocular_mm * _HEAD_SCALES[:, None] - means_mm) / sds_mm) ** 2) @ (shares / sds_mm)
-        seat = np.exp(-0.5 * ((math.log(distance_share) + np.outer(np.log(_HEAD_SCALES), (-1, 1))) / SEAT_LOG_SD) ** 2)
-        self._by_anatomy = (size * _HEAD_SCALES + 1e-7) * (seat.sum(axis=1) + 0.05)
+        seat = np.exp(-0.5 * (np.log(distance_share * _DISTANCE_SCALES) / SEAT_LOG_SD) ** 2)
+        self._by_anatomy = (size * _HEAD_SCALES + 1e-7) * (seat + 0.03)
         self._summarise()
 
     def displacement_mm(self, look: CyclopeanAxis) -> float:

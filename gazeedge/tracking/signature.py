@@ -23,6 +23,7 @@ SPREAD_SD = 3.5  # the tolerance widens with a person's own variation, and with 
 WINDOW_S = 0.7
 MIN_WINDOW_FRAMES, MAX_WINDOW_FRAMES = 6, 256
 WINDOW_SD_DEG = 0.35  # of one window's split, counting that neighbours share errors
+ALIKE_WINDOWS = 4  # what the fit leaves stays much the same for so long
 FITTED_WINDOWS = 8
 UNKNOWN_PUPIL_SD_DEG = 0.6  # of a split that was measured with no regard to the pupil's size
 MATURE_WINDOWS = 30  # from then on only every fourth window is followed by a new fit
@@ -158,10 +159,15 @@ class Signature:
         products = self._products[0] + self._products[1]
         self.windows, self.aligned_windows = float(self._sums[0, 0, 0] + self._sums[1, 0, 0]), float(products[0, 0])
         gram, targets = products[:_TERMS, :_TERMS], products[_TERMS:, :_TERMS]
-        covariances = np.linalg.inv(gram / WINDOW_SD_DEG**2 + _PRIOR_PRECISIONS)
-        weights = (covariances @ targets[..., None])[..., 0] / WINDOW_SD_DEG**2
-        squares = products.diagonal()[_TERMS:] + ((weights @ gram - 2 * targets) * weights).sum(axis=1)
-        squares = np.maximum(squares, 0)
+        variances = np.full(2, WINDOW_SD_DEG**2)
+        for _ in range(2):  # again if the split wanders, since each window then tells less
+            covariances = np.linalg.inv(gram / variances[:, None, None] + _PRIOR_PRECISIONS)
+            weights = (covariances @ targets[..., None])[..., 0] / variances[:, None]
+            squares = (products.diagonal()[_TERMS:] + ((weights @ gram - 2 * targets) * weights).sum(axis=1)).clip(0)
+            wander = ALIKE_WINDOWS * squares / max(self.aligned_windows, 1)
+            if wander.max() < 2 * WINDOW_SD_DEG**2:
+                break
+            variances = np.maximum(variances, wander)
         own_variance = (squares.sum() / 4 + OWN_SD_WINDOWS * OWN_SD_DEG**2) / (self.aligned_windows + OWN_SD_WINDOWS)
         self.fit = SplitFit(weights, covariances, squares / max(self.aligned_windows, 1), float(own_variance))
 
