@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from gazeedge.errors import UserError
@@ -44,6 +45,17 @@ def quoted(*texts: str) -> str:
 
 def number(value: float | None, decimals: int) -> str:
     return "" if value is None or value != value else f"{value:.{decimals}f}"
+
+
+def refuse_near_misses(path: Path, names: Sequence[str], optional: Sequence[str]) -> None:
+    """An optional column with a slightly wrong name would be taken for one of the user's own, and silently ignored."""
+    for column in (column for column in optional if column not in names):
+        near = re.compile(rf"{column.partition('_')[0]}(?:[ _(\[]*(?:time|s|ms|secs?|seconds|px)[)\]]?)*")
+        if found := next(filter(near.fullmatch, names), None):
+            unit = "seconds" if column.endswith("_s") else "pixels"
+            raise UserError(
+                f"{path}: if the column {found!r} is {column}, name it so and give {unit}; if not, rename it"
+            )
 
 
 def table_kind(path: Path) -> str | None:

@@ -1,6 +1,7 @@
 """What was shown when: trials from a recording's own table, from its markers, or from a table that the user typed."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -12,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gazeedge.analysis.batch.sources import Source
-from gazeedge.analysis.text import as_typed
+from gazeedge.analysis.text import as_typed, refuse_near_misses
 from gazeedge.captures.tables import Table
 from gazeedge.errors import UserError
 from gazeedge.host.recording import schema
@@ -100,8 +101,8 @@ def trial_indexes(trials: Sequence[Trial], t_s: np.ndarray) -> np.ndarray:
 
 
 def stimulus_key(stimulus: str) -> str:
-    """Stimuli match whatever their letter case or kind of slash."""
-    return stimulus.strip().replace("\\", "/").casefold()
+    """Stimuli match whatever their letter case, kind of slash, or way of storing accents."""
+    return unicodedata.normalize("NFKC", stimulus).strip().replace("\\", "/").casefold()
 
 
 def condition_names(trials: Iterable[Trial]) -> list[str]:
@@ -147,6 +148,8 @@ def _read_rows(path: Path, sources: Sequence[Source]) -> tuple[TrialRow, ...]:
     table = Table(path, ("start_s", "stimulus"), time=None, alternative=("t_s", "file"))
     groups: defaultdict[tuple[str, str], list[Trial]] = defaultdict(list)
     for count, _ in enumerate(table.rows()):
+        if not count:
+            refuse_near_misses(path, table.names, ("end_s", "duration_s"))
         if count == MAX_ROWS:
             raise table.error(f"more than {MAX_ROWS:,} trials")
         participant, recording = (

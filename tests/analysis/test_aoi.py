@@ -142,6 +142,7 @@ def test_a_bad_area_is_named_with_its_line(path, row, message):
         ("start_s,end_s,stimulus\n0,2,a\n1,3,b\n", "line 3: starts at 1 s, before"),
         ("start_s,end_s,stimulus\n2,1,a\n", "line 2: the trial ends"),
         ("participant,start_s,stimulus\nP9,0,a\n", "line 2: no row is for any"),
+        ("start_s,End (ms),stimulus\n0,900,a\n", "if the column 'end (ms)' is end_s"),
         ("onset,stimulus\n0,a\n", "lacks start_s"),
     ],
 )

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
-from gazeedge.analysis.text import as_text, as_typed
+from gazeedge.analysis.text import as_text, as_typed, refuse_near_misses
 from gazeedge.analysis.trials import stimulus_key
 from gazeedge.captures.tables import Table
 from gazeedge.errors import UserError
@@ -89,6 +89,8 @@ def inner_radius_px(corners_px: tuple[Point, ...]) -> float:
 def read_areas(path: Path) -> list[Area]:
     table, areas = Table(path, ("stimulus", "name"), time=None), []
     for count, _ in enumerate(table.rows()):
+        if not count:
+            refuse_near_misses(path, table.names, _OPTIONAL)
         if count == MAX_AREAS:
             raise table.error(f"more than {MAX_AREAS:,} areas")
         if (missing := [name for name in _BOX if name not in table.names]) and "points_px" not in table.names:

@@ -87,7 +87,7 @@ class OutputFolder:
     ) -> None:
         """`finish` gets the recordings that it then holds. Until that returns, `_unfinished…` is in the folder."""
         selection, sources = self._selection, self._selection.sources
-        share = "" if len(sources) == len(selection.everyone) else f"-{_digest([one.participant for one in sources])}"
+        share = f"-{_digest(selection.chosen)}" if selection.chosen else ""
         for name in sorted(self.held().keys() - {source.name for source in selection.everyone}):
             selection.say(f"{self.path} still holds what an earlier run made from {name}")
         with _work_folder(self.path, f"work{share}") as folder:

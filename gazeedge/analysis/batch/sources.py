@@ -40,6 +40,7 @@ class Source(Struct, frozen=True):
 class Selection:
     single: bool  # one file was named, so its failure is the command's
     say: Callable[[str], None]  # tells the user at once
+    chosen: tuple[str, ...] = ()  # the participants that were asked for, in lower case; none means all
     sources: list[Source] = field(default_factory=list)  # those to work on
     everyone: list[Source] = field(default_factory=list)  # also those of participants who were not chosen
     withheld: list[UserError] = field(default_factory=list)
@@ -63,11 +64,11 @@ def select(
     paths: Sequence[Path], participants: Collection[str], say: Callable[[str], None], required: bool = True
 ) -> Selection:
     """The usable recordings among files and folders: of the named participants or, if none is named, of all."""
-    selection = Selection(len(paths) == 1 and not paths[0].is_dir(), say)
+    wanted = tuple(sorted({code.casefold() for code in participants}))
+    selection = Selection(len(paths) == 1 and not paths[0].is_dir(), say, wanted)
     if missing := [path for path in paths if not path.exists()]:
         raise UserError(f"{missing[0]}: no such recording or folder")
     root = os.path.commonpath([os.path.abspath(path if path.is_dir() else path.parent) for path in paths])  # noqa: PTH100
-    wanted = {code.casefold() for code in participants}
     files = (file for path in paths if required or any(path.rglob(f"*{SUFFIX}")) for file in find_recordings(path))
     for path in {file.resolve(): file for file in files}.values():
         try:

@@ -10,7 +10,7 @@ import numpy as np
 # All are fitted to the coder's labels in Andersson et al. 2017, at 60 and 30 Hz.
 DRIFT_DEG = 0.15  # the SD, along one axis, of how far a fixation wanders from start to end
 NOISE_INFLATION = 1.2  # of a slope's standard error, because noise is partly correlated
-CONTEXT_S = 4.0  # a neighbour's weight falls by a factor of e in this time
+CONTEXT_S = 6.0  # a neighbour's weight falls by a factor of e in this time
 CLEAR_SD, LEVEL_SD = 8.0, 0.8  # the slope that pursuit needs among still neighbours, and among moving ones
 STILL_CONTEXT, MOVING_CONTEXT = 1.8, 2.1  # the neighbours' mean of log(1 + (slope in SDs)²); pure noise gives 0.9
 
@@ -20,7 +20,7 @@ def is_pursuit(
 ) -> np.ndarray:
     """Takes each interval's fitted speed, and the standard error of its slope along one axis.
 
-    The intervals may span up to 40 minutes, beyond which the weights overflow.
+    The intervals may span up to an hour, beyond which the weights overflow.
     """
     slope_sd = speed_deg_s / np.hypot(NOISE_INFLATION * error_deg_s, DRIFT_DEG / duration_s)
     terms = np.array([np.log1p(np.minimum(slope_sd, CLEAR_SD) ** 2), np.ones(len(start_s))]) * duration_s

@@ -15,13 +15,13 @@ MIN_NOISE_DEG = 0.03  # a guess, below any remote tracker's
 SPIKE_SD = 5.0  # a guess
 # The rest are fitted to the coder's labels in Andersson et al. 2017, at 60 Hz.
 FAST_SD, FAST_DEG_S = 4.2, 45.0  # a step that is above both belongs to a saccade
-SHIFT_SD, SLOPED_SHIFT_SD = 3.8, 3.2  # a shift must be above the first as it is, and the second with the slope removed
+SHIFT_SD, SLOPED_SHIFT_SD = 3.6, 3.4  # a shift must be above the first as it is, and the second with the slope removed
 WANDER_DEG = 0.1  # the SD of a shift that drift and correlated noise make, however many samples are averaged
 MEAN_S, SLOPE_S = 0.135, 0.3  # how far to each side the means and the slope reach
 SHIFT_PASSES = 2
 # A saccade reaches this far to each side of its middle; the slope is half of Carpenter's (1988) 2.2 ms a degree.
 HALF_S, HALF_S_PER_DEG = 0.006, 0.0011
-WOBBLE_DEG, WOBBLE_S = (0.0, 10.0), (0.018, 0.032)  # by amplitude, the oscillation after it, which counts as part of it
+WOBBLE_DEG, WOBBLE_S = (0.0, 10.0), (0.02, 0.034)  # by amplitude, the oscillation after it, which counts as part of it
 
 
 def noise_deg(xy_deg: np.ndarray) -> np.ndarray:

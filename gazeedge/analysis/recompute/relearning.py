@@ -17,6 +17,8 @@ from gazeedge.tracker import Tracker
 ABSENCE_S = 2.0  # after this long unseen, the eyes may be someone else's
 NEW_SITTING_S = 300.0  # after this long, even the same eyes begin a new sitting
 CHECK_EVERY_S = 5.0
+STALE_SHARE = 0.5  # a snapshot is slow to take, so one serves until this share of the sitting has come after it
+MAX_STALE_S = 120.0
 NOTICE_S = 45.0  # new eyes, or a moved camera, noticed this soon after an absence date from that absence
 
 # During these the screen may have changed with no map kept.
@@ -86,6 +88,7 @@ def sittings(relearner: Relearner, frames: Iterable[Frame], rejudge: bool = Fals
     person = _person(relearner)
     checked = Sitting(-math.inf, relearner.tracker.snapshot(current=True), visitor)
     at_return = None
+    began_s = taken_s = math.nan  # of the sitting, and of its snapshot
     for frame in chain(frames, [None]):
         t_s, away_s = math.inf, 0.0
         if frame is not None:
@@ -94,7 +97,7 @@ def sittings(relearner: Relearner, frames: Iterable[Frame], rejudge: bool = Fals
             visitor = visitor if features.other_person else sample.visitor and (rejudge or bool(frame.visitor))
             if relearner.before_reset:
                 checked = Sitting(t_s, relearner.before_reset, was_visitor)
-                person, at_return = _person(relearner), None
+                person, at_return, began_s = _person(relearner), None, math.nan
                 yield checked
             if features.other_person:  # beside the seat, so no sitting of their own
                 continue
@@ -104,8 +107,12 @@ def sittings(relearner: Relearner, frames: Iterable[Frame], rejudge: bool = Fals
             continue
         if (now := _person(relearner)) != person:
             yield at_return if at_return and checked.end_s - at_return.end_s < NOTICE_S else checked
-            person, at_return = now, None
-        checked = Sitting(t_s, relearner.tracker.snapshot(current=True), visitor)
+            person, at_return, began_s = now, None, math.nan
+        began_s = t_s if math.isnan(began_s) else began_s
+        if away_s <= ABSENCE_S and t_s - taken_s < min(STALE_SHARE * (t_s - began_s), MAX_STALE_S):
+            checked = Sitting(t_s, checked.learnt, visitor)
+        else:
+            checked, taken_s = Sitting(t_s, relearner.tracker.snapshot(current=True), visitor), t_s
         if away_s > ABSENCE_S:
             at_return = checked
             if away_s > NEW_SITTING_S or visitor:  # one visitor cannot be told from the next

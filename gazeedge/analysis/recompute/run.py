@@ -28,7 +28,7 @@ from gazeedge.snapshots import decode_snapshot
 from gazeedge.tracker import Tracker
 from gazeedge.tracking.settings import TrackerSettings
 
-LEARNING_RATE_HZ = 19.5  # the least that the batch learner is given: it learns once a fixation, whatever the rate
+LEARNING_RATE_HZ = 14.5  # the least that the batch learner is given: it learns once a fixation, whatever the rate
 LEARNING_SHARE = 0.5  # of the progress bar
 
 # These are of the original's gaze, or are written anew.

@@ -23,7 +23,7 @@ let shown = { trials: [], is_film: false };
 
 const ask = async (name, body) => (await call(name, body)).json();
 const picked = (name) => document.querySelector(`[name=${name}]:checked`).value;
-const key = (stimulus) => stimulus.trim().replaceAll("\\", "/").toLowerCase();
+const key = (stimulus) => stimulus.normalize("NFKC").trim().replaceAll("\\", "/").toLowerCase();
 const boxes = () => [...$("participants").querySelectorAll("input")];
 const choice = () => ({ stimulus: $("stimulus").value, participants: boxes().filter((box) => box.checked).map((box) => box.value) });
 const unsaved = () => JSON.stringify(areas) !== saved.areas;
