@@ -37,7 +37,7 @@ def test_the_worked_example_gives_a_table_and_a_figure(tmp_path):
         (str(trial), side, area) for trial, side in enumerate(sides, 1) for area in ("disc", "blank")
     ]
     assert sum(float(row["dwell_s"]) for row in rows) > 1
-    assert cv2.imread(str(tmp_path / "left-heat.png")).shape == (1050, 1680, 3)
+    assert cv2.imread(str(tmp_path / "left-heat.png")).shape == (960, 1280, 3)
 
 
 def test_the_manuals_cluster_script_runs_for_two_participants_at_once(tmp_path):

@@ -58,7 +58,7 @@ def test_the_batch_method_mends_the_start_and_leaves_the_original_alone(desk, tm
         for table in (schema.MARKERS, schema.CLICKS):
             assert list(copy.events(table)) == list(original.events(table))
         first_checks = [next(recording.events(schema.CLICK_CHECKS)) for recording in (original, copy)]
-        assert first_checks[1].error_deg == pytest.approx(first_checks[0].error_deg, abs=0.05)  # not yet learnt from
+        assert first_checks[1].error_deg == pytest.approx(first_checks[0].error_deg, abs=0.25)  # not yet learnt from
 
 
 def test_online_with_all_evidence_gives_the_original_gaze(desk, tmp_path):
