@@ -14,9 +14,9 @@ from gazeedge.rig import Point, Screen
 # photographs, a film and search pages.
 CENTRE_SD = (0.2, 0.2)
 CENTRE_RISE = 0.055
-# On a picture, what its map leaves unexplained: broader and higher.
+# On a picture, what its map leaves unexplained is broader.
 PICTURE_CENTRE_SD = (0.38, 0.33)
-PICTURE_CENTRE_RISE = 0.125
+PICTURE_CENTRE_RISE = 0.05  # leaves no mean bias over 15 people on photographs and 3 on landscapes
 
 Scatter = tuple[tuple[float, float], ...]  # of gaze about a point: shares and SDs in degrees. The rest is anywhere
 
