@@ -48,10 +48,10 @@ def command(
         ):
             with opening_from_command(address.url(), not no_browser), stopping_on_signals(guide.finished.set):
                 click.echo(f"Set-up page: {address.url()}\nCtrl-C stops, and keeps what you have entered.")
-                if guide.draft_note:
-                    click.echo(guide.draft_note)
+                if guide.editor.note:
+                    click.echo(guide.editor.note)
                 await guide.finished.wait()
-            if guide.drafted:
+            if guide.editor.draft.has_changes:
                 click.echo("Your changes have not been sent to the device. Run `gazeedge setup` to go on.")
 
     with ExitStack() as stack, suppress(KeyboardInterrupt):

@@ -127,6 +127,17 @@ def test_a_freeze_is_taken_up_again_by_a_restarted_companion():
         assert client.state().freeze_leases == 0
 
 
+def test_a_freeze_is_taken_up_again_for_the_next_participant(bench):
+    async def switch(code):
+        bench.companion._start_afresh(code)
+
+    bench.companion.switch_participant = switch
+    with Client(bench.address) as client, client.frozen():
+        client.switch_participant("P02")
+        wait_for(lambda: client.state().freeze_leases == 1)
+        assert client.state().participant == "P02"
+
+
 def test_trials_are_stored_with_their_conditions_even_after_an_error(tmp_path):
     with served(Bench(tmp_path / "p.sqlite")) as bench, Client(bench.address) as client:
         with client.trial(stimulus=Path("face.png"), side="left", block=np.int64(2)) as first:

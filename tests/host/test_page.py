@@ -186,6 +186,20 @@ def test_the_camera_is_described_and_a_face_can_be_chosen(page, bench):
     assert wait_for(lambda: bench.link.of(commands.FollowFace)) == [commands.FollowFace(950, 650)]
 
 
+def test_the_participant_is_switched_from_the_page(page, bench):
+    async def switch(code):
+        bench.companion.participant = commands.check_participant_code(code)
+
+    bench.companion.switch_participant, bench.companion.switch_needs = switch, "code"
+    page.click("#switch")
+    page.locator("#next-participant").press_sequentially("a/b\n")
+    expect(page.locator("#switch-outcome")).to_contain_text("cannot be a participant code")
+    page.fill("#next-participant", " P02 ")
+    page.click("#switch-now")
+    expect(page.locator("#participant")).to_have_text("P02")
+    expect(page.locator("#switch-dialog")).to_be_hidden()
+
+
 def test_the_eye_view_streams_only_while_open(page, bench):
     bench.link.payloads[commands.TakeEyeView] = cv2.imencode(".jpg", np.full((120, 200), 200, np.uint8))[1].tobytes()
     assert not bench.link.of(commands.TakeEyeView)

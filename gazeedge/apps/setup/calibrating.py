@@ -12,8 +12,8 @@ from gazeedge.rig import Point
 PREVIEW_WIDTH_PX = 640
 
 
-class Glance(Struct):
-    """What one picture came to."""
+class BoardSearch(Struct):
+    """The outcome of looking for the board in one picture."""
 
     advice: str
     views: list[View]  # all that are kept, with this one if it was good
@@ -23,33 +23,33 @@ class Glance(Struct):
     setback: str = ""  # why views were dropped
 
 
-def examine(grey: np.ndarray, before: Glance | None, views: list[View]) -> Glance:
+def examine(grey: np.ndarray, before: BoardSearch | None, views: list[View]) -> BoardSearch:
     scale = PREVIEW_WIDTH_PX / grey.shape[1]
     preview = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    glance = Glance("Show the whole board to the camera.", views, jpeg=cv2.imencode(".jpg", preview)[1].tobytes())
+    search = BoardSearch("Show the whole board to the camera.", views, jpeg=cv2.imencode(".jpg", preview)[1].tobytes())
     if (corners_px := board.find_corners_px(grey)) is None:
-        return glance
-    glance.corners_px = corners_px.tolist()
+        return search
+    search.corners_px = corners_px.tolist()
     before_px = np.array(before.corners_px) if before and before.corners_px else None
     try:
-        glance.views = [*views, lens.judge_view(grey, corners_px, before_px, views)]
+        search.views = [*views, lens.judge_view(grey, corners_px, before_px, views)]
     except UserError as error:
-        glance.advice = str(error)
-        return glance
-    glance.advice = "Taken. Move the board to another part of the picture."
-    if not any(lens.wanted(glance.views).values()):
-        _finish(glance, (grey.shape[1], grey.shape[0]))
-    return glance
+        search.advice = str(error)
+        return search
+    search.advice = "Taken. Move the board to another part of the picture."
+    if not any(lens.wanted(search.views).values()):
+        _finish(search, (grey.shape[1], grey.shape[0]))
+    return search
 
 
-def _finish(glance: Glance, size_px: tuple[int, int]) -> None:
-    views = glance.views
+def _finish(search: BoardSearch, size_px: tuple[int, int]) -> None:
+    views = search.views
     if misfits := lens.misfits(views, size_px):
-        glance.views = [view for view in views if view not in misfits]
-        glance.setback = f"Dropped {len(misfits)} of the views, which did not fit. Keep the board flat, and go on."
+        search.views = [view for view in views if view not in misfits]
+        search.setback = f"Dropped {len(misfits)} of the views, which did not fit. Keep the board flat, and go on."
         return
-    glance.views = []
+    search.views = []
     try:
-        glance.lens = lens.calibrate(views, size_px)
+        search.lens = lens.calibrate(views, size_px)
     except UserError as error:
-        glance.setback = f"{error} Take them again."
+        search.setback = f"{error} Take them again."

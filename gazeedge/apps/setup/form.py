@@ -15,6 +15,8 @@ Entries = Mapping[str, str]
 
 CHOICES = {"mount": ("below", "above"), "leds": ("two", "none"), "first_led": ("left", "right")}
 BLANK = dict.fromkeys(MEASURES, "") | {"roll": "0"} | {name: options[0] for name, options in CHOICES.items()}
+
+# Guesses at what no working rig exceeds.
 FIELD_OF_VIEW_DEG = (5, 120)
 MAX_AIM_DEG = 55
 MIN_LED_GAP_MM = 80

@@ -9,12 +9,11 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from gazeedge.apps.setup import board
-from gazeedge.apps.setup.calibrating import Glance, examine
+from gazeedge.apps.setup.calibrating import BoardSearch, examine
 from gazeedge.apps.setup.device import Device, check_pairing
-from gazeedge.apps.setup.draft import VERSION, Draft, load_draft, store_draft
-from gazeedge.apps.setup.form import BLANK, CHOICES, FormResult, entries_of, read_form
+from gazeedge.apps.setup.editor import Edited, RigEditor
+from gazeedge.apps.setup.form import FormResult
 from gazeedge.apps.setup.lens import Lens, wanted
-from gazeedge.apps.setup.measures import MEASURES
 from gazeedge.apps.setup.rig_file import keep_replaced, stored_rig, write_rig
 from gazeedge.apps.setup.screens import ReportedScreen, track_screen
 from gazeedge.errors import UserError
@@ -66,7 +65,7 @@ class Progress(Struct):
 
 
 class Guide:
-    """Entries start from the `start` rig, or else the device's, or else the file's, or else the primary monitor."""
+    """Answers the page's `calls`. The present rig is the device's, or else the file's."""
 
     def __init__(
         self,
@@ -79,19 +78,16 @@ class Guide:
         self._pairing_path, self._rig_path, self._screens = pairing_path, rig_path, screens
         self._say = say
         self._in_file = stored_rig(rig_path)
-        self._draft_path = rig_path.with_name(f"{rig_path.stem}-draft.toml")
-        self.draft_note: str | None = None  # what became of an earlier run's draft
-        self._draft = self._open_draft(start)
-        self._start = start  # what Discard goes back to
+        self.editor = RigEditor(rig_path, start, screens[0].entries if screens else {})
         self._saving: asyncio.Task[None] | None = None
         self._probing: asyncio.Task[None] | None = None
-        self._glance: Glance | None = None
+        self._search: BoardSearch | None = None
         self._device = Device(load_pairing(pairing_path)) if pairing_path.exists() else None
         self.finished = asyncio.Event()
         self.calls = CallTable()
         self.calls.add("pair", Code, self._pair)
         self.calls.add("track-screen", Place, lambda place: track_screen(pairing_path, place.origin))
-        self.calls.add("enter", Changes, self._enter)
+        self.calls.add("enter", Changes, lambda changes: self.editor.enter(changes, self._read().unchanged))
         for name, handler in {
             "progress": self._progress,
             "discard": self._discard,
@@ -106,10 +102,6 @@ class Guide:
         }.items():
             self.calls.add(name, dict, handler)
 
-    @property
-    def drafted(self) -> bool:
-        return self._draft.has_changes
-
     async def aclose(self) -> None:
         await _cancel(self._probing)
         await _cancel(self._saving)
@@ -119,50 +111,24 @@ class Guide:
                 self._say("The device has not confirmed that the cancelled save left its rig as it was.")
                 self._say("Run `gazeedge setup` again once it can be reached, and check the measurements.")
 
-    def _open_draft(self, start: Rig | None) -> Draft:
-        """Changes to another rig are not laid over the one that `--from` names."""
-        draft = load_draft(self._draft_path)
-        if start is None or start == draft.start:
-            if draft.has_changes:
-                self.draft_note = "Going on with the unsaved changes of an earlier run."
-            return draft
-        if draft.has_changes:
-            aside = self._draft_path.replace(self._draft_path.with_stem(f"{self._draft_path.stem}-old"))
-            self.draft_note = f"The unsaved changes of an earlier run do not apply to --from. They are kept as {aside}."
-        return Draft(VERSION, start=start)
-
     @property
     def _paired(self) -> Device:
         if self._device is None:
             raise UserError("Pair with the device first.")
         return self._device
 
-    def _base(self) -> tuple[Rig | None, dict[str, str]]:
-        """The rig that the draft changes, and the entries before those changes."""
-        base = self._draft.start or (self._device.rig if self._device else None) or self._in_file
-        return base, entries_of(base) if base else BLANK | (self._screens[0].entries if self._screens else {})
-
-    def _read(self) -> tuple[dict[str, str], Lens | None, FormResult]:
-        (base, defaults), camera_px = self._base(), self._device.camera_px if self._device else None
-        old = base and base.camera
-        old_lens = Lens(old.size_px, old.focal_px, old.principal_point_px, old.distortion) if old else None
-        lens = next((each for each in (self._draft.lens, old_lens) if each and camera_px in (None, each.size_px)), None)
-        entries = defaults | {"focal": f"{round(lens.focal_px, 1):g}" if lens else ""} | self._draft.entries
-        form = read_form(entries, camera_px, lens)
-        # Unchanged entries must give the very same rig, unrounded, or every participant's learning would be set aside.
-        if base and base.camera.size_px == camera_px and lens == old_lens:
-            untouched = read_form(defaults, camera_px, lens)
-            if entries == defaults or (form.rig and form.rig == untouched.rig):
-                form = FormResult({}, form.notes, base)
-        return entries, lens, form
+    def _read(self) -> Edited:
+        rig, camera_px = (self._device.rig, self._device.camera_px) if self._device else (None, None)
+        return self.editor.read(rig or self._in_file, camera_px)
 
     def _progress(self, _: Any) -> Progress:
         """It never waits for the device, so the page can tell a silent device from a stopped set-up."""
-        device, (base, defaults) = self._device, self._base()
+        device, draft = self._device, self.editor.draft
         if device and device.connected and not (device.paused or device.camera_px or _running(self._probing)):
             self._probing = asyncio.create_task(_find_camera_size(device))
-        entries, lens, form = self._read()
+        entries, unchanged, lens, form = self._read()
         on_device = device.rig if device else None
+        has_rig = draft.start or on_device or self._in_file
         return Progress(
             address=device.address if device else None,
             trouble=device.trouble if device and not device.connected else None,
@@ -171,10 +137,10 @@ class Guide:
             screens=self._screens,
             entries=entries,
             form=form,
-            changed_from={name: defaults[name] for name in self._draft.entries if base and name in defaults},
+            changed_from={name: unchanged[name] for name in draft.entries if unchanged.get(name) and has_rig},
             lens=lens,
-            views_wanted=wanted(self._draft.views),
-            drafted=self.drafted,
+            views_wanted=wanted(draft.views),
+            drafted=draft.has_changes,
             replaces=on_device is not None and form.rig != on_device,
             saving=_running(self._saving),
             undoing=bool(device and device.rig_in_doubt) and not _running(self._saving),
@@ -196,46 +162,30 @@ class Guide:
             await old.close()
         self._say(f"Paired with {pairing.address}.")
 
-    def _enter(self, changes: Changes) -> None:
-        for name, text in changes.items():
-            if name not in BLANK or text not in CHOICES.get(name, (text,)):
-                raise UserError(f"The form cannot take {text!r} as {name[:MAX_ENTRY_CHARACTERS]!r}.")
-        before = self._base()[1]
-        if self._draft.lens:  # typing the rig's own focal length then overrules the board's, and so is a change
-            del before["focal"]
-        for name, text in changes.items():
-            self._draft.entries[name] = text
-            if name in before and (
-                MEASURES[name].same(text, before[name]) if name in MEASURES else text == before[name]
-            ):
-                del self._draft.entries[name]
-        store_draft(self._draft_path, self._draft)
-
     async def _discard(self, _: Any) -> None:
         """A save that is under way is cancelled, and the device keeps its old rig."""
         await _cancel(self._saving)
-        self._draft = Draft(VERSION, start=self._start)
-        store_draft(self._draft_path, self._draft)
+        self.editor.discard()
 
     async def _eye_view(self, _: Any) -> bytes:
         return (await self._paired.ask(TakeEyeView())).payload
 
-    async def _look_for_board(self, _: Any) -> Glance:
-        grey, draft = await self._paired.whole_picture(), self._draft
+    async def _look_for_board(self, _: Any) -> BoardSearch:
+        grey, draft = await self._paired.whole_picture(), self.editor.draft
         size_px = grey.shape[1], grey.shape[0]
         views = draft.views if draft.views_px == size_px else []
-        glance = self._glance = await asyncio.to_thread(examine, grey, self._glance, views)
-        if glance.lens:
-            draft.lens = glance.lens
+        search = self._search = await asyncio.to_thread(examine, grey, self._search, views)
+        if search.lens:
+            draft.lens = search.lens
             draft.entries.pop("focal", None)
-        if glance.lens or glance.views != draft.views:
-            draft.views, draft.views_px = glance.views, size_px
-            store_draft(self._draft_path, self._draft)
-        return glance
+        if search.lens or search.views != draft.views:
+            draft.views, draft.views_px = search.views, size_px
+            self.editor.store()
+        return search
 
     def _forget_views(self, _: Any) -> None:
-        self._draft.views, self._draft.views_px = [], (0, 0)
-        store_draft(self._draft_path, self._draft)
+        self.editor.draft.views, self.editor.draft.views_px = [], (0, 0)
+        self.editor.store()
 
     async def _save(self, _: Any) -> None:
         """It goes on if the page is reloaded. Only Discard, or the end of set-up, cancels it."""
@@ -250,16 +200,14 @@ class Guide:
     async def _send_rig(self, device: Device) -> None:
         if not device.camera_px:
             await device.whole_picture()
-        if (rig := self._read()[2].rig) is None:
+        edited = self._read()
+        if (rig := edited.form.rig) is None:
             raise UserError("Some measurements are missing or wrong. Nothing was saved.")
-        sent = dict(self._draft.entries)
         replaced = keep_replaced(self._rig_path, device.rig, rig)
         await device.set_rig(rig)
         write_rig(self._rig_path, rig)
         self._in_file = device.rig = rig
-        typed_since = {name: text for name, text in self._draft.entries.items() if sent.get(name) != text}
-        self._start, self._draft = None, Draft(VERSION, typed_since)
-        store_draft(self._draft_path, self._draft)
+        self.editor.note_saved(edited.entries)
         self._say(f"The device has the rig, and so has {self._rig_path}.")
         for path in replaced:
             self._say(f"The rig that it replaces is kept as {path}.")

@@ -15,6 +15,8 @@ from gazeedge.errors import UserError
 from gazeedge.rig import Point
 
 EDGES = ("left", "right", "top", "bottom")  # of the board, as its holder sees it while facing the camera
+
+# These limits are guesses, which the tests check on rendered boards.
 VIEWS_PER_EDGE = 3
 MIN_TILT_DEG = 18.0  # a board that faces the camera says nothing of the focal length
 MIN_SQUARE_PX = 12.0

@@ -58,9 +58,9 @@ class Calls(CallTable):
         self.add("eye-view", Nothing, self._eye_view)
         self.add("follow-face", Face, lambda face: companion.follow_face(face.x_px, face.y_px))
         self.add("switch-participant", Switch, self._switch)
-        leases = Leases(self)
-        leases.add("frozen", Nothing, self._frozen)
-        ExperimentCalls(companion, self, leases)
+        self._leases = Leases(self)
+        self._leases.add("frozen", Nothing, self._frozen)
+        ExperimentCalls(companion, self, self._leases)
 
     async def _outcome(self, given: OrderReport) -> OrderReport:
         """Confirmed, or still pending after a short wait. An order that is cancelled is a refusal."""
@@ -91,8 +91,15 @@ class Calls(CallTable):
         return holds(self._companion.state())
 
     async def _switch(self, request: Switch) -> None:
-        """A caller that goes away must not leave the switch half done."""
-        await asyncio.shield(self._companion.switch_participant(request.participant))
+        """The companion drops its leases with the participant. Ending their replies has live scripts ask again."""
+
+        async def switch() -> None:
+            before = self._companion.participant
+            await self._companion.switch_participant(request.participant)
+            if self._companion.participant != before:
+                await self._leases.end_all()
+
+        await asyncio.shield(switch())  # a caller that goes away must not leave it half done
 
     def _latest(self, _: Nothing) -> Gaze | None:
         live = self._companion.samples.latest

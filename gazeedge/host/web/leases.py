@@ -42,6 +42,10 @@ class Leases:
             yield [{"lease": lease, "value": value}]
             await ended.wait()
 
+    async def end_all(self) -> None:
+        """Each holder sees its reply end, and may ask again."""
+        await asyncio.gather(*(stack.aclose() for stack in list(self._held.values())))
+
     async def _release(self, request: Release) -> None:
         if stack := self._held.get(request.lease):
             await stack.aclose()

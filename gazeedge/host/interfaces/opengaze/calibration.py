@@ -18,7 +18,7 @@ from gazeedge.rig import Point, Rig
 DEFAULT_POINTS = ((0.5, 0.5), (0.85, 0.15), (0.85, 0.85), (0.15, 0.85), (0.15, 0.15))
 MAX_POINTS = 64
 MAX_SECONDS = 10.0  # of the delay, and of the timeout
-REACTION_S = 0.4  # PsychoPy may show a target only once the delay is over
+REACTION_S = 0.4  # a guess; PsychoPy may show a target only once the delay is over
 
 NOT_DRAWN = "An Open Gaze script asked the tracker to draw its targets, which it does not. Use `gazeedge validate`."
 

@@ -15,12 +15,12 @@ export async function showEyeView(canvas, [cameraWidth, cameraHeight]) {
 }
 
 export async function lookForBoard(canvas, [cameraWidth]) {
-  const glance = await (await call("look-for-board")).json();
-  const pen = await showPicture(canvas, new Blob([bytesOf(glance.jpeg)]));
+  const search = await (await call("look-for-board")).json();
+  const pen = await showPicture(canvas, new Blob([bytesOf(search.jpeg)]));
   const place = (point) => point.map((value) => (value * canvas.width) / cameraWidth);
-  for (const { corners_px } of glance.views) {
+  for (const { corners_px } of search.views) {
     path(pen, BOARD_OUTLINE.map((index) => place(corners_px[index])), { stroke: `${colour.teal}99` });
   }
-  for (const corner of glance.corners_px) circle(pen, ...place(corner), 3, { fill: colour.amber });
-  return glance;
+  for (const corner of search.corners_px) circle(pen, ...place(corner), 3, { fill: colour.amber });
+  return search;
 }
