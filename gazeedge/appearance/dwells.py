@@ -1,4 +1,4 @@
-"""The last few seconds as a list of steady looks, so that a click finds the one that it belongs to."""
+"""The last few seconds as a list of steady observations, so that a click finds the one that it belongs to."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class Dwells:
         self._usual_step = 0.01  # a running median of the squared distance from a dwell to the next patch
 
     def add(self, t_s: float, previous_s: float, observation: Observation) -> None:
-        """Averages a look into the current dwell, or starts another. `previous_s` is the time of the frame before."""
+        """Averages it into the current dwell, or starts another. `previous_s` is the time of the frame before."""
         last, frame_s = self._dwells[-1] if self._dwells else None, min(t_s - previous_s, LONGEST_FRAME_S)
         if last and last.end_s == previous_s and t_s - last.start_s < LONGEST_S and self._is_steady(last, observation):
             last.frames += 1
@@ -55,12 +55,12 @@ class Dwells:
             self._dwells.append(Dwell(t_s, t_s, observation, frame_s))
 
     def before(self, click_s: float) -> list[tuple[Observation, float]]:
-        """The few looks that a click most likely belongs to, each with its timeliness."""
+        """The few observations that a click most likely belongs to, each with its timeliness."""
         near = [dwell for dwell in self._dwells if dwell.start_s <= click_s < dwell.end_s + 1]
         return _likeliest([(dwell.observation, dwell.timeliness(click_s)) for dwell in near])
 
     def during(self, start_s: float, end_s: float) -> list[tuple[Observation, float]]:
-        """The few looks that filled most of a target's time once the eyes could have reached it, with their shares."""
+        """The few that filled most of a target's time once the eyes could have reached it, with their shares."""
         start_s = min(start_s + REACTION_S, (start_s + end_s) / 2)
         timed = [
             (dwell.observation, dwell.overlap_s(start_s, end_s) / (end_s - start_s + 1e-9)) for dwell in self._dwells

@@ -15,7 +15,7 @@ from gazeedge.rig import Point
 class Prediction:
     gaze_mm: Point
     sd_mm: float  # along one axis, as the estimator believes before calibration
-    reliability: float  # 0 to 1: how well the stored samples describe the look
+    reliability: float  # 0 to 1: how well the stored samples describe the observation
 
 
 class Estimator(Protocol):

@@ -15,7 +15,7 @@ from gazeedge.rig import Rig
 from gazeedge.vision.result import VisionResult
 
 # All of these are guesses.
-SETTLE_S = 0.06  # into a fixation, before its look is taken
+SETTLE_S = 0.06  # into a fixation, before it is labelled
 LABEL_GAP_S, STARE_GAP_S = 0.5, 2.0  # the least time between two labels from the glints, and within one fixation
 LONGEST_GAP_S = 4.0
 STEP_S, LONGEST_CATCH_UP_S = 0.03, 0.5  # a slow camera has time for a step of learning in each STEP_S between frames
@@ -69,14 +69,14 @@ class AppearanceGaze:
         return self._learner.estimate(observation) if observation else None
 
     def add_click(self, click: Click) -> None:
-        """Labels the recent look that best explains the click, by its timing and by where it seemed aimed.
+        """Labels the recent observation that best explains the click, by its timing and by where it seemed aimed.
 
-        A click made while the glints were sure has no look here. It teaches κ, and the glints pass that on.
+        A click made while the glints were sure has no observation here. It teaches κ, and the glints pass that on.
         """
         self._label_likeliest(self._dwells.before(click.t_s), click.x_px, click.y_px)
 
     def add_target(self, target: Target) -> None:
-        """Labels one of the longest looks while it was shown. An ignored one weighs as an unwatched click does."""
+        """Labels one of the longest dwells while it was shown. An ignored one weighs as an unwatched click does."""
         self._label_likeliest(self._dwells.during(target.start_s, target.end_s), target.x_px, target.y_px)
 
     def _label_likeliest(self, candidates: list[tuple[Observation, float]], x_px: float, y_px: float) -> None:

@@ -1,4 +1,4 @@
-"""From labelled looks to gaze: the store, an estimator and its radius, with learning spread over frames."""
+"""From labelled observations to gaze: the store, an estimator and its radius, with learning spread over frames."""
 
 import math
 from collections import deque
@@ -34,7 +34,7 @@ class AppearanceLearner:
     """Takes labels, and returns a gaze point and its 95% radius in screen pixels for an observation."""
 
     def __init__(self, rig: Rig, settings: AppearanceSettings, snapshot: Snapshot | None = None) -> None:
-        self.hit_streak = 0  # how many labels in a row lay where they were guessed
+        self.hit_streak = 0  # how many labels in a row lay where they were predicted
         self._screen = rig.screen
         self._settings = settings
         self.store = SampleStore(rig.screen, settings)
@@ -88,7 +88,7 @@ class AppearanceLearner:
         return Estimate(*self._screen.to_px(*prediction.gaze_mm), radius_mm * self._screen.px_per_mm)
 
     def plausibility(self, label: Label) -> float:
-        """How likely this label is, given its look, on a scale that is the same for every look."""
+        """How likely this label is, given its observation, on a scale that is the same for all."""
         prediction = self.predict(label.observation)
         miss_mm, sd_mm = (
             (math.dist(prediction.gaze_mm, label.gaze_mm), prediction.sd_mm) if prediction else (math.inf, 1.0)

@@ -28,7 +28,7 @@ class Observation:
     eyes: np.ndarray | None = None  # see eyes.py
 
     def towards(self, other: "Observation", share: float) -> "Observation":
-        """The look that lies this share of the way to another."""
+        """The observation that lies this share of the way to another."""
         return Observation(
             self.patch + share * (other.patch - self.patch),
             self.pose + share * (other.pose - self.pose),

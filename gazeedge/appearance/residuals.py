@@ -1,4 +1,4 @@
-"""How wrong the guesses are, judged on labels that they had not yet learnt from."""
+"""How wrong the predictions are, judged on labels that they had not yet learnt from."""
 
 import math
 
@@ -8,16 +8,16 @@ from gazeedge.records import Snapshot
 from gazeedge.rig import Screen
 
 # UNWATCHED is about what was found in people's real clicks; those with no source are guesses.
-TAIL = 4.0  # a watched label misses its guess by a two-dimensional Student's t with this many degrees of freedom
+TAIL = 4.0  # a watched label misses its prediction by a two-dimensional Student's t with this many degrees of freedom
 RADIUS95 = math.sqrt(TAIL * (0.05 ** (-2 / TAIL) - 1))
 UNWATCHED = 0.2  # the share of labels that land anywhere on the screen
-UNSEEN_TAIL = 1.15  # widens the radius, since the worst guesses pass for unwatched labels; fitted to four real people
+UNSEEN_TAIL = 1.15  # widens the radius, since the worst misses pass for unwatched labels; fitted to four real people
 REMEMBERED, REMEMBERED_REPEATS = 128, 8
-PRIOR_LABELS, PRIOR_SCALE = 4.0, 1.5  # guesses are taken as overconfident until shown otherwise
+PRIOR_LABELS, PRIOR_SCALE = 4.0, 1.5  # predictions are taken as overconfident until shown otherwise
 
 
 def inlier_probability(miss_mm2: np.ndarray, variance_mm2: np.ndarray, screen: Screen) -> np.ndarray:
-    """The chance that a label this far (squared) from its guess was looked at."""
+    """The chance that a label this far (squared) from its prediction was looked at."""
     watched, unwatched = _densities(miss_mm2, variance_mm2, screen)
     return watched / (watched + unwatched)
 
@@ -51,7 +51,7 @@ class ResidualModel:
         return float(inlier_probability(np.array(miss_mm**2), (self._scale * sd_mm) ** 2, self._screen))
 
     def density(self, miss_mm: float, sd_mm: float) -> float:
-        """Of a label this far from its guess, watched or not, per square millimetre."""
+        """Of a label this far from its prediction, watched or not, per square millimetre."""
         watched, unwatched = _densities(np.array(miss_mm**2), (self._scale * sd_mm) ** 2, self._screen)
         return float(watched + unwatched)
 

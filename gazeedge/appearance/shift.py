@@ -26,14 +26,14 @@ class ShiftDetector:
         self._trust: deque[float] = deque(maxlen=WINDOW)
 
     def add(self, label_mm: Point, prediction: Prediction, trust: float) -> np.ndarray | None:
-        """The shift from guesses to labels, once it explains the last `WINDOW` of them and nothing else does."""
+        """The shift from predictions to labels, once it explains the last `WINDOW` of them and nothing else does."""
         self._recent.append((*label_mm, *prediction.gaze_mm, prediction.sd_mm))
         self._trust.append(trust)
         if len(self._recent) < WINDOW or sum(self._trust) > DOUBTED * WINDOW:
             return None
-        labels_mm, guesses_mm, sd_mm = np.hsplit(np.array(self._recent), [2, 4])
-        shift_mm = np.median(labels_mm - guesses_mm, axis=0)
-        miss_mm2 = np.square(labels_mm - guesses_mm - shift_mm).sum(axis=1)
+        labels_mm, predictions_mm, sd_mm = np.hsplit(np.array(self._recent), [2, 4])
+        shift_mm = np.median(labels_mm - predictions_mm, axis=0)
+        miss_mm2 = np.square(labels_mm - predictions_mm - shift_mm).sum(axis=1)
         spread_mm = np.median(np.linalg.norm(labels_mm - np.median(labels_mm, axis=0), axis=1))
         if spread_mm < MIN_SPREAD_MM or inlier_probability(miss_mm2, sd_mm[:, 0] ** 2, self._screen).mean() < EXPLAINED:
             return None

@@ -25,7 +25,7 @@ SPOT, SPOT_SAMPLES = 0.02, 8  # at most this many samples lie within this share 
 
 @dataclass(frozen=True, slots=True)
 class Label:
-    """A look, and where on the screen it is said to be aimed."""
+    """An observation, and where on the screen it is said to be aimed."""
 
     observation: Observation
     gaze_mm: Point

@@ -104,7 +104,7 @@ class FaceTracker:
     def _adopt(self, t_s: float, frame: np.ndarray, mesh: Mesh | None, region: Region) -> None:
         """Follow the mesh that was found in a region, unless it has slid onto someone else."""
         self._refresh = None
-        face = mesh and Face(t_s, frame, mesh, region)
+        face = Face(t_s, frame, mesh, region) if mesh else None
         if face is None or self.seat.is_another_face(face.anchored_in, region):
             self._lost_s = t_s
             self.seat.lose()

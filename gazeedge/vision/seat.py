@@ -49,6 +49,7 @@ class Seat:
 
     def choose(self, t_s: float, faces: Sequence[Region]) -> Region | None:
         """The face to follow, of all those found while none is followed."""
+        self.lose()
         self._others.forget_old(t_s)
         participant = self._participant_among(faces)
         self._others.see(
@@ -120,7 +121,7 @@ class Seat:
         """Gives the seat to the face at a point, at the researcher's word. Returns it unless it is followed already."""
         people = [*([self._followed] if self._followed else []), *self._others.in_view]
         chosen = min(people, key=lambda person: math.dist(person.last.centre_px, point_px), default=None)
-        if chosen is None or math.dist(chosen.last.centre_px, point_px) > chosen.last.side_px / 2:
+        if chosen is None or not math.dist(chosen.last.centre_px, point_px) < chosen.last.side_px / 2:
             return None
         was_followed = chosen is self._followed
         if chosen is not self._participant:

@@ -1,6 +1,7 @@
 """Who has the seat, over minutes, with faces given as places and no pictures."""
 
 import itertools
+import random
 
 import pytest
 
@@ -143,3 +144,18 @@ def test_a_released_seat_goes_to_the_next_participant_whatever_their_size():
     room.show(5)
     room.seat.release()
     assert room.show(5, {"adult": 63}, adult=ADULT) == ["adult"]
+
+
+def test_in_any_order_of_events_it_follows_a_face_that_is_there_and_lists_each_once():
+    rng, room, places = random.Random(0), Room(), [CHILD, PARENT, ADULT, ELSEWHERE, ASIDE]
+    for _ in range(1500):
+        count = rng.randrange(4)
+        faces = dict(zip(rng.sample("abc", count), rng.sample(places, count), strict=True))
+        room.show(rng.choice([0.5, 0.5, 3, 40]), rng.choice([None, {"a": 46, "b": 63, "c": 47}]), **faces)
+        assert (room.followed is None) == (not faces)
+        assert len(room.seat.other_faces) == max(0, len(faces) - 1)
+        if rng.random() < 0.1 and (chosen := room.seat.assign(room.t_s, rng.choice(places).centre_px)):
+            room.followed = next(name for name, face in faces.items() if face == chosen)
+        elif rng.random() < 0.05:
+            room.seat.release()
+            room.followed = None

@@ -101,7 +101,7 @@ class PupilTracker:
         rough = next(search(window, PUPIL_RADII_MM[0] * px_per_mm, PUPIL_RADII_MM[1] * px_per_mm), None)
         if rough and rough.radius > IRIS_RADIUS_MM * px_per_mm and not surround_of(window, rough).suits_a_pupil:
             inner = pupil_inside(window, rough)
-            rough = inner and inner.ellipse
+            rough = inner.ellipse if inner else None
         if rough is None:
             return quick
         rough = rough._replace(x=rough.x + left, y=rough.y + top)

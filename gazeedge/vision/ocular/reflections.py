@@ -171,7 +171,7 @@ def _mark_row(
         is_top = (value >= image[y, x - one]) & (value >= image[y, x + one]) & (value >= image[y - one, x])
         stands_out[i] = is_marked = (value > floor) & is_top & (value >= image[y + one, x]) & (not is_crowded)
         count += np.int32(is_marked)
-    return count
+    return count  # type: ignore[return-value]
 
 
 @inlined
