@@ -167,7 +167,9 @@ def _locate(
         return _RANGE, nowhere, 0.0, 0.0, 0.0
     lever_deg = math.degrees(math.acos(min(1.0, -dot(axis, rays[0]))))
     relative_sd = math.sqrt(eye.variance_mm2) / eye.distance_mm
-    if math.isnan(glint0[0] + glint1[0]):
+    if eye.measured_s == eye.t_s:
+        relative_sd /= 2  # the rest changes from frame to frame, and so is in gaze's measured noise
+    else:
         lever_deg, relative_sd = lever_deg + ONE_GLINT_LEVER_DEG, math.hypot(relative_sd, ONE_GLINT_RELATIVE_SD)
     return _ACCEPTED, centre_mm, theta_deg, phi_deg, lever_deg * relative_sd
 

@@ -112,7 +112,7 @@ class ProfileSelector:
         if _established(self.active):
             mean = Window(*(np.mean(field, axis=0) for field in zip(*self._latest, strict=True)))
             share = _misfit(self.active, mean) / LOOKALIKE_MISFIT
-            self.active.audit.doubt(LOOKALIKE_SD_DEG * min(share, 1) ** 2)
+            self.active.audit.doubt(LOOKALIKE_SD_DEG * min(share, 1) ** 3)
             if share > 1:
                 self.active.kappa.suspect_change()
 

@@ -20,7 +20,7 @@ OWN_SD_DEG, OWN_SD_WINDOWS = 0.55, 3
 # Guesses.
 TOLERANCE = np.array([1.0, 1.0, 3.5])  # of the split's α and β in degrees, and of the spacing in millimetres
 SPREAD_SD = 3.5  # the tolerance widens with a person's own variation, and with the doubt in the fit
-WINDOW_S = 0.7
+WINDOW_S, FIRST_WINDOW_S = 0.7, 0.35  # the first is short, since gaze is in doubt until it is over
 MIN_WINDOW_FRAMES, MAX_WINDOW_FRAMES = 6, 256
 WINDOW_SD_DEG = 0.35  # of one window's split, counting that neighbours share errors
 ALIKE_WINDOWS = 4  # what the fit leaves stays much the same for so long
@@ -62,7 +62,7 @@ def split_values(pupil_mm: float, gain_basis_theta_deg: float, gain_basis_phi_de
 class WindowMaker:
     def __init__(self) -> None:
         self._pairs: list[EyePair] = []
-        self._start_s = 0.0
+        self._start_s, self._length_s = 0.0, FIRST_WINDOW_S
 
     def add(self, t_s: float, pair: EyePair) -> Window | None:
         """Takes a frame that has both eyes."""
@@ -70,9 +70,10 @@ class WindowMaker:
             self._start_s = t_s
         self._pairs.append(pair)
         count = len(self._pairs)
-        if count < MAX_WINDOW_FRAMES and (count < MIN_WINDOW_FRAMES or t_s - self._start_s < WINDOW_S):
+        if count < MAX_WINDOW_FRAMES and (count < MIN_WINDOW_FRAMES or t_s - self._start_s < self._length_s):
             return None
         columns, self._pairs = EyePair._make(zip(*self._pairs, strict=True)), []
+        self._length_s = WINDOW_S
         wanted = (columns.pupil_mm, columns.gain_basis_theta_deg, columns.gain_basis_phi_deg, *columns[-3:])
         medians = [sorted(column)[count // 2] for column in wanted]  # type: ignore[call-overload]
         return Window(split_values(*medians[:3]), np.array(medians[3:]))
