@@ -16,7 +16,7 @@ CENTRE_SD = (0.2, 0.2)
 CENTRE_RISE = 0.055
 # On a picture, what its map leaves unexplained is broader.
 PICTURE_CENTRE_SD = (0.38, 0.33)
-PICTURE_CENTRE_RISE = 0.05  # leaves no mean bias over 15 people on photographs and 3 on landscapes
+PICTURE_CENTRE_RISE = 0.1
 
 Scatter = tuple[tuple[float, float], ...]  # of gaze about a point: shares and SDs in degrees. The rest is anywhere
 
