@@ -32,8 +32,8 @@ T = TypeVar("T")
 CURRENT = "current.profile"
 PREVIOUS = "previous.profile"
 CHECKPOINTS = "checkpoints"
-SAVE_INTERVAL_S = 300.0  # rare, to spare the SD card
-MIN_SAVE_INTERVAL_S = 30.0  # when hurried
+SAVE_INTERVAL_S = 300.0  # a guess: rare, to spare the SD card
+MIN_SAVE_INTERVAL_S = 30.0  # a guess: when hurried, as on a link that keeps dropping
 MAX_SET_ASIDE = 8
 _RIG_KEY = "profile.rig"
 

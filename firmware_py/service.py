@@ -29,14 +29,15 @@ from gazeedge.snapshots import SnapshotError, encode_snapshot
 from gazeedge.tracker import Tracker
 from gazeedge.tracking.settings import TrackerSettings
 
+# All four are guesses.
 VIEW_LINGER_S = 2.0  # the camera stays on between one request for the eye view and the next
 EMPTY_S = 2.0  # with no face for this long, samples go out a few times a second, in bundles
 _IDLE_WAIT_S = 0.1
 _LAST_WORDS_S = 0.3  # for the link to deliver why the service is about to exit
 
 
-def hello(learner: TrackerSession, source: FrameSource) -> Hello:
-    return Hello(learner.rig, msgspec.json.encode(learner.settings).decode(), __version__, source.kind, source.zero_s)
+def hello(session: TrackerSession, source: FrameSource) -> Hello:
+    return Hello(session.rig, msgspec.json.encode(session.settings).decode(), __version__, source.kind, source.zero_s)
 
 
 def check_fit(rig: Rig, source: FrameSource, settings: TrackerSettings) -> None:

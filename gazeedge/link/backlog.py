@@ -17,6 +17,8 @@ class _Kept(Struct, gc=False):
 
 
 class Backlog:
+    """A ring of numbered entries. One that is forgotten or erased keeps its number, and holds only the reason."""
+
     def __init__(self, boot: str, capacity: int = BACKLOG_ENTRIES) -> None:
         self._boot = boot
         self._kept: deque[_Kept | LinkGapReason] = deque(maxlen=capacity)

@@ -30,6 +30,8 @@ class Session:
 
 
 class Listener:
+    """The device's open connections. It gives out only the messages of hosts that have logged in."""
+
     def __init__(self, secret: bytes) -> None:
         self._credentials = Credentials(secret)
         self._used_tokens: deque[bytes] = deque(maxlen=TOKEN_MEMORY)

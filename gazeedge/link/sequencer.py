@@ -16,6 +16,8 @@ _TICK_S = 1e-5  # keeps host times strictly increasing while the clock's estimat
 
 
 class Sequencer:
+    """Takes entries in any order. Emits `Live` at once, and `Recorded`, `Checked`, `Gap` and `Ended` in order."""
+
     def __init__(self, emit: Callable[[Event], None], resume: StreamPosition | None) -> None:
         self._emit = emit
         self.clock = ClockMap()

@@ -1,5 +1,6 @@
 """Every command, from a real host over loopback, with the service on a thread of this process."""
 
+import asyncio
 import time
 from contextlib import closing, contextmanager
 
@@ -16,11 +17,14 @@ from firmware_py.sources import source
 from firmware_py.sources.cameras import open_camera
 from firmware_py.sources.playback import Playback
 from firmware_py.state import StateFolder
+from gazeedge.apps.setup.device import Device
+from gazeedge.errors import UserError
 from gazeedge.link import commands
 from gazeedge.link.events import Checked, Connected, Gap, Recorded
 from gazeedge.link.host import RefusedError
 from gazeedge.link.messages import DeviceStatus, LinkGapReason
-from gazeedge.records import Click, Saliency, Status, Target
+from gazeedge.link.pairing import Pairing
+from gazeedge.records import Click, Pointer, Saliency, Status, Target
 from gazeedge.rig import Rig
 from gazeedge.sim import Scenario
 from gazeedge.snapshots import decode_snapshot
@@ -29,8 +33,10 @@ from gazeedge.tracker import Tracker
 from gazeedge.vision.models import FOLDER_VARIABLE, cache_path
 from tests.device.pi_standin import SETTINGS, lit_sensor
 from tests.device.serving import on_a_thread
+from tools.harness.doubles import until
 from tools.harness.simulated import Simulated
 from tools.service_harness import PATIENCE_S, Host, eventually
+from tools.soak.relay import Relay
 
 CONFIG = DeviceConfig(lights=LightsConfig(button_pin=23, recording_pin=22), link=LinkConfig("127.0.0.1", 0))
 PI_RIG = msgspec.toml.decode(Scenario(SETTINGS).rig.toml(), type=Rig)
@@ -153,6 +159,8 @@ def test_teaching_reaches_the_tracker_and_clicks_come_back_scored(tmp_path, monk
     taught = []
     monkeypatch.setattr(Tracker, "add_target", lambda _, target: taught.append(target))
     monkeypatch.setattr(Tracker, "set_saliency", lambda _, saliency: taught.append(saliency))
+    monkeypatch.setattr(Tracker, "add_pointer", lambda _, pointer: taught.append(pointer))
+    monkeypatch.setattr(Tracker, "follow_face", lambda _, *point_px: taught.append(point_px))
     with playing(tmp_path) as host:
         sample = host.next(Recorded, lambda event: event.sample.fixation).sample
         target, saliency = Target(sample.t_s, sample.t_s + 1, 10, 20), Saliency(sample.t_s, "picture", 1, 2, b"ab")
@@ -161,6 +169,10 @@ def test_teaching_reaches_the_tracker_and_clicks_come_back_scored(tmp_path, monk
             host.tell_in_device_time(command)
         assert eventually(lambda: host.seen(Checked))[0].check.click == click
         assert taught[:2] == [target, saliency]
+        host.tell_in_device_time(commands.AddPointer(Pointer(sample.t_s, 1, 2)))
+        host.ask(commands.FollowFace(3, 4))
+        assert Pointer(sample.t_s, 1, 2) in taught
+        assert (3, 4) in taught
 
 
 def test_an_empty_chair_is_recorded_in_bundles_with_no_sample_lost(tmp_path):
@@ -253,3 +265,26 @@ def test_forgetting_takes_the_learning_back_and_a_leased_freeze_is_not_saved(tmp
         host.ask(commands.Forget(start_s - 3600, time.time()))
         assert learnt(host) == 0
     assert not [path for path in StateFolder(tmp_path).profiles.rglob("*") if path.is_file()]
+
+
+def test_a_rig_that_was_given_up_after_the_device_had_taken_it_is_put_back(tmp_path):
+    async def set_up(relay, state):
+        device = Device(Pairing(state.secret(), "127.0.0.1", relay.port), want_gaze=False)
+        assert await device.reached(PATIENCE_S)
+        old, new = device.rig, replace(device.rig, lights=())
+        relay.losing = "answers"
+        saving = asyncio.create_task(device.set_rig(new))
+        await until(lambda: state.rig() == new)
+        saving.cancel()
+        await until(lambda: not device.connected)
+        with pytest.raises(UserError, match="no answer"):
+            await device.set_rig(new)
+        assert device.rig_in_doubt
+        relay.losing = "nothing"
+        await until(lambda: not device.rig_in_doubt)
+        await device.close()
+        assert state.rig() == device.rig == old
+
+    with playing(tmp_path) as host, closing(Relay()) as relay:
+        relay.device_port = host.port
+        asyncio.run(set_up(relay, StateFolder(tmp_path)))

@@ -11,6 +11,7 @@ from gazeedge.analysis.timeline import Timeline
 from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import GapReason
 from gazeedge.host.recording.reader import Recording
+from gazeedge.link.channel import IDLE_TIMEOUT_S
 from gazeedge.snapshots import decode_snapshot
 from tools.soak.device import LEARNT
 from tools.soak.story import CODE, Story
@@ -81,7 +82,7 @@ class Checks:
         story, samples_s = self._story, np.array(self.everywhere.samples_s)
         seconds = np.arange(story.started_s, story.ended_s)
         empty = np.array([t_s for t_s in seconds if not np.any(np.abs(samples_s - t_s) < 1.0)])
-        explained = self._within(empty, ["moved"], FLUSH_S, FLUSH_S)  # the copy was made before the gap was written
+        explained = self._within(empty, ["moved"], IDLE_TIMEOUT_S + 1, FLUSH_S)  # copied before a gap was noticed
         for start_s, end_s, reason in self.everywhere.gaps:
             explained |= (start_s - 1 <= empty) & (empty <= end_s + 1) & self._within(empty, CAUSES.get(reason, ()))
         yield from _runs("neither data nor a gap with a true reason", empty[~explained])

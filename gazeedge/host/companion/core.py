@@ -32,7 +32,7 @@ from gazeedge.link.messages import DeviceStatus, Hello
 from gazeedge.records import Target
 
 TICK_S = 1.0
-STALL_S = 2.5  # with no tick for this long, the process has been stopped or asleep
+STALL_S = 2.5  # a guess: with no tick for this long, the process has been stopped or asleep
 CONFIRM_S = 2.0  # a guess: a connected device answers well within it
 RECENT_ERRORS = 120
 

@@ -6,7 +6,7 @@ from gazeedge.host.recording.entries import Gap, GapReason
 from gazeedge.link import events, messages
 
 REFRESH_S = 1.0
-ASLEEP_S = 30.0  # a running companion never goes this long between ticks
+ASLEEP_S = 30.0  # a guess: a running companion never goes this long between ticks
 
 _LINK_REASONS = {
     messages.LinkGapReason.OVERFLOW: GapReason.LINK_LOST,
