@@ -22,6 +22,8 @@ import click
 import cv2
 import numpy as np
 import pandas as pd
+from Xlib import X
+from Xlib.display import Display
 
 from gazeedge.apps.demo.device import running_device
 from gazeedge.host.client import Client
@@ -41,6 +43,7 @@ SIZE_PX = (1920, 1080)
 RATE_HZ = 60
 DEMO_S, DEMO_SCORED_S = 30, (15, 29)
 WARM_UP_S = 5.0
+MOUSE_INTERVAL_S = 1 / 125  # an ordinary mouse that never rests
 SCREENS = {"still screen": None, "a new picture every 3 s": 3.0, "a film": 0.2}  # seconds between pictures
 
 
@@ -52,7 +55,7 @@ def main() -> None:
 @main.command()
 @click.option("--seconds", default=15.0, show_default=True, help="For each kind of screen.")
 def cpu(seconds: float) -> None:
-    """`gazeedge host` recording at 60 Hz from the real service, on a 1080p X server, with a click every 3 s."""
+    """`gazeedge host` recording at 60 Hz from the real service, on a 1080p X server, with a busy mouse."""
     pictures = itertools.cycle(_pictures())
     with _host(60 + 7 * seconds) as (host, display), Client() as client:
         wait_for(client.latest)
@@ -152,15 +155,19 @@ def _host(seconds: float) -> Iterator[tuple[int, str]]:
 
 
 def _use_desktop(display: str, pictures: Iterator[np.ndarray], each_s: float | None, seconds: float) -> None:
+    pointer = Display(display)
     click_s = picture_s = start_s = time.monotonic()
     while (now_s := time.monotonic()) < start_s + seconds:
         if now_s >= picture_s:
             show(display, next(pictures))
             picture_s += each_s or seconds
+        pointer.xtest_fake_input(X.MotionNotify, x=int(900 + 400 * np.sin(now_s)), y=500)
+        pointer.flush()
         if now_s >= click_s:
-            subprocess.run(["xdotool", "mousemove", "900", "500", "click", "1"], check=True)
+            subprocess.run(["xdotool", "click", "1"], check=True)
             click_s += 3.0
-        time.sleep(0.02)
+        time.sleep(MOUSE_INTERVAL_S)
+    pointer.close()
 
 
 def _pictures() -> list[np.ndarray]:

@@ -92,9 +92,12 @@ class Checks:
                 self._wait_for(lambda: any(self._work.glob("recordings/*.sqlite")))
                 with self.started("notepad"):
                     self._wait_for(lambda: "notepad" in self.gazeedge("programs"))
-                    time.sleep(5)
-                said = [self.gazeedge(*words).splitlines()[0] for words in (["pause"], ["resume"], ["forget", "0.01"])]
+                    time.sleep(10)
+                said = [
+                    self.gazeedge(*words.split(), "--wait=60").strip() for words in ("forget 0.1", "pause", "resume")
+                ]
                 self.python("from gazeedge.study.controls import stop_companion; stop_companion()")
+        assert not any("may still" in each for each in said), said
         [day] = self._work.glob("recordings/*.sqlite")
         share = self._folder / "prefix" / "dosdevices" / "unc" / "server"
         share.mkdir(parents=True, exist_ok=True)
@@ -185,6 +188,7 @@ def run_checks(folder: Path, names: tuple[str, ...]) -> bool:
     subprocess.run(["wineserver", "--persistent"], check=True)
     try:
         subprocess.run(["wine", "winecfg", "-v", "win10"], check=True)
+        subprocess.run(["wine", "net", "start", "schedule"], stdout=subprocess.DEVNULL, check=False)
         for name in names:
             try:
                 click.echo(f"ok      {name}: {getattr(checks, name)()}")

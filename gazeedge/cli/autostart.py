@@ -84,7 +84,7 @@ def menu(action: str, pairing: Path | None) -> None:
         with redirect_stdout(report), redirect_stderr(report):
             failed = bool(main(words, standalone_mode=False))
     except click.ClickException as error:
-        report.write(f"It is not done yet: {error.message}")
+        report.write(f"It is not done: {error.message}")
     except SystemExit as end:
         failed = bool(end.code)
     except Exception as error:  # noqa: BLE001 - with no terminal, silence would be taken for success

@@ -101,7 +101,7 @@ def test_a_menu_entry_shows_what_its_command_says_with_the_device_away(action, s
     run("autostart", "menu", action, status=status)
     [(title, text, failed)] = shown
     assert (title.lower().startswith(f"gazeedge: {action}"), failed) == (True, bool(status))
-    assert text.startswith("It is not done yet: ") if failed else "may still" in text
+    assert text.startswith("It is not done: ") if failed else "may still" in text
 
 
 def test_a_failure_before_the_study_is_read_is_kept_until_a_start_succeeds(tmp_path):

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from msgspec import Struct
@@ -55,9 +56,12 @@ def write_file(path: Path, content: bytes) -> None:
 
 def run_tool(*words: str | Path) -> str | None:
     """Run one of the system's commands. Returns what went wrong, if anything."""
-    encoding = "oem" if sys.platform == "win32" else None
-    try:
-        done = subprocess.run(words, capture_output=True, encoding=encoding, errors="replace", timeout=TIMEOUT_S)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"{words[0]}: {error}"
-    return (done.stderr.strip() or f"{words[0]} failed") if done.returncode else None
+    encoding = "oem" if sys.platform == "win32" else "utf-8"
+    with tempfile.TemporaryFile() as errors:  # a pipe would be waited on for as long as any service it starts runs
+        try:
+            quiet = subprocess.DEVNULL
+            status = subprocess.call(words, stdin=quiet, stdout=quiet, stderr=errors, timeout=TIMEOUT_S)
+        except (OSError, subprocess.TimeoutExpired) as error:
+            return f"{words[0]}: {error}"
+        errors.seek(0)
+        return (errors.read().decode(encoding, "replace").strip() or f"{words[0]} failed") if status else None
