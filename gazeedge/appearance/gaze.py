@@ -55,7 +55,7 @@ class AppearanceGaze:
         previous_s, self._frame_s = self._frame_s, t_s
         if teacher and head and teacher.radius95_px <= self._max_teacher_px_per_mm * head.position_mm[2]:
             self._teacher_s = t_s
-            if learn and self._label_is_due(t_s, fixation):
+            if learn and self._label_is_due(t_s, fixation) and found.face and found.face.is_current:
                 self._label_from_glints(self._extractor.read(frame, found), teacher, t_s)
             elif learn:
                 self._learner.work(urgent=False)

@@ -24,13 +24,18 @@ class Face:
         self._anchored_keys_px = key_points(mesh)
         self._place(self._anchored_keys_px)
         right, left = mesh.eye_centres_px()
-        self._flow = FaceFlow(frame, mesh.steady_skin_px(), (right + left) / 2, math.dist(right, left))
+        self._eye_distance_px = math.dist(right, left)
+        self._flow = FaceFlow(frame, mesh.steady_skin_px(), (right + left) / 2, self._eye_distance_px)
+        self.followed_s, self.speed = t_s, math.inf  # when it was last followed, and at how many eye distances a second
 
-    def follow(self, frame: np.ndarray) -> bool:
+    def follow(self, t_s: float, frame: np.ndarray) -> bool:
         """Bring `keys_px` up to date. False if the face has jumped, gone or been covered."""
         if not self._flow.follow(frame):
             return False
+        before_px = self.keys_px[0, :2].tolist()
         self._place(self._flow.moved(self._anchored_keys_px))
+        step = math.dist(before_px, self.keys_px[0, :2].tolist()) / self._eye_distance_px
+        self.speed, self.followed_s = step / max(t_s - self.followed_s, 1e-3), t_s
         return True
 
     def _place(self, keys_px: np.ndarray) -> None:

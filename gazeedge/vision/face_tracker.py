@@ -15,7 +15,8 @@ from gazeedge.vision.seat import Seat
 
 # All of these are guesses, which trade time for how soon a change is noticed.
 _GAP_S = 0.5  # between frames; after one, nothing known is trusted
-_SHORTEST_INTERVAL_S = 0.022  # between the frames in which the face is followed, while the glints give the gaze
+# Between the frames in which the face is followed while the glints give the gaze, and how far it may move meanwhile.
+_SHORTEST_INTERVAL_S, _LONGEST_INTERVAL_S, _MAX_LAG = 0.022, 0.05, 0.016  # in eye distances: about 1 mm
 _MAX_ROUGH_RUNS = 3  # of the mesh in a row on a badly framed face; some views never settle
 _MAX_MOTION, _STILL_MOTION = 0.15, 0.05  # see Face.motion_since_mesh
 _STILL_FACTOR = 2  # a head that is still waits this many times as long for the mesh
@@ -41,17 +42,22 @@ class FaceTracker:
         self._updated_s = self._lost_s = self._placed_s = -math.inf
         self._rough_runs = 0
 
-    def update(self, t_s: float, frame: np.ndarray, mesh_period_s: float, has_glints: bool) -> Face | None:
-        """The followed face in this frame. At least one frame with none comes between two people's faces."""
+    def update(
+        self, t_s: float, frame: np.ndarray, mesh_period_s: float, has_glints: bool, is_sure: bool
+    ) -> Face | None:
+        """The followed face in this frame. At least one frame with none comes between two people's faces.
+
+        `has_glints` says that there were glints lately, and `is_sure` that both eyes had both in the last frame.
+        """
         face = self._face
-        if face and has_glints and t_s - self._updated_s < _SHORTEST_INTERVAL_S:
+        if face and has_glints and not self._next and self._can_wait(t_s - face.followed_s, face.speed, is_sure):
             return face
         previous_s, interval_s, self._updated_s = self._updated_s, t_s - self._updated_s, t_s
         if self._next:
             self._change_face(t_s, frame, self._next)
         elif face is None:
             self._search_for_any_face(t_s, frame)
-        elif not face.follow(frame) or interval_s >= _GAP_S or 0 < self._rough_runs <= _MAX_ROUGH_RUNS:
+        elif not face.follow(t_s, frame) or interval_s >= _GAP_S or 0 < self._rough_runs <= _MAX_ROUGH_RUNS:
             self._refresh_at_once(t_s, frame, face)
         elif self._refresh:
             self._refresh_by_a_step(t_s, frame, face, self._refresh)
@@ -67,6 +73,13 @@ class FaceTracker:
         if self._face is not face or t_s - self._placed_s >= _PLACE_PERIOD_S:
             self._place(t_s)
         return self._face
+
+    def _can_wait(self, waited_s: float, speed: float, is_sure: bool) -> bool:
+        """The eyes are followed for themselves, so a head that moves slowly need not be in every frame."""
+        if waited_s < _SHORTEST_INTERVAL_S:
+            return True
+        is_idle = not (self._refresh or self._search.is_running or self._rough_runs)
+        return is_sure and is_idle and waited_s < _LONGEST_INTERVAL_S and speed * waited_s < _MAX_LAG
 
     def follow_face(self, point_px: Point) -> None:
         self._next = self.seat.assign(self._updated_s, point_px) or self._next

@@ -37,7 +37,8 @@ class Vision:
         self._eyes, self._size = (PupilTracker(), PupilTracker()), FaceSize()
         self._face: Face | None = None
         self._glint_gap_px: Point | None = None
-        self._pupil_seen_s = [-math.inf, -math.inf]
+        self._pupil_seen_s, self._whole_eyes = [-math.inf, -math.inf], 0
+        self._head: HeadPose | None = None
         self._last_s = self._glint_seen_s = -math.inf
 
     def warm_up(self) -> None:
@@ -51,9 +52,10 @@ class Vision:
         boxes, seat = self._faces.boxes, self._faces.seat
         if face is None:
             return VisionResult(Features(t_s, faces=len(boxes)), None, boxes, seat.handovers)
-        head = self.find_head(face)
+        is_current = face.followed_s == t_s
+        head = self._head = self._head if self._head and not is_current and self._size.is_sure else self.find_head(face)
         right, left = self.find_eyes(t_s, frame, face, head)
-        view = FaceView(face.corners_px, face.mesh.points_px, face.mesh_t_s, self._eyes_open(t_s, face))
+        view = FaceView(face.corners_px, face.mesh.points_px, face.mesh_t_s, self._eyes_open(t_s, face), is_current)
         features = Features(t_s, right, left, head, len(boxes), seat.follows_other_person)
         return VisionResult(features, view, boxes, seat.handovers)
 
@@ -73,7 +75,7 @@ class Vision:
         has_glints = t_s - self._glint_seen_s < LONGEST_BLINK_S
         lit_period_s = _MESH_PERIOD_S if has_glints else _NO_GLINTS_MESH_PERIOD_S
         period_s = lit_period_s if self._rig.lights else _NO_LIGHTS_MESH_PERIOD_S
-        face = self._faces.update(t_s, frame, period_s, has_glints)
+        face = self._faces.update(t_s, frame, period_s, has_glints, self._whole_eyes == 2)
         if face is None and self._face is not None:
             self._face = None
             self._size.doubt()
@@ -101,13 +103,13 @@ class Vision:
         if expected_gap_px:
             self._glint_gap_px = self._size.gap_to_seek_px(expected_gap_px)
         px_per_mm = self._rig.camera.focal_px / math.dist(head.position_mm, self._rig.camera.position_mm)
-        eyes = []
+        eyes, self._whole_eyes = [], 0
         for side, centre_px in enumerate(centres_px):
             eye = self._eyes[side].follow(frame, t_s, centre_px, px_per_mm, self._glint_gap_px)
             if eye.pupil_px:
                 self._pupil_seen_s[side] = t_s
             if eye.glint0_px and eye.glint1_px:
-                self._glint_seen_s = t_s
+                self._glint_seen_s, self._whole_eyes = t_s, self._whole_eyes + 1
             eyes.append(eye)
         if expected_gap_px and self._size.learn(eyes, expected_gap_px):
             self._faces.seat.measure(t_s, self._size.eye_distance_mm)

@@ -11,10 +11,11 @@ from gazeedge.records import FaceBox, Features
 class FaceView:
     """The followed face, in image pixels."""
 
-    corners_px: np.ndarray  # (2, 2, 2) in this frame: right then left eye; image-left then image-right corner; x, y
+    corners_px: np.ndarray  # (2, 2, 2): right then left eye; image-left then image-right corner; x, y
     landmarks_px: np.ndarray  # (N, 3), MediaPipe's numbering, as the mesh last saw them; irises when N is 478
     landmarks_t_s: float  # when that was
     eyes_open: tuple[bool, bool]  # right, left
+    is_current: bool = True  # False if the corners and the head's pose are from up to 50 ms before
 
 
 @dataclass(slots=True)

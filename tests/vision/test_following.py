@@ -55,7 +55,9 @@ def test_corners_move_with_the_face_between_runs_of_the_mesh():
     frames = [frame] * 5 + [placed(frame, *shift) for shift in shifts_px]
     sights, runs = watch(rig, [(index / 30, image) for index, image in enumerate(frames)])
     assert runs[5:].sum() == 0
-    assert np.abs(middles_px(sights[5:]) - middles_px(sights[4:5]) - shifts_px).max() < 1
+    misses_px = np.abs(middles_px(sights[5:]) - middles_px(sights[4:5]) - shifts_px)
+    assert misses_px[[sight.face.is_current for sight in sights[5:]]].max() < 1
+    assert misses_px.max() < 4
 
 
 @pytest.mark.parametrize("gap_s", [0.0, 1.6])
@@ -122,7 +124,8 @@ def test_a_mesh_spread_over_frames_lands_where_the_moving_face_now_is():
     shifts_px = 60 * np.sin(np.arange(255) / 9.66)  # fastest near 8 s, when the mesh is due
     sights, _ = watch(rig, [(index / 30, placed(frame, shift_px)) for index, shift_px in enumerate(shifts_px)])
     assert sights[-1].face.landmarks_t_s > 8
-    assert np.ptp(middles_px(sights[5:])[:, 0] - shifts_px[5:]) < 3
+    is_current = [sight.face.is_current for sight in sights[5:]]
+    assert np.ptp((middles_px(sights[5:])[:, 0] - shifts_px[5:])[is_current]) < 3
 
 
 def test_at_120_hz_every_frame_has_its_own_eyes_and_the_networks_run_no_more_often():

@@ -20,6 +20,7 @@ LEARNING_S = 1.0
 GAP_ANGLE_SD = 0.07
 LIGHT_SD = 0.5  # of the logarithm of the ratio between the two glints' light
 OFFSET_SD_MM = 2.2  # from the pupil to the glints' midpoint
+REMATCH_S, SAME_GAP = 0.15, 0.04  # a pair is judged again after this long, or if its gap changes by this share
 MEMORY_S = 0.5  # for how long a glint can be known by where it was
 
 
@@ -41,15 +42,18 @@ class GlintMatcher:
         self._log_scale = 0.0
         self._learnt_s = 0.0
         self._last = NO_GLINTS
-        self._last_t_s = -math.inf
+        self._last_t_s = self._matched_s = -math.inf
         self._last_pupil_px: Point = (0.0, 0.0)
 
     def match(self, spots: Sequence[Spot], t_s: float, pupil_px: Point, px_per_mm: float, gap_px: Point) -> Glints:
         """Glint 0 and glint 1, given the expected step from one to the other."""
         age_s = t_s - self._last_t_s
+        if 0 <= t_s - self._matched_s < REMATCH_S and (glints := _same_pair(spots, self._last)):
+            self._last, self._last_t_s, self._last_pupil_px = glints, t_s, pupil_px
+            return glints
         first, second = glints = self._match_pair(spots, pupil_px, px_per_mm, complex(*gap_px))
         if first and second:
-            step_s = min(max(age_s, 1e-3), 0.1)
+            step_s, self._matched_s = min(max(t_s - self._matched_s, 1e-3), REMATCH_S), t_s
             self._learnt_s = min(self._learnt_s + step_s, LEARNING_S)
             log_scale = math.log(math.hypot(second.x - first.x, second.y - first.y) / math.hypot(*gap_px))
             self._log_scale += (log_scale - self._log_scale) * step_s / self._learnt_s
@@ -81,6 +85,16 @@ class GlintMatcher:
         if self._learnt_s < LEARNING_S / 2:
             return cost
         return min(((log_scale - self._log_scale) / LEARNT_LENGTH_SD) ** 2, cost + RELEARNING_COST)
+
+
+def _same_pair(spots: Sequence[Spot], last: Glints) -> Glints | None:
+    """The only two spots, if they lie to each other as the last frame's glints did. That is most frames, and quick."""
+    first, second = last
+    if len(spots) != 2 or not (first and second):
+        return None
+    a, b = spots
+    ratio = complex(b.x - a.x, b.y - a.y) / complex(second.x - first.x, second.y - first.y)
+    return (a, b) if abs(ratio - 1) < SAME_GAP else (b, a) if abs(ratio + 1) < SAME_GAP else None
 
 
 def _match_lone(spots: Sequence[Spot], last: Glints, pupil_shift_px: Point, gap_px: Point) -> Glints:
