@@ -75,8 +75,7 @@ def check(file: Path) -> None:
 @_study_file
 @click.option("-o", "--output", type=_FILE, default="notice.html", show_default=True)
 @click.option("--rig", "rig_path", type=_FILE, help="The rig to describe.  [default: the one last set up or recorded]")
-@click.option("--webcam", is_flag=True, help="Describe this computer's webcam, for `gazeedge host --webcam`.")
-def notice(file: Path, output: Path, rig_path: Path | None, webcam: bool) -> None:
+def notice(file: Path, output: Path, rig_path: Path | None) -> None:
     """Write a one-page notice of what is collected, to print."""
     from gazeedge.rig import read_rig
     from gazeedge.study.file import read_study
@@ -86,9 +85,9 @@ def notice(file: Path, output: Path, rig_path: Path | None, webcam: bool) -> Non
     if output.exists() and output.samefile(file):
         raise UserError(f"{output}: is the study file; choose another name")
     rig = read_rig(rig_path) if rig_path else known_rig(study)
-    write_notice(study, output, rig, webcam)
+    write_notice(study, output, rig)
     lights = " with lights" if rig and rig.lights else ""
-    camera = "the webcam" if webcam else f"a camera {camera_place(rig)} the screen{lights}"
+    camera = f"a camera {camera_place(rig)} the screen{lights}"
     click.echo(f"Wrote {output}, for {camera}. Print it from a browser.")
 
 

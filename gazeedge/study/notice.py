@@ -20,10 +20,10 @@ LARGEST_PT = 11.0
 PAGE_CHARACTERS = 2200  # fitted in Chromium: 2,340 fill a Letter page at that size in DejaVu Sans, a wide font
 
 
-def write_notice(study: Study, output: Path, rig: Rig | None, webcam: bool = False) -> None:
+def write_notice(study: Study, output: Path, rig: Rig | None) -> None:
     """It names neither the participant nor the purpose, since it hangs where others can read it.
 
-    With no `rig`, and no `webcam`, it says only what is true of every rig. A long one is set smaller, to fit a page.
+    With no `rig`, it says only what is true of every rig. A long one is set smaller, to fit a page.
     """
     refuse_as_output(output)
     environment = Environment(
@@ -33,9 +33,8 @@ def write_notice(study: Study, output: Path, rig: Rig | None, webcam: bool = Fal
     template = environment.get_template("notice.html")
     facts = {
         "study": study,
-        "camera": "This computer’s webcam" if webcam else f"A camera {camera_place(rig)} the screen",
-        "lights": False if webcam else rig and bool(rig.lights),  # None if that is not known
-        "box": not webcam,
+        "camera": f"A camera {camera_place(rig)} the screen",
+        "lights": rig and bool(rig.lights),  # None if that is not known
         "monitor": urlsplit(study.heartbeat_url).hostname,
     }
     text = re.sub("<[^>]*>", "", template.render(facts, size_pt=LARGEST_PT).split("</style>")[1])

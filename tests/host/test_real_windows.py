@@ -5,6 +5,8 @@ import subprocess
 import time
 from contextlib import ExitStack, closing
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from gazeedge.errors import UserError
@@ -89,3 +91,11 @@ def test_programs_are_recorded_without_titles_and_an_excluded_one_leaves_a_gap(l
     assert (editor.program, editor.left_px, editor.top_px) == ("Editor", 0, 0)
     assert (browser.program, browser.left_px, browser.width_px) == ("Browser", half_px, pytest.approx(half_px, abs=10))
     assert traces(tmp_path, TITLE.encode(), ADDRESS.encode(), b"Vault") == []
+
+    run("aoi", day, "--programs", "-o", tmp_path / "dwell.csv")
+    dwell_s = pd.read_csv(tmp_path / "dwell.csv").groupby("aoi").dwell_s.sum()
+    x_px = np.array(
+        [each.sample.gaze.x_px for each in stored_samples(day) if each.sample.fixation and each.sample.gaze]
+    )
+    assert dwell_s.sum() > 2
+    assert dwell_s.get("Editor", 0) / dwell_s.sum() == pytest.approx(np.mean(x_px < half_px), abs=0.15)

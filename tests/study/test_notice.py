@@ -64,8 +64,6 @@ def test_it_describes_the_rig_that_there_is(tmp_path):
     (tmp_path / "recordings").mkdir()
     record(read_study(path).day_file("2027-01-01"))
     assert "A camera under the screen, with two infrared lights," in notice(path)
-    assert "webcam measures" in (said := notice(path, "--webcam"))
-    assert not re.search("lights|'s box", said)
 
 
 @pytest.fixture(scope="module")
