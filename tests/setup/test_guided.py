@@ -4,6 +4,7 @@ import itertools
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack, closing, contextmanager
 
 import pytest
@@ -13,6 +14,7 @@ from playwright.sync_api import expect
 
 from firmware_py.config import DeviceConfig, LinkConfig
 from firmware_py.panel import Panel
+from firmware_py.service import Service
 from firmware_py.sources.playback import Playback
 from firmware_py.state import StateFolder
 from gazeedge.apps.setup.form import entries_of
@@ -182,27 +184,43 @@ def test_a_second_run_changes_only_what_is_changed_and_teaches_no_participant(fo
             assert setup.call("eye-view", reply_type=bytes).startswith(b"\xff\xd8")
 
 
-def test_a_save_that_is_discarded_while_the_device_is_down_never_reaches_it(page, folder, tmp_path):
-    box = Box(tmp_path / "device")
+def test_a_discarded_save_leaves_the_old_rig_on_a_slow_device_and_on_one_that_is_down(
+    page, folder, tmp_path, monkeypatch
+):
+    def change_and_save():
+        fill_in(page, "Aim and focus", entries_of(SIM.rig) | {"eyes_out": "650"})
+        page.locator("nav").get_by_role("button", name="Save and test").click()
+        page.click("#save")
+
+    def set_rig_slowly(service, rig):
+        given.append(rig)
+        go_on.wait(PATIENCE_S)
+        set_rig(service, rig)
+
+    box, given, go_on, set_rig = Box(tmp_path / "device"), [], threading.Event(), Service._set_rig
+    monkeypatch.setattr(Service, "_set_rig", set_rig_slowly)
     box.state.set_rig(SIM.rig)
+    page.on("dialog", lambda dialog: dialog.accept())
     with ExitStack() as stack:
         with box.running():
             save_pairing(folder / "pairing.toml", box.pairing)
             page.goto(stack.enter_context(setting_up())[1])
             expect(page.locator("[name=width]")).to_have_value("360")
-            fill_in(page, "Aim and focus", entries_of(SIM.rig) | {"eyes_out": "650"})
-            page.locator("nav").get_by_role("button", name="Save and test").click()
-            expect(page.locator("#save")).to_be_enabled()
-        page.click("#save")
-        expect(page.locator("#save")).to_have_text("Saving…")
-        page.reload()
-        expect(page.locator("#save")).to_have_text("Saving…")
-        page.once("dialog", lambda dialog: dialog.accept())
+            change_and_save()
+            eventually(lambda: given)
+            page.reload()
+            expect(page.locator("#save")).to_have_text("Saving…")
+            page.click("#discard")
+            expect(page.locator("#notices")).to_contain_text("Saving was cancelled")
+            go_on.set()
+            expect(page.locator("#notices")).not_to_contain_text("Saving was cancelled")
+            assert (box.state.rig(), given[1:]) == (SIM.rig, [SIM.rig])
+        change_and_save()
         page.click("#discard")
         expect(page.locator("#save")).to_have_text("Save and send")
         with box.running(box.pairing.port):
             expect(page.locator("#last-view-note")).to_contain_text("found")
-            assert box.state.rig() == SIM.rig
+            assert (box.state.rig(), len(given)) == (SIM.rig, 2)
     assert not (folder / "rig-draft.toml").exists()
 
 
