@@ -103,7 +103,7 @@ def test_each_click_is_scored_before_it_teaches():
 
 
 @pytest.mark.parametrize("reason", ["frozen", "second face", "no clicks as evidence"])
-def test_clicks_are_scored_but_teach_nothing_when(reason):
+def test_clicks_teach_nothing_when(reason):
     snapshot = Webcam().click(cartoons(25, 0)).tracker.snapshot()
     webcam, evidence = Webcam(), ("saliency",) if reason == "no clicks as evidence" else ("clicks",)
     webcam.tracker = Tracker(RIG, TrackerSettings(evidence=evidence), webcam.vision, snapshot)
@@ -113,7 +113,8 @@ def test_clicks_are_scored_but_teach_nothing_when(reason):
     for moment in cartoons(4, 2):
         webcam.look(moment)
     assert same(webcam.tracker.snapshot(), snapshot)
-    assert webcam.tracker.diagnostics().click_error_deg < 1
+    error_deg = webcam.tracker.diagnostics().click_error_deg
+    assert error_deg is None if reason == "second face" else error_deg < 1  # in company a click may be anyone's
 
 
 def test_a_visitor_teaches_a_model_of_their_own():
