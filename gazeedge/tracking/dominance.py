@@ -86,7 +86,8 @@ class EyeDominance:
     def observe_lesson(self, lesson: Lesson, believed_deg: Point, sd_deg: float, split_sd_deg: float) -> None:
         """`sd_deg` is the doubt in the look's own correction; the other eye's has the doubt in the split as well."""
         sds_deg = np.hypot(sd_deg, split_sd_deg * (np.array((-0.5, 0.5)) - lesson.look.side))
-        right, left = likelihoods(lesson.log_likelihood, _each_eye_deg(lesson.look, believed_deg), sds_deg)
+        likelihood = np.exp(lesson.log_likelihood - lesson.log_likelihood.max())
+        right, left = likelihoods(likelihood, _each_eye_deg(lesson.look, believed_deg), sds_deg)
         weight = lesson.weight * (1.0 if lesson.kind in ("clicks", "targets") else PICTURE_WEIGHT)
         self.observe(min(max(left / right, 0.01), 100) ** weight)
 

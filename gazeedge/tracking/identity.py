@@ -7,7 +7,7 @@ import numpy as np
 
 from gazeedge.records import Snapshot
 from gazeedge.rig import Rig
-from gazeedge.tracking.profile import Profile
+from gazeedge.tracking.profile import LEARNT_RADIUS_DEG, Profile
 from gazeedge.tracking.settings import TrackerSettings
 from gazeedge.tracking.signature import WINDOW_S, Window
 
@@ -18,7 +18,6 @@ ESTABLISHED_WINDOWS = 12  # anyone seen for less, about ten seconds, was only pa
 LOOKALIKE_MISFIT = 0.4  # a long mean of the geometry is surer than one window
 LOOKALIKE_SD_DEG = 1.0  # the doubt in κ as the misfit nears that
 CLAIM_WINDOWS = 8
-CONVERGED_RADIUS_DEG = 1.5
 
 
 class ProfileSelector:
@@ -91,7 +90,7 @@ class ProfileSelector:
             profile.signature.absorb(signature)
             (alpha_deg, beta_deg), gain = kappa.belief.kappa_deg, kappa.belief.gain
             profile.personal.follow_change((alpha_deg - old.kappa_deg[0], beta_deg - old.kappa_deg[1], gain - old.gain))
-            self.camera_moves += old.radius95_deg < CONVERGED_RADIUS_DEG
+            self.camera_moves += old.radius95_deg < LEARNT_RADIUS_DEG
 
     def _identify(self, window: Window, learn: bool) -> None:
         misfit, visitor = _misfit(self.enrolled, window), self._visitor

@@ -32,9 +32,11 @@ def moments(log_likelihood: np.ndarray, mean_deg: Point, sd_deg: float) -> Momen
     return Moments(shift_deg, np.array((across @ across_deg**2, up @ up_deg**2)) / total - shift_deg**2)
 
 
-def likelihoods(log_likelihood: np.ndarray, means_deg: np.ndarray, sds_deg: np.ndarray) -> np.ndarray:
-    """How well each of several beliefs predicted the lesson. Beyond the map it is as unlikely as anywhere on it."""
-    likelihood = np.exp(log_likelihood - log_likelihood.max())
+def likelihoods(likelihood: np.ndarray, means_deg: np.ndarray, sds_deg: np.ndarray) -> np.ndarray:
+    """How well each of several beliefs predicted a map, which is not in logarithms.
+
+    Beyond the map the likelihood is taken as its least.
+    """
     least = float(likelihood.min())
     sds_deg = sds_deg[:, None]
     across, up = (

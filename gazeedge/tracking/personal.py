@@ -22,14 +22,18 @@ from gazeedge.tracking.moments import moments
 from gazeedge.tracking.prior import KAPPA_AND_GAIN, SIZE
 from gazeedge.tracking.signature import SplitFit
 
-# Guesses, for the three sources: clicks and targets; fixations on what the screen shows; drift within fixations.
-# Where people look on a picture says nothing sure about the spatial terms, so their bias is wide.
-POINTS, PICTURES, DRIFT = range(3)
-SHARED_BIAS = np.array([prior.shared_bias(0.15, 0, 0), prior.shared_bias(0.8, 0.15, 10), prior.shared_bias(0, 0.1, 0)])
-MEMORY = (400, 4000, 20_000)  # observations
+# Each source of evidence has biases of its own. A bright page also narrows the pupil, so sharing one offset between
+# pages and photographs would turn their difference into a pupil term. Where people look on a picture says nothing sure
+# about the spatial terms, so that bias is wide. All guesses: the offset, the pupil's, the spatial, and the memory.
+POINTS, PHOTOGRAPHS, READING, LOOSE, DRIFT = range(5)
+_SOURCES = ((0.15, 0, 0, 400), (1.2, 0.15, 10, 4000), (0.6, 0.15, 10, 4000), (2.0, 0.8, 10, 4000), (0, 0.1, 0, 20_000))
+SHARED_BIAS = np.array([prior.shared_bias(*source[:3]) for source in _SOURCES])
+MEMORY = [source[3] for source in _SOURCES]  # observations
+SOURCE_OF_CHANNEL = {"clicks": POINTS, "targets": POINTS, "saliency": PHOTOGRAPHS, "reading": READING}
 # A photograph's map is flatter than the fixations on it: its curvature is about twice its squared slope, so it tells
-# more about a change than it claims. Fitted to four people. A page that is being browsed is taken at its word.
-SHARPNESS = {"saliency": 2.0}
+# more about a change than it claims. Fitted to four people.
+PHOTOGRAPH_SHARPNESS = 2.0
+# Guesses.
 PUPIL_MEMORY = 200  # fixations
 KEPT_AFTER_A_CHANGE = 0.1
 # To save time: the seconds between routine refreshes, and the least change of the pupil whose drift is fitted.
@@ -76,7 +80,7 @@ class PersonalModel:
     def learn(self, lesson: Lesson, believed_deg: Point, sd_deg: float, extra_sd_deg: float) -> None:
         """`believed_deg` is the grid's correction for the lesson's look, and `sd_deg` the doubt in all of it.
         `extra_sd_deg` is the error that no term explains."""
-        look, source = lesson.look, POINTS if lesson.kind in ("clicks", "targets") else PICTURES
+        look, source = lesson.look, SOURCE_OF_CHANNEL.get(lesson.channel, LOOSE)
         variance_deg2 = sd_deg**2 + extra_sd_deg**2
         if not (found := moments(lesson.log_likelihood, believed_deg, math.sqrt(variance_deg2))):
             return
@@ -86,7 +90,7 @@ class PersonalModel:
             softened = 1 / (1 + sharpness * extra_sd_deg**2)
             precision, pull = np.eye(2) * sharpness * softened, (slope + sharpness * found.shift_deg) * softened
         else:  # a map has many peaks, and the squared slope measures its information more steadily
-            pull = SHARPNESS.get(lesson.channel, 1.0) * slope
+            pull = slope * (PHOTOGRAPH_SHARPNESS if source == PHOTOGRAPHS else 1)
             precision = pull[:, None] * pull
         shown = precision @ believed_deg
         whole = shown + precision @ (look.applied_theta_deg, look.applied_phi_deg) + pull
@@ -123,7 +127,7 @@ class PersonalModel:
     def assume_shown(self, look: CyclopeanAxis, sd_deg: float) -> None:
         """The grid has already learnt from looks like this one, which were not corrected."""
         design = _design(self._values(look), 0.0)
-        self._add(PICTURES, design, np.column_stack([design, np.zeros((2, 2))]), 1 / sd_deg**2)
+        self._add(POINTS, design, np.column_stack([design, np.zeros((2, 2))]), 1 / sd_deg**2)
 
     def follow_change(self, change: tuple[float, float, float]) -> None:
         """κ and gain have changed by this much. Older lessons move with them, and count for less."""
@@ -134,8 +138,9 @@ class PersonalModel:
 
     def refresh(self, split: SplitFit) -> None:
         """Solve for the weights. The split's prior is what the two eyes have shown of each other."""
-        precision = self._sums[..., :SIZE]
-        sums = np.linalg.solve(np.eye(SIZE) + precision * SHARED_BIAS[:, None, :], self._sums).sum(axis=0)
+        used = self._sums.any(axis=(1, 2))
+        sums = self._sums[used]
+        sums = np.linalg.solve(np.eye(SIZE) + sums[..., :SIZE] * SHARED_BIAS[used, None, :], sums).sum(axis=0)
         precision, whole, shown = sums[:, :SIZE], sums[:, SIZE], sums[:, SIZE + 1]
         mean = np.zeros(SIZE)
         for block, weights, covariance in zip(_SPLIT, split.weights, split.covariances, strict=True):

@@ -21,6 +21,8 @@ ROUGHNESS_CHANCE, ROUGHNESS_SCALE, ROUGHNESS_SD_DEG = np.array([(0.6, 0.25, 0.15
 # and the SD of its logarithm. The ends are fitted as above.
 ROUGHNESS_OWN_SD_DEG, ROUGHNESS_OWN_SPREAD = np.array([0.15, 0.3, 0.55]), 0.5
 
+RIG_ROUGHNESS = 0.1  # a guess at how often it is the rig that is rough, whatever the eyes
+
 # Pupil size and its square. One eye's artefact reaches 0.8°/mm in four people (Hooge et al. 2021), and the published
 # decentration of 0.04 to 0.12 mm/mm (SD; Wildenmann & Schaeffel 2013) makes it 0.5° to 1.5°/mm. The square is a guess.
 _PUPIL_SD = np.array([[0.45, 0.05], [0.8, 0.05]])
@@ -52,7 +54,8 @@ def covariances(first_pupil_mm: float) -> np.ndarray:
 def log_roughness_chances(own_variance_deg2: float) -> np.ndarray:
     """Before any evidence from the screen."""
     own_sd_deg = max(own_variance_deg2**0.5, ROUGHNESS_OWN_SD_DEG[0])
-    return np.log(ROUGHNESS_CHANCE) - (np.log(own_sd_deg / ROUGHNESS_OWN_SD_DEG) / ROUGHNESS_OWN_SPREAD) ** 2 / 2
+    alike = np.exp(-0.5 * (np.log(own_sd_deg / ROUGHNESS_OWN_SD_DEG) / ROUGHNESS_OWN_SPREAD) ** 2)
+    return np.log(ROUGHNESS_CHANCE * (alike + RIG_ROUGHNESS))
 
 
 def shared_bias(offset_deg: float, pupil_deg_mm: float, spatial_deg: float) -> np.ndarray:

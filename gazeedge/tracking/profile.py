@@ -118,7 +118,7 @@ class Profile:
             dominance.observe_lesson(lesson, believed_deg, claimed_sd_deg, split_sd_deg)
             if not look.trust and not (dominance.sure and abs(dominance.side - look.side) < 0.1):
                 return
-        self.audit.check(lesson, believed_deg, claimed_sd_deg)
+        lesson = self.audit.check(lesson, believed_deg, claimed_sd_deg)
         if self._settings.personal_model:
             personal.learn(lesson, believed_deg, sd_deg, math.sqrt(residual_deg2 + self.audit.sd_deg**2))
 

@@ -35,7 +35,7 @@ DISPLACED = (
 KAPPA_SD_DEG = 3.0
 SCATTER_DEG = 2.0  # of a click about uncorrected gaze, once κ is allowed for
 UNWATCHED_SHARE = 0.35
-SAME_CLICK_DEG = 3.0
+SAME_CLICK_SHARE = 0.05  # of the screen's width; nearer clicks repeat one observation
 PICTURE_BLUR_DEG, PICTURE_WEIGHT, UNEXPLAINED_SHARE = 1.3, 0.8, 0.2
 FIXATIONS_PER_PICTURE = 8
 SPREAD_POWER = 0.5  # of the area's scale; one would hold if a map explained every fixation
@@ -107,7 +107,8 @@ class RigHypotheses:
 
     def observe_point(self, point_mm: Point, looks: list[tuple[float, CyclopeanAxis]]) -> None:
         """A click or a target, with each look that may have been on it and the chance of that."""
-        if any(math.dist(point_mm, seen_mm) < SAME_CLICK_DEG * self._mm_per_deg for seen_mm in self._points_seen_mm):
+        same_mm = SAME_CLICK_SHARE * self._screen.size_mm[0]
+        if any(math.dist(point_mm, seen_mm) < same_mm for seen_mm in self._points_seen_mm):
             return
         self._points_seen_mm.append(point_mm)
         variance_mm2 = (SCATTER_DEG * self._mm_per_deg) ** 2

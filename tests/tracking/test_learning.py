@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from gazeedge.eye.screen import angles_to_deg
 from gazeedge.kappa.saliency import saliency_of
 from gazeedge.kappa.settings import PUBLISHED
 from gazeedge.records import Click, EyeFeatures, Saliency, Status, Target
@@ -59,20 +60,32 @@ def test_one_eye_is_enough_and_the_second_may_join_later(hidden):
     assert error_deg(sim, between(both, 52)) < 0.8
 
 
-def test_one_glint_serves_for_a_while_and_then_gaze_stops():
-    def one_glint(features):
-        return replace(
-            features, right=replace(features.right, glint1_px=None), left=replace(features.left, glint1_px=None)
-        )
+def one_glint(features):
+    right, left = (replace(eye, glint1_px=None) for eye in (features.right, features.left))
+    return replace(features, right=right, left=left)
 
+
+@pytest.mark.parametrize("eyes", [1, 2])
+def test_gaze_goes_on_with_one_glint_and_a_wider_radius(eyes):
+    def change(features):
+        return one_glint(features if eyes == 2 else replace(features, left=EyeFeatures()))
+
+    sim = Simulated(4, content="desktop", glances_per_min=0)
+    tracker = Tracker(sim.rig)
+    run(sim, tracker, 30)
+    unharmed = run(sim, Tracker(sim.rig, snapshot=tracker.snapshot()), 15, start_s=30)
+    after = run(sim, tracker, 15, start_s=30, change=change)
+    assert lost(sim, after) < 0.05
+    assert error_deg(sim, after) < (1.0 if eyes == 2 else 2.0)
+    assert covered(sim, after) > 0.9
+    assert radius_px(between(after, 32)) > 1.1 * radius_px(between(unharmed, 32))
+
+
+def test_one_glint_alone_gives_no_distance_and_so_no_gaze():
     sim = Simulated(4)
     tracker = Tracker(sim.rig)
-    before = run(sim, tracker, 30)
-    after = run(sim, tracker, 12, start_s=30, change=one_glint)
-    assert lost(sim, between(after, 30, 32)) < 0.1
-    assert error_deg(sim, between(after, 30, 32)) < 1.0
-    assert radius_px(between(after, 31, 33)) > radius_px(before[-60:])
-    assert {sample.status for sample in between(after, 40)} <= {Status.NO_GLINTS, Status.NO_PUPIL}
+    assert {sample.status for sample in run(sim, tracker, 3, change=one_glint)} <= {Status.NO_GLINTS, Status.NO_PUPIL}
+    assert tracker.diagnostics().rejections["one_glint"] > 0.9 * tracker.diagnostics().pupils_seen
 
 
 def test_an_empty_chair_gives_no_gaze_and_teaches_nothing():
@@ -109,22 +122,31 @@ def test_freezing_holds_everything_learnt():
     assert same(before, tracker.snapshot())
 
 
-def test_a_second_face_flags_samples_and_stops_learning():
-    sim = Simulated(7, second_face=((10, 30),))
+def test_with_a_second_face_looks_teach_but_clicks_do_not():
+    sim = Simulated(7, content="pictures", clicks_per_min=30, kappa_deg=KAPPA_DEG, second_face=((0, 100),))
     tracker = Tracker(sim.rig)
-    run(sim, tracker, 10.5)
-    before = tracker.snapshot()
-    samples = run(sim, tracker, 10, start_s=10.5)
-    assert all(sample.second_face for sample in samples)
-    assert lost(sim, samples) < 0.05
-    assert same(before, tracker.snapshot())
+    samples = run(sim, tracker, 40)
+    assert all(sample.second_face and not sample.visitor for sample in samples)
+    assert error_deg(sim, between(samples, 30)) < 0.9
+    assert tracker.diagnostics().clicks_learnt == 0
+    assert {check.error_deg for check in tracker.take_click_checks()} == {None}
+
+
+def test_a_look_beyond_the_screen_keeps_its_direction():
+    sim = Simulated(6, content="desktop", looks=(ScriptedFixation(20, 22, -700, 500),))
+    tracker = Tracker(sim.rig)
+    samples = [sample for sample in between(run(sim, tracker, 22), 20.5) if sample.direction_deg]
+    assert len(samples) > 30
+    assert {(sample.status, sample.gaze) for sample in samples} == {(Status.OFF_SCREEN, None)}
+    true_deg = [angles_to_deg(sample.eye_mm, sim.rig.screen.to_mm(-700, 500)) for sample in samples]
+    assert np.subtract([sample.direction_deg for sample in samples], true_deg).mean(axis=0) == pytest.approx(0, abs=2)
 
 
 def test_clicks_overrule_misleading_saliency_even_after_they_stop():
     def shifted(image, t_s):
         return saliency_of(np.roll(image, 25, axis=1), t_s)
 
-    sim = Simulated(8, clicks_per_min=30)
+    sim = Simulated(8, content="pictures", clicks_per_min=30)
     tracker, samples = Tracker(sim.rig), []
     for event in sim.events(130, saliency_of=shifted):
         if isinstance(event, Saliency):
@@ -180,7 +202,7 @@ def test_each_click_is_scored_before_it_teaches():
 
 
 def test_the_published_settings_track_but_less_well():
-    sim = Simulated(13, clicks_per_min=0, kappa_deg=(3.0, 5.0))
+    sim = Simulated(13, content="pictures", clicks_per_min=0, kappa_deg=(3.0, 5.0))
     published, default = (
         error_deg(sim, between(run(sim, Tracker(sim.rig, settings), 25, rate_hz=20), 10))
         for settings in (TrackerSettings(kappa=PUBLISHED), TrackerSettings())
@@ -199,7 +221,7 @@ def test_lens_distortion_and_roll_are_undone():
 def test_the_posterior_is_of_fixed_size():
     sim = Simulated(15)
     tracker = Tracker(sim.rig)
-    empty = {name: array.nbytes for name, array in tracker.snapshot().items() if name.startswith("kappa")}
+    empty = {name: array.nbytes for name, array in tracker.snapshot().items() if not name.startswith("appearance")}
     run(sim, tracker, 20)
     assert empty == {name: tracker.snapshot()[name].nbytes for name in empty}
 

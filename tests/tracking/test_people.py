@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from gazeedge.records import EyeFeatures
+from gazeedge.records import EyeFeatures, FaceBox
 from gazeedge.tracker import Tracker
+from gazeedge.vision.result import VisionResult
 from tools.harness.runs import between, covered, error_deg, run, same
 from tools.harness.simulated import Simulated
 
@@ -112,3 +113,48 @@ def test_eyes_that_sit_nearly_alike_get_a_wide_radius_until_kappa_is_tested(cont
     visit = run(sim, tracker, 22, start_s=92, change=pupils_moved(0.0, 0.7, outwards_px=0.11))
     assert error_deg(sim, between(visit, 94, 98)) > 1.5
     assert covered(sim, between(visit, 97)) > 0.95
+
+
+def test_another_person_in_the_picture_is_flagged_and_teaches_nothing():
+    sim = Simulated(2, content="desktop", visitor=((30, 40),))
+    tracker = Tracker(sim.rig)
+    run(sim, tracker, 30)
+    before = tracker.snapshot()
+    other = run(sim, tracker, 10, start_s=30, change=lambda features: replace(features, other_person=True))
+    assert all(sample.visitor for sample in other)
+    assert covered(sim, other) > 0.9
+    assert same(before, tracker.snapshot())
+    assert not any(sample.visitor for sample in run(sim, tracker, 3, start_s=40))
+
+
+class Seats:
+    """Stands in for vision: each "frame" is the features that it should find."""
+
+    def __init__(self):
+        self.handovers = self.releases = 0
+
+    def process(self, t_s, features):
+        return VisionResult(features, None, (FaceBox(10, 20, 300, 400, followed=True),), self.handovers)
+
+    def follow_face(self, x_px, y_px):
+        self.handovers += 1
+
+    def release_seat(self):
+        self.releases += 1
+
+
+@pytest.mark.parametrize("saved", [False, True], ids=["vision hands the seat over", "the researcher does"])
+def test_the_child_is_enrolled_if_the_parent_was_seen_first(saved):
+    sim, seats = Simulated(2, content="desktop", visitor=((15, 100),)), Seats()
+    tracker = Tracker(sim.rig, vision=seats, snapshot=Tracker(sim.rig).snapshot() if saved else None)
+    for features in sim.features(15):
+        tracker.process_frame(features.t_s, features)
+    if saved:
+        tracker.follow_face(100, 100)
+    else:
+        seats.handovers += 1
+    child = [tracker.process_frame(features.t_s, features) for features in sim.features(6, start_s=15.6)]
+    assert not any(sample.visitor for sample in between(child, 19))
+    assert tracker.diagnostics().faces == (FaceBox(10, 20, 300, 400, followed=True),)
+    tracker.reset()
+    assert seats.releases == 1

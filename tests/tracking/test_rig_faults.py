@@ -1,0 +1,124 @@
+"""A rig that cannot be right is named, and gives no confident gaze."""
+
+import pytest
+from msgspec.structs import replace
+
+from gazeedge.records import EyeFeatures, Status
+from gazeedge.rig import Light
+from gazeedge.sim import ScriptedFixation
+from gazeedge.tracker import Tracker
+from tools.harness.runs import between, covered, run
+from tools.harness.simulated import Simulated
+
+SIM = Simulated(2, content="desktop", clicks_per_min=30)
+RIG = SIM.rig
+WIDTH_PX, HEIGHT_PX = RIG.camera.size_px
+
+
+def moved(move, relabelled=False):
+    """Vision labels eyes and glints by their order in the picture, so it `relabels` a mirrored one."""
+
+    def eye(seen):
+        pupil, *glints = (point and move(*point) for point in (seen.pupil_px, seen.glint0_px, seen.glint1_px))
+        return EyeFeatures(pupil, *glints[:: -1 if relabelled else 1], seen.pupil_diameter_px)
+
+    def change(features):
+        right, left = [eye(features.right), eye(features.left)][:: -1 if relabelled else 1]
+        return replace(features, right=right, left=left, head=None)
+
+    return change
+
+
+def mirrored(x_px, y_px):
+    return WIDTH_PX - 1 - x_px, y_px
+
+
+def camera(**changes):
+    return replace(RIG, camera=replace(RIG.camera, **changes))
+
+
+def lights(x_scale):
+    return replace(
+        RIG, lights=tuple(Light((x_scale * x, y, z)) for x, y, z in (each.position_mm for each in RIG.lights))
+    )
+
+
+def unchanged(features):
+    return features
+
+
+@pytest.mark.parametrize(
+    ("rig", "change", "seconds", "words"),
+    [
+        (RIG, moved(mirrored, relabelled=True), 20, "mirrored"),
+        (RIG, moved(mirrored), 2, "mirrored"),
+        (RIG, moved(lambda x, y: (WIDTH_PX - 1 - x, HEIGHT_PX - 1 - y)), 2, "upside down"),
+        (RIG, moved(lambda x, y: (x, HEIGHT_PX - 1 - y)), 25, "flip"),
+        (lights(-1), unchanged, 2, "swapped"),
+        (lights(0.5), unchanged, 25, "lights' position_mm"),
+        (camera(roll_deg=30.0), unchanged, 5, "roll_deg"),
+        (camera(focal_px=RIG.camera.focal_px / 3), unchanged, 3, "focal_px"),
+        (camera(focal_px=RIG.camera.focal_px * 5), unchanged, 3, "focal_px"),
+        (replace(RIG, screen=replace(RIG.screen, size_mm=(142.0, 106.0))), unchanged, 30, "size_mm"),
+    ],
+    ids=[
+        *("mirrored frames", "mirrored features", "upside down", "flipped", "swapped lights", "lights too close"),
+        *("rolled", "short focal length", "long focal length", "small screen"),
+    ],
+)
+def test_the_fault_is_named_and_gaze_is_withheld(rig, change, seconds, words):
+    tracker = Tracker(rig)
+    samples = run(SIM, tracker, seconds + 1, change=change)
+    assert words in tracker.diagnostics().rig_fault
+    assert Status.TRACKING not in {sample.status for sample in samples}
+    assert {(sample.status, sample.gaze) for sample in between(samples, seconds)} == {(Status.RIG_FAULT, None)}
+
+
+def test_photographs_alone_show_a_mirrored_picture():
+    sim = Simulated(3, content="pictures", clicks_per_min=0)
+    tracker = Tracker(sim.rig)
+    run(sim, tracker, 30, change=moved(mirrored, relabelled=True))
+    assert "mirrored" in tracker.diagnostics().rig_fault
+
+
+def test_twice_the_focal_length_is_named_but_hardly_moves_gaze():
+    tracker = Tracker(camera(focal_px=2 * RIG.camera.focal_px))
+    samples = run(SIM, tracker, 25)
+    assert "focal_px" in tracker.diagnostics().rig_fault
+    assert covered(SIM, samples) > 0.9
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [{"face_scale": 0.75}, {"distance_mm": 850}, {"unwatched_clicks": 1.0, "clicks_per_min": 40}],
+    ids=["a small child", "sitting far", "no click is watched"],
+)
+def test_a_sound_rig_is_not_blamed(scene):
+    sim = Simulated(4, content="desktop", **scene)
+    tracker = Tracker(sim.rig)
+    assert Status.RIG_FAULT not in {sample.status for sample in run(sim, tracker, 30)}
+    assert tracker.diagnostics().rig_fault is None
+
+
+def test_someone_who_begins_by_looking_elsewhere_gets_gaze_when_they_turn_to_the_screen():
+    looks = tuple(ScriptedFixation(0.3 * step, 0.3 * step + 0.3, 1900 + 80 * (step % 2), 500) for step in range(70))
+    sim = Simulated(5, content="desktop", clicks_per_min=0, looks=looks)
+    samples = run(sim, Tracker(sim.rig), 28)
+    assert Status.RIG_FAULT not in {sample.status for sample in between(samples, 25)}
+
+
+def test_rejections_are_counted_by_reason_and_a_proven_rig_is_not_blamed_for_them():
+    def tilted(features):
+        eyes = (features.right, features.left)
+        right, left = (replace(e, glint0_px=e.glint0_px and (e.glint0_px[0], e.glint0_px[1] + 6)) for e in eyes)
+        return replace(features, right=right, left=left)
+
+    tracker = Tracker(RIG)
+    run(SIM, tracker, 12)
+    before = tracker.diagnostics()
+    samples = between(run(SIM, tracker, 15, start_s=12, change=tilted), 20)
+    after = tracker.diagnostics()
+    assert sum(before.rejections.values()) < 0.03 * before.pupils_seen
+    assert after.rejections["glints_skewed"] > 0.7 * (after.pupils_seen - before.pupils_seen)
+    assert sum(sample.status is Status.BAD_GEOMETRY for sample in samples) > 0.8 * len(samples)
+    assert after.rig_fault is None
