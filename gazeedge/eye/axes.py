@@ -24,6 +24,7 @@ PUPIL_MAGNIFICATION = 1.13  # by the cornea of a schematic eye
 # A pair of glints may miss the line that the lights predict by this share of their gap, since a real cornea is
 # astigmatic and a real rig is measured with a ruler; and by more as the eye turns away. Fitted to EyeInfo.
 SKEW_SHARE, SKEW_PER_SENSITIVITY = 1 / 12, 0.6
+WIDE_DEG, WIDE_SD_PER_DEG = 30.0, 0.05  # further from the camera, real corneas fit the model worse; also from EyeInfo
 WIDE_SENSITIVITY = 0.08  # about 30° from the camera, where the outer glint may lie off the cornea
 # Guesses, for an eye with one glint.
 WIDE_S = 3.0  # glints that have not agreed for longer are no wide look
@@ -49,7 +50,7 @@ class Axis(NamedTuple):
     theta_deg: float
     phi_deg: float
     pupil_mm: float  # NaN if it was not measured
-    distance_sd_deg: float  # SD of the error that an unsure distance causes
+    geometry_sd_deg: float  # SD of the error from an unsure distance and a wide angle
     bias_sd_deg: float  # SD of the bias that lids, glare or defocus may have caused
 
 
@@ -151,7 +152,7 @@ def _share_distance(t_s: float, depths: np.ndarray, pair: np.ndarray, between_pu
 def _locate(
     rays: tuple[Vector, Vector, Vector], left_out: int, eye: Record, q: float, table: np.ndarray
 ) -> tuple[int, Vector, float, float, float]:
-    """The outcome, the cornea's centre, θ, φ, and the SD that the distance adds to them."""
+    """The outcome, the cornea's centre, θ, φ, and `Axis.geometry_sd_deg`."""
     nowhere = (math.nan, math.nan, math.nan)
     if math.isinf(eye.variance_mm2):
         return _ONE_GLINT, nowhere, 0.0, 0.0, 0.0
@@ -166,12 +167,13 @@ def _locate(
     if centre_mm[2] < DISTANCE_RANGE_MM[0]:
         return _RANGE, nowhere, 0.0, 0.0, 0.0
     lever_deg = math.degrees(math.acos(min(1.0, -dot(axis, rays[0]))))
+    wide_sd_deg = WIDE_SD_PER_DEG * max(0.0, lever_deg - WIDE_DEG)
     relative_sd = math.sqrt(eye.variance_mm2) / eye.distance_mm
     if eye.measured_s == eye.t_s:
         relative_sd /= 2  # the rest changes from frame to frame, and so is in gaze's measured noise
     else:
         lever_deg, relative_sd = lever_deg + ONE_GLINT_LEVER_DEG, math.hypot(relative_sd, ONE_GLINT_RELATIVE_SD)
-    return _ACCEPTED, centre_mm, theta_deg, phi_deg, lever_deg * relative_sd
+    return _ACCEPTED, centre_mm, theta_deg, phi_deg, math.hypot(lever_deg * relative_sd, wide_sd_deg)
 
 
 @register_jitable

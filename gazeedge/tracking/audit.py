@@ -10,7 +10,7 @@ from gazeedge.tracking.moments import likelihoods
 
 # Guesses.
 EXTRA_SD_DEG, EXTRA_CHANCE = np.array([(0.0, 0.3, 0.55, 0.9, 1.5, 2.5), (0.55, 0.17, 0.11, 0.09, 0.06, 0.02)])
-STYLE_CHANCE = np.array([0.6, 0.3, 0.1])  # of each of `kappa.likelihoods.CLICK_STYLES`
+STYLE_CHANCE = np.array([0.5, 0.3, 0.2])  # of each of `kappa.likelihoods.CLICK_STYLES`
 CHANGE_CHANCE = 0.01  # at each click, that the style or the extra error is no longer what it was
 COUNTED_CHANCE = 0.2  # the radius takes in the largest error that has become this likely
 DOUBT_KEPT_BY_POINT, DOUBT_KEPT_BY_FIXATION = 0.8, 0.985

@@ -15,13 +15,13 @@ _SPATIAL_SD = np.array([[1.0, 0.8, 0.2, 0.4, 0.6, 0.25, 0.2, 0.4, 0.2, 0.2],
 # Eyes and rigs differ in how far they depart. Each person is weighed against three degrees of roughness. The middle
 # row is the scale of `_SPATIAL_SD`, and the last the SD that is left in both eyes alike when all the terms are known.
 # The smoothest is fitted to ray-traced eyes and the roughest to EyeInfo. The chances are guesses.
-ROUGHNESS_CHANCE, ROUGHNESS_SCALE, ROUGHNESS_SD_DEG = np.array([(0.6, 0.25, 0.15), (0.25, 0.55, 1.0), (0.1, 0.2, 0.35)])
+ROUGHNESS_CHANCE, ROUGHNESS_SCALE, ROUGHNESS_SD_DEG = np.array([(0.6, 0.25, 0.15), (0.25, 0.55, 1.0), (0.03, 0.17, 0.35)])
 
 # An eye that is rough alone is probably rough in what both share. What the terms leave in one eye, for each roughness,
 # and the SD of its logarithm. The ends are fitted as above.
 ROUGHNESS_OWN_SD_DEG, ROUGHNESS_OWN_SPREAD = np.array([0.15, 0.3, 0.55]), 0.5
 
-RIG_ROUGHNESS = 0.1  # a guess at how often it is the rig that is rough, whatever the eyes
+RIG_ROUGHNESS = 0.05  # a guess at how often it is the rig that is rough, whatever the eyes
 
 # Pupil size and its square. One eye's artefact reaches 0.8°/mm in four people (Hooge et al. 2021), and the published
 # decentration of 0.04 to 0.12 mm/mm (SD; Wildenmann & Schaeffel 2013) makes it 0.5° to 1.5°/mm. The square is a guess.

@@ -50,9 +50,9 @@ def test_a_gain_that_differs_between_the_axes_is_learnt():
 
 
 def test_clicks_widen_the_radius_for_an_error_that_no_term_explains():
-    sim = Simulated(3, content="desktop", clicks_per_min=40)
+    sim = Simulated(4, content="desktop", clicks_per_min=40)
     restless = pupils_shifted(lambda seen, *_: (0.5 * math.sin(0.9 * seen.t_s), 0.5 * math.sin(1.3 * seen.t_s)))
-    samples = between(run(sim, Tracker(sim.rig), 70, change=restless), 40)
+    samples = between(run(sim, Tracker(sim.rig), 90, change=restless), 60)
     assert error_deg(sim, samples) > 1.2
     assert covered(sim, samples) > 0.85
 

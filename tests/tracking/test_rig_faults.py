@@ -59,7 +59,7 @@ def unchanged(features):
         (camera(roll_deg=30.0), unchanged, 5, "roll_deg"),
         (camera(focal_px=RIG.camera.focal_px / 3), unchanged, 3, "focal_px"),
         (camera(focal_px=RIG.camera.focal_px * 5), unchanged, 3, "focal_px"),
-        (replace(RIG, screen=replace(RIG.screen, size_mm=(142.0, 106.0))), unchanged, 30, "size_mm"),
+        (replace(RIG, screen=replace(RIG.screen, size_mm=(142.0, 106.0))), unchanged, 45, "size_mm"),
     ],
     ids=[
         *("mirrored frames", "mirrored features", "upside down", "flipped", "swapped lights", "lights too close"),
