@@ -1,6 +1,6 @@
 """From stored columns to what the tracker takes, and from its answers back to stored rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -57,7 +57,7 @@ def frames(page: Columns) -> Iterator[Frame]:
     return map(Frame, features, page["frozen"].tolist(), page["visitor"].tolist())
 
 
-def answers(samples: Sequence[Sample]) -> Columns:
+def answers(samples: Iterable[Sample]) -> Columns:
     cells = np.fromiter(chain.from_iterable(map(_answer, samples)), float)
     return dict(zip(ANSWERS, cells.reshape(-1, len(ANSWERS)).T, strict=True))
 

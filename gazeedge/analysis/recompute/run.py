@@ -1,7 +1,9 @@
 """Writing the new recording."""
 
+import gc
 import math
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,7 +46,7 @@ class RecomputeOptions(NamedTuple):
 
 
 def recompute(source: Path, output: Path, options: RecomputeOptions = RecomputeOptions()) -> None:  # noqa: B008
-    with open_released(source) as recording:
+    with open_released(source) as recording, _seldom_collecting():
         settings = _settings(recording, options.without)
         stored = next(recording.events(schema.LEARNER_STATES), None)
         start = None if options.without or options.cold else stored
@@ -77,6 +79,17 @@ def recompute_below(name: str, options: RecomputeOptions, source: Source, parent
     output = parent / name / source.name
     output.parent.mkdir(parents=True)
     recompute(source.path, output, options)
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """A page of frames is tens of thousands of tuples, which would set off the search for cycles again and again."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _settings(recording: Recording, without: tuple[str, ...]) -> TrackerSettings:
@@ -166,7 +179,7 @@ def _write_samples(recording: Recording, track: Track, writer: RecordingWriter, 
     fixations, last_key = 0, math.nan
     for old in pages(recording, STORED):
         samples = map(track, frames(old))
-        new = answers([minimised(sample, terms) for sample in samples] if terms else list(samples))
+        new = answers((minimised(sample, terms) for sample in samples) if terms else samples)
         kept = _kept(old, new, keep_appearance=not options.without)
         page = old | {name: np.where(kept, old[name], new[name]) for name in ANSWERS} | {"visitor": new["visitor"]}
         numbered = np.isfinite(page["fixation"])
