@@ -4,7 +4,7 @@ import math
 import secrets
 
 from gazeedge.link import messages as wire
-from gazeedge.link.channel import GOODBYE, SILENT, Address, Channel, Packet
+from gazeedge.link.channel import GOODBYE, HANDSHAKE_TIMEOUT_S, SILENT, Address, Channel, Packet
 from gazeedge.link.clock import ClockMap
 from gazeedge.link.commands import Answer, Command, Erase, WantGaze, check_participant_code
 from gazeedge.link.credentials import Credentials
@@ -17,6 +17,7 @@ FAST_PROBE_INTERVAL_S = 0.02
 PROBE_INTERVAL_S = 0.25
 MAX_ACK_DELAY_S = 0.02  # QUIC is told 25 ms
 _TIMEOUTS = ("Idle timeout", "Handshake timeout", SILENT)
+WOKE = "this computer, or the program, was asleep"
 NO_ANSWER = "no answer: the device is off, out of reach, or has another pairing code"
 
 
@@ -42,6 +43,7 @@ class HostEnd:
         self._reported_reason: str | None = None
         self._logged_in = self._filling = False
         self._next_probe_s = self._echoed_s = self._quiet_until_s = -math.inf
+        self._ran_s = math.inf  # the last `transmit`
         self.connected = False
         self.network_error: str | None = None  # this connection's latest, which would explain a lack of answer
 
@@ -148,9 +150,11 @@ class HostEnd:
             channel.send(wire.Login(wire.PROTOCOL_VERSION, proof, self._identity, self._participant, self._want_gaze))
             self._logged_in = True
         packets = channel.transmit(now_s)
-        if channel.closed_because is not None:
-            timed_out = channel.closed_because in _TIMEOUTS
-            self.disconnect((self.network_error or NO_ANSWER) if timed_out else channel.closed_because)
+        slept, self._ran_s = now_s - self._ran_s > HANDSHAKE_TIMEOUT_S, now_s
+        if channel.closed_because in _TIMEOUTS:
+            self.disconnect(WOKE if slept else self.network_error or NO_ANSWER)
+        elif channel.closed_because is not None:
+            self.disconnect(channel.closed_because)
         return packets
 
     def _speak(self, channel: Channel, now_s: float) -> None:

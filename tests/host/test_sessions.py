@@ -195,7 +195,6 @@ def test_each_participant_has_a_file_of_their_own(first, code, name):
 @in_loop
 async def test_waiting_for_the_device_is_a_gap_unless_it_would_lie_before_a_captures_zero(path, source, gaps):
     async with Bench(path).running() as bench:
-        bench.disconnect()
         bench.wait(5)
         bench.connect(replace(HELLO, source=source))
     assert [(gap.start_s, gap.end_s) for gap in stored(path, schema.GAPS)] == gaps

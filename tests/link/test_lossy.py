@@ -315,6 +315,7 @@ def test_samples_come_within_seconds_of_waking(duration_s, network):
         woke_s = host.now_s
         world.run(1 if network is QUIET and duration_s > 3 else 8)
         assert host.seen(Live)[-1].host_s > woke_s
+        assert duration_s == 3 or host.seen(Disconnected)[0].reason == host_end.WOKE
 
 
 def test_a_stopped_device_does_not_obey_what_waited_in_its_socket():

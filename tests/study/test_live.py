@@ -73,6 +73,6 @@ def test_a_new_pairing_a_suspended_companion_and_three_participants(tmp_path, pa
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the soak needs Linux's shared clocks")
 def test_a_short_soak():
-    command = [sys.executable, "-m", "tools.soak", "--seed", "2", "--steps", "16"]
+    command = [sys.executable, "-m", "tools.soak", "--seed", "2", "--steps", "24"]
     soak = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
     assert soak.stdout.endswith("No breach.\n"), soak.stdout + soak.stderr

@@ -16,6 +16,7 @@ from typing import Any
 
 from gazeedge.errors import UserError
 from gazeedge.host.client import Client
+from gazeedge.host.recording.reader import Recording
 from gazeedge.host.state import OrderReport, State
 from gazeedge.link.commands import Erase
 from gazeedge.link.pairing import Pairing, default_pairing_path, device_secret, save_pairing
@@ -76,6 +77,7 @@ class Story:
         self._start_device()
         self._start_companion()
         self._until_tracking()
+        eventually(self._has_stored_samples, "the first samples")  # no backlog is fetched for an empty recording
         self.started_s = time.monotonic()
 
     def step(self) -> None:
@@ -149,6 +151,10 @@ class Story:
             return bool(state and state.recording and state.host_s - (state.last_gaze_host_s or 0.0) < 1.0)
 
         eventually(tracking, "gaze")
+
+    def _has_stored_samples(self) -> bool:
+        with Recording(next(self.recordings.glob("*.sqlite"))) as recording:
+            return recording.sample_count > 0
 
     def _state(self) -> State | None:
         return self._call("state", {}, State)

@@ -314,7 +314,8 @@ class Companion:
     def _on_device_news(self, event: events.Event) -> None:
         device = self._device
         if isinstance(event, events.Connected):
-            if device.link_problem and not device.hello and event.hello.source != "capture":  # that has its own zero
+            waited = device.link_problem or self.clock() - self._started_s > STALL_S
+            if waited and not device.hello and event.hello.source != "capture":  # that has its own zero
                 self.recorder.add_gap(Gap(self._started_s, self.clock(), GapReason.LINK_LOST))
             self.recorder.describe(event.hello)
         elif isinstance(event, DeviceStatus) and event.participant == self.participant:
