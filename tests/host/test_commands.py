@@ -88,8 +88,11 @@ def test_real_clicks_and_a_real_picture_reach_the_learner(device, program, tmp_p
         monkeypatch.setenv("BROWSER", f"sh -c 'touch {tmp_path}/opened' %s")
         with started("host", "--record", path, "--participant", "P07") as host, Client() as client:
             assert wait_for(lambda: client.state().evidence.source) == f"screen ({WIDTH // 2}×{HEIGHT // 2})"
-            assert len(list(itertools.islice(client.samples(), 45))) == 45
-            on_black = learnt(client).fixations_learnt
+            counts = []  # until the first screenshot reaches the device, the centre prior teaches
+            for _ in range(2):
+                assert len(list(itertools.islice(client.samples(), 60))) == 60
+                counts.append(learnt(client).fixations_learnt)
+            on_black = counts[1]
             show(display, picture)
             wait_for(lambda: learnt(client).fixations_learnt > on_black + 1)
             wait_for(click_where_they_look)
@@ -105,7 +108,7 @@ def test_real_clicks_and_a_real_picture_reach_the_learner(device, program, tmp_p
             assert host.wait(PATIENCE_S) == 0
             assert "Traceback" not in host.stderr.read()
 
-    assert on_black <= 1
+    assert on_black - counts[0] <= 1
     clicks = {(round(each.x_px / 2), round(each.y_px / 2)) for each in stored(path, schema.CLICKS)}
     assert clicks
     assert clicks <= set(clicked)
@@ -147,11 +150,13 @@ def test_a_listener_that_fails_is_reported_and_not_started_again_at_every_look(p
 def test_a_killed_companion_is_restarted_and_no_sample_is_lost(device, tmp_path):
     path = tmp_path / "p.sqlite"
     with started("host", "--record", path) as host, Client() as client:
+        wait_for(lambda: client.state().recording)
         client.mark("before")
         wait_for(lambda: client.state().recording and len(stored_samples(path)) > 20)
         host.kill()
     kept = len(stored_samples(path))
     with started("host", "--record", path), Client() as client:
+        wait_for(lambda: client.state().recording)
         client.mark("after")
         wait_for(client.latest)
         assert any("desktop session" in notice for notice in wait_for(lambda: client.state().notices))
@@ -219,7 +224,7 @@ def test_a_killed_demo_takes_the_service_with_it(capture, tmp_path, monkeypatch)
 def test_a_terminal_closed_while_the_demo_starts_leaves_nothing(capture, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     with subprocess.Popen([sys.executable, "-m", "gazeedge", "demo", "--capture", capture / "long"]) as demo:
-        wait_for(lambda: list(tmp_path.glob("gazeedge-demo-*/log")))
+        wait_for(lambda: list(tmp_path.glob("gazeedge-demo-*/device.toml")))
         demo.send_signal(signal.SIGHUP)
     assert (demo.returncode, list(tmp_path.glob("gazeedge-demo-*"))) == (0, [])
 

@@ -1,12 +1,14 @@
 """The device's service, as a child process with a state folder of its own."""
 
 import asyncio
+import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +21,7 @@ from gazeedge.link.pairing import Pairing, parse_code
 START_TIMEOUT_S = 600.0  # the first start compiles the kernels, and macOS may wait for leave to use the camera
 EXIT_TIMEOUT_S = 5.0
 POLL_S = 0.1
+KEPT_LINES = 200
 _READY = re.compile(r"^listening on .*:(\d+)\n", re.MULTILINE)
 _CAMERA = re.compile(r"^using (camera .*)$", re.MULTILINE)
 # Ctrl-C must reach only the companion, which first collects the service's last samples.
@@ -30,61 +33,58 @@ if sys.platform == "win32":
 class DeviceProcess:
     """A service that has started. `pairing` reaches it, and `camera` names its webcam, if it has one."""
 
-    def __init__(self, process: subprocess.Popen[bytes], log: Path, secret: bytes) -> None:
-        self._process, self._log = process, log
+    def __init__(self, process: subprocess.Popen[bytes], output_fd: int, secret: bytes) -> None:
+        self._process, self._lines = process, deque[str](maxlen=KEPT_LINES)
+        self._reader = threading.Thread(target=self._read, args=(output_fd,), name="device-output", daemon=True)
+        self._reader.start()
         deadline_s = time.monotonic() + START_TIMEOUT_S
-        while not (ready := _READY.search(self._logged())):
+        while not (ready := _READY.search(self._output())):
             if process.poll() is not None:
-                raise _failure(process.returncode, self._logged())
+                raise self._failure()
             if time.monotonic() > deadline_s:
                 raise UserError(f"the device's service has not started after {START_TIMEOUT_S:.0f} s, and was stopped")
             time.sleep(POLL_S)
         self.pairing = Pairing(secret, LOOPBACK, int(ready[1]))
-        self.camera = next(iter(_CAMERA.findall(self._logged())), None)
+        self.camera = next(iter(_CAMERA.findall(self._output())), None)
 
     async def wait(self) -> None:
         """Return when the service has ended well, or raise `UserError`."""
-        while (status := self._process.poll()) is None:
+        while self._process.poll() is None:
             await asyncio.sleep(POLL_S)
-        if status != 0:
-            raise _failure(status, self._logged())
+        if self._process.returncode != 0:
+            raise self._failure()
 
-    def _logged(self) -> str:
-        return self._log.read_text(encoding="utf-8", errors="replace")
+    def _read(self, output_fd: int) -> None:
+        with os.fdopen(output_fd, encoding="utf-8", errors="replace") as output:
+            for line in output:
+                self._lines.append(line)
+
+    def _output(self) -> str:
+        return "".join(self._lines.copy())
+
+    def _failure(self) -> UserError:
+        self._reader.join(EXIT_TIMEOUT_S)
+        return _failure(self._process.returncode, self._output())
 
 
 @contextmanager
 def running_device(source: Sequence[str]) -> Iterator[DeviceProcess]:
     """Start the service with those arguments to `run`, and wait until its models and kernels are loaded."""
-    with _state_folder() as folder:
-        (folder / "device.toml").touch()  # whatever this machine's own configuration says
-        program = [sys.executable, "-P", "-m", "firmware_py"]
-        files = ["--config", str(folder / "device.toml"), "--state", str(folder)]
+    with tempfile.TemporaryDirectory(prefix="gazeedge-demo-") as name:
+        config = Path(name, "device.toml")
+        config.touch()  # whatever this machine's own configuration says
+        program, files = [sys.executable, "-P", "-m", "firmware_py"], ["--config", str(config), "--state", name]
         paired = subprocess.run([*program, "pair", *files], capture_output=True, encoding="utf-8", check=False)
         if paired.returncode != 0:
             raise _failure(paired.returncode, paired.stderr)
         command = [*program, "run", *files, *source, "--address", LOOPBACK, "--port", "0", "--until-stdin-closes"]
-        with (
-            (folder / "log").open("wb") as log,
-            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, **_OWN_GROUP) as process,
-        ):
+        ours, theirs = os.pipe()  # not Popen's own, which it would close under the thread that reads it
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=theirs, stderr=theirs, **_OWN_GROUP) as process:
             try:
-                yield DeviceProcess(process, folder / "log", parse_code(paired.stdout).secret)
+                os.close(theirs)
+                yield DeviceProcess(process, ours, parse_code(paired.stdout).secret)
             finally:
                 _end(process)
-
-
-@contextmanager
-def _state_folder() -> Iterator[Path]:
-    """Windows cannot delete a file that is open, and the log stays open for a moment after the service has ended."""
-    folder = Path(tempfile.mkdtemp(prefix="gazeedge-demo-"))
-    try:
-        yield folder
-    finally:
-        deadline_s = time.monotonic() + EXIT_TIMEOUT_S
-        while folder.exists() and time.monotonic() < deadline_s:
-            shutil.rmtree(folder, ignore_errors=True)
-            time.sleep(POLL_S if folder.exists() else 0)
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
