@@ -72,7 +72,7 @@ class AxisSolver:
         """
         right, left = features.right, features.left
         _POINTS.pack_into(
-            self._points,
+            self._points.data,
             0,
             *(right.pupil_px or _MISSING),
             *(right.glint0_px or _MISSING),

@@ -15,6 +15,8 @@ from gazeedge.rig import Point, Screen, Vector
 # How far smoothed gaze may stray from its fixation's mean: the greater of the two. Guesses.
 REACH_DEG, REACH_SD = 0.7, 3.5
 
+EachEye = tuple[float, float, float, float]
+
 _NOWHERE = (math.nan, math.nan)
 _NO_EYES = (*_NOWHERE, *_NOWHERE)
 
@@ -42,7 +44,7 @@ class GazeFilter:
         self._state = records(1, mean=0j, frames=0, **sizes), smoothing.new_smoother(), nystagmus.new_swings()
 
     def add(
-        self, t_s: float, eye_mm: Vector, angles_deg: Point, eyes: int, each_deg: tuple[float, ...] = _NO_EYES
+        self, t_s: float, eye_mm: Vector, angles_deg: Point, eyes: int, each_deg: EachEye = _NO_EYES
     ) -> FilteredGaze:
         """`angles_deg` are θ and φ from `eye_mm`, and average the noise of so many `eyes`. `each_deg` has the right
         eye's own, then the left's."""

@@ -49,6 +49,7 @@ class PersonalModel:
 
     def __init__(self, seat_mm: Vector, split: SplitFit, snapshot: Snapshot | None = None) -> None:
         self._seat_mm = seat_mm
+        self.usual_pupil_mm = 0.0
         # For each source: the precision, then as two more columns the information on the whole and on what was shown.
         self._sums = np.zeros((len(MEMORY), SIZE, SIZE + 2))
         self._pupil_mm = np.zeros(2)  # the first seen, and the lessons' mean; zero until known

@@ -15,7 +15,9 @@ _SPATIAL_SD = np.array([[1.0, 0.8, 0.2, 0.4, 0.6, 0.25, 0.2, 0.4, 0.2, 0.2],
 # Eyes and rigs differ in how far they depart. Each person is weighed against three degrees of roughness. The middle
 # row is the scale of `_SPATIAL_SD`, and the last the SD that is left in both eyes alike when all the terms are known.
 # The smoothest is fitted to ray-traced eyes and the roughest to EyeInfo. The chances are guesses.
-ROUGHNESS_CHANCE, ROUGHNESS_SCALE, ROUGHNESS_SD_DEG = np.array([(0.6, 0.25, 0.15), (0.25, 0.55, 1.0), (0.03, 0.17, 0.35)])
+ROUGHNESS_CHANCE, ROUGHNESS_SCALE, ROUGHNESS_SD_DEG = np.array(
+    [(0.6, 0.25, 0.15), (0.25, 0.55, 1.0), (0.03, 0.17, 0.35)]
+)
 
 # An eye that is rough alone is probably rough in what both share. What the terms leave in one eye, for each roughness,
 # and the SD of its logarithm. The ends are fitted as above.

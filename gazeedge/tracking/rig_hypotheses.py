@@ -117,7 +117,7 @@ class RigHypotheses:
             missed_mm2 = ((self._points_mm(look, slice(None)) - np.array(point_mm)[:, None]) ** 2).sum(axis=0)
             density += chance * np.exp(-np.minimum(missed_mm2 / variance_mm2, 50) / 2) / (2 * math.pi * variance_mm2)
         self._point_logs = KEPT_BY_POINT * self._point_logs + np.log(density)
-        self._by_points = np.bincount(self._kind, self._shares * np.exp(self._point_logs - self._point_logs.max()))
+        self._by_points[:] = np.bincount(self._kind, self._shares * np.exp(self._point_logs - self._point_logs.max()))
         self._summarise()
 
     def observe_fixation(self, look: CyclopeanAxis, density: np.ndarray) -> None:

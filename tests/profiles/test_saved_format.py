@@ -1,12 +1,13 @@
-"""A profile as version 1 wrote it must go on loading, or every participant's learning is lost in an upgrade.
+"""A profile as each version wrote it must go on loading, or every participant's learning is lost in an upgrade.
 
-`python -m tests.profiles.test_saved_format` made the fixture. A new format gets a new fixture beside this one.
+Version 1's fixture was learnt from 45 s of rendered frames. `python -m tests.profiles.test_saved_format` makes the
+current version's, by teaching that profile more. A new format gets a new fixture beside these.
 """
 
-import heapq
 import lzma
 import tempfile
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,28 +15,33 @@ import pytest
 
 from firmware_py.checkpoints import Moment
 from firmware_py.profiles import CURRENT, ProfileStore
-from gazeedge.records import Click, Status
+from gazeedge.records import Status
+from gazeedge.snapshots import VERSION
 from gazeedge.tracker import Tracker
 from gazeedge.tracking.settings import TrackerSettings
 from gazeedge.vision.pipeline import open_vision
+from tools.harness.runs import covered, radius_px, run
 from tools.harness.simulated import Simulated
 
-FIXTURE = Path(__file__).with_name("version-1.profile.xz")
 SIM = Simulated(seed=1, rig="ov9281", clicks_per_min=60)
-LEARNING_S, RATE_HZ = 45, 30
 
 
-@pytest.fixture
-def restored(tmp_path):
-    (tmp_path / "P1").mkdir()
-    (tmp_path / "P1" / CURRENT).write_bytes(lzma.decompress(FIXTURE.read_bytes()))
+def fixture_file(version):
+    return Path(__file__).with_name(f"version-{version}.profile.xz")
 
-    def restore(method, vision=None):
-        settings = TrackerSettings(method=method)
-        with closing(ProfileStore(tmp_path, pytest.fail)) as store:
+
+def load(version, method="fused", vision=None):
+    settings = TrackerSettings(method=method)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "P1").mkdir()
+        Path(folder, "P1", CURRENT).write_bytes(lzma.decompress(fixture_file(version).read_bytes()))
+        with closing(ProfileStore(Path(folder), pytest.fail)) as store:
             return store.load("P1", SIM.rig, lambda snapshot: Tracker(SIM.rig, settings, vision, snapshot))
 
-    return restore
+
+@pytest.fixture(params=range(1, VERSION + 1))
+def restored(request):
+    return partial(load, request.param)
 
 
 def test_the_saved_kappa_tracks_from_the_first_sample(restored):
@@ -57,18 +63,18 @@ def test_the_saved_appearance_gives_gaze_with_no_lesson(restored):
     assert np.nanmedian(errors_deg) < 5
 
 
+def test_version_1_keeps_no_narrow_radius_until_evidence_has_tested_it():
+    old, new = (run(SIM, load(version), 2, start_s=100)[-30:] for version in (1, 2))
+    assert radius_px(old) > 1.3 * radius_px(new)
+    assert covered(SIM, old) > 0.95
+
+
 def make_fixture():
-    tracker = Tracker(SIM.rig, vision=open_vision(SIM.rig))
-    clicks = ((click.t_s, click) for click in SIM.clicks(LEARNING_S))
-    for t_s, event in heapq.merge(clicks, SIM.frames(LEARNING_S, RATE_HZ), key=lambda timed: timed[0]):
-        tracker.add_click(event) if isinstance(event, Click) else tracker.process_frame(t_s, event)
-    coarse = {  # so that it compresses
-        name: array.astype(np.float16).astype(np.float32) if array.dtype == np.float32 else array
-        for name, array in tracker.snapshot().items()
-    }
+    tracker = load(1)
+    run(SIM, tracker, 50, start_s=45)
     with tempfile.TemporaryDirectory() as folder, closing(ProfileStore(Path(folder), print)) as store:
-        store.save("P1", SIM.rig, coarse, Moment("", 0.0, 0.0))
-        FIXTURE.write_bytes(lzma.compress(Path(folder, "P1", CURRENT).read_bytes()))
+        store.save("P1", SIM.rig, tracker.snapshot(), Moment("", 0.0, 0.0))
+        fixture_file(VERSION).write_bytes(lzma.compress(Path(folder, "P1", CURRENT).read_bytes()))
 
 
 if __name__ == "__main__":

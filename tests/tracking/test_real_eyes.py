@@ -1,4 +1,4 @@
-"""Eyes that κ and a gain do not describe: pupils that shift, squints, nystagmus, noise, and errors that no term fits."""
+"""Eyes that κ and a gain do not describe: shifting pupils, squints, nystagmus, noise, and errors that no term fits."""
 
 import math
 
