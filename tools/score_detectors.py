@@ -68,16 +68,11 @@ def remodnav(_: Path, gaze: pd.DataFrame, screen: Screen, rate_hz: int) -> list[
 
     deg_per_px = np.degrees(1 / screen.px_per_mm / gaze.eye_z_mm.median())
     classifier = EyegazeClassifier(deg_per_px, rate_hz, min_saccade_duration=1.01 / rate_hz)
-    data = np.rec.fromarrays([gaze.raw_x_px.to_numpy(copy=True), gaze.raw_y_px.to_numpy(copy=True)], names="x,y")
+    data = gaze.rename(columns={"raw_x_px": "x", "raw_y_px": "y"})[["x", "y"]].to_records(index=False)
     found = classifier(classifier.preproc(data, savgol_length=0, median_filter_length=max(0.05, 1.01 / rate_hz)))
     times_s, kinds = np.r_[gaze.t_s, np.inf], {"FIXA": "fixation", "PURS": "pursuit"}
-    return [
-        (
-            kinds.get(one["label"], "saccade"),
-            *(times_s[round(one[edge] * rate_hz)] for edge in ("start_time", "end_time")),
-        )
-        for one in found
-    ]
+    spans_s = ([times_s[round(one[edge] * rate_hz)] for edge in ("start_time", "end_time")] for one in found)
+    return [(kinds.get(one["label"], "saccade"), start, end) for one, (start, end) in zip(found, spans_s, strict=True)]
 
 
 DETECTORS: dict[str, Detector] = {"gazeedge": ours, "I2MC": i2mc, "REMoDNaV": remodnav}

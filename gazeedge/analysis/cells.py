@@ -55,9 +55,10 @@ def words(codes: np.ndarray, names: Sequence[str], missing: str = "") -> Cells:
     """Each code's name. NaN and -1 are missing."""
     places = np.where(np.isnan(codes), -1, codes).astype(np.int64) + 1
     used = np.bincount(places) > 0
-    encoded = [(names[place - 1] if place else missing).encode(errors="replace") for place in np.flatnonzero(used)]
+    texts = (names[place - 1] if place else missing for place in np.flatnonzero(used).tolist())
+    encoded = [text.encode(errors="replace") for text in texts]
     size = max(map(len, encoded), default=0)
-    table = np.array([_groups(name.ljust(size, _PAD)) for name in encoded] or [[_BLANK]])
+    table = np.array([_groups(name.ljust(size, _PAD)) for name in encoded] or [_groups(b"")])
     return list(table.T.take((np.cumsum(used) - 1).take(places), axis=1))
 
 

@@ -33,7 +33,7 @@ class TrialDwell:
     def __init__(self, trial: Trial, areas: Sequence[Area], programs: ProgramAreas | None, bin_s: float | None) -> None:
         self._trial, self._areas, self._programs, self._binned = trial, areas, programs, bin_s is not None
         duration_s = trial.end_s - trial.start_s
-        inner_s = np.arange(bin_s, duration_s - 1e-5, bin_s) if bin_s else []
+        inner_s = np.arange(bin_s, duration_s - 1e-5, bin_s) if bin_s else np.empty(0)
         self._edges_s = np.r_[0.0, inner_s, duration_s]
         radii_px = programs.inner_radii_px(trial.start_s, trial.end_s) if programs else {}
         for area in areas:

@@ -147,7 +147,7 @@ def _unshown(areas: Sequence[Area], shown: set[str]) -> list[str]:
     keys = {stimulus_key(name): name for name in shown}
     typed = {stimulus_key(area.stimulus): area for area in reversed(areas)}
     bare = [key for key in keys if key not in typed]
-    slips, others = [], []
+    slips, others = list[str](), list[str]()
     for key, area in reversed(typed.items()):
         if key != EVERY_STIMULUS and key not in keys:
             message = f"{area.origin}: no trial shows {area.stimulus}"

@@ -105,7 +105,7 @@ def _read_picture(path: Path, trial: Trial) -> np.ndarray:
         raise UserError(f"{trial.origin}: {path} cannot be read as a picture")
     whole = cv2.imdecode(content, cv2.IMREAD_UNCHANGED)
     if whole is not None and whole.shape == (*picture.shape[:2], 4) and whole.dtype.kind == "u":
-        opacity = whole[..., 3:] / np.float32(np.iinfo(whole.dtype).max)
+        opacity = whole[..., 3:].astype(np.float32) / (256**whole.itemsize - 1)
         return (picture * opacity + GREY * (1 - opacity)).astype(np.uint8)
     return picture
 

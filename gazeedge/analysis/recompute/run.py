@@ -65,7 +65,7 @@ def recompute(source: Path, output: Path, options: RecomputeOptions = RecomputeO
             if start:
                 writer.add_learner_state(*start)
             if options.batch:
-                track = _Batches(recording, settings, learner, writer, rejudge).track
+                track: Track = _Batches(recording, settings, learner, writer, rejudge).track
             else:
                 track = _online(learner, writer, rejudge)
             _write_samples(recording, track, writer, options)

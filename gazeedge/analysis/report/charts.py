@@ -141,7 +141,7 @@ def _durations(summary: Summary) -> Plot:
 def _screen(summary: Summary) -> Plot:
     width_px, height_px = summary.header.rig.screen.size_px
     plot = Plot(HALF_SIZE, (0, width_px), (height_px, 0), square=True)
-    plot.axes("", "", *({0: "0", side_px: str(side_px)} for side_px in (width_px, height_px)))
+    plot.axes("", "", {0: "0", width_px: str(width_px)}, {0: "0", height_px: str(height_px)})
     return plot
 
 
@@ -170,5 +170,6 @@ def _beyond(summary: Summary) -> Plot:
     plot = Plot(HALF_SIZE, (right_deg[0], right_deg[-1]), (up_deg[0], up_deg[-1]), square=True)
     plot.axes("Rightwards (°)", "Upwards (°)")
     plot.image(_heat_png(summary.beyond_s.T[::-1], 1.0))
-    plot.line(*summary.screen_outline_deg().T, "#fff", dots=False)
+    outline_deg = summary.screen_outline_deg()
+    plot.line(outline_deg[:, 0], outline_deg[:, 1], "#fff", dots=False)
     return plot

@@ -30,9 +30,8 @@ class Plot:
         self._x, self._y = ((low, high if high != low else low + 1) for low, high in (x, y))
         width, height = size[0] - MARGINS[0] - MARGINS[2], size[1] - MARGINS[1] - MARGINS[3]
         shape = abs((self._x[1] - self._x[0]) / (self._y[1] - self._y[0]))
-        self._width, self._height = (
-            (min(width, height * shape), min(height, width / shape)) if square else (width, height)
-        )
+        self._width: float = min(width, height * shape) if square else width
+        self._height: float = min(height, width / shape) if square else height
         self._left, self._top = MARGINS[0] + (width - self._width) / 2, MARGINS[1]
 
     def axes(self, x_label: str, y_label: str, x_ticks: Ticks | None = None, y_ticks: Ticks | None = None) -> None:

@@ -125,7 +125,7 @@ class Summary:
         if rows.any():
             looks, screen = take(samples, rows), self.header.rig.screen
             directions_deg = np.column_stack([looks[name] for name in sample_rows.DIRECTION])
-            self.beyond_s += np.histogram2d(*directions_deg.T, DIRECTION_EDGES_DEG, weights=looks["duration_s"])[0]
+            self.beyond_s += np.histogramdd(directions_deg, DIRECTION_EDGES_DEG, weights=looks["duration_s"])[0]
             eye_mm, (width_px, height_px) = np.array([looks[name] for name in EYE]), screen.size_px
             edges = ((0, height_px / 2), (width_px, height_px / 2), (width_px / 2, 0), (width_px / 2, height_px))
             left, right, top, bottom = (directions_deg - angles_deg(screen, eye_mm, *np.array(edge)) for edge in edges)
