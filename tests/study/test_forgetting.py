@@ -2,6 +2,8 @@
 
 import shutil
 import sqlite3
+import subprocess
+import sys
 import time
 from contextlib import closing
 from datetime import date
@@ -121,6 +123,20 @@ def test_a_correction_between_two_companions_changes_nothing(tmp_path, running):
     if not running:
         removed = forget_15(uptime_s=UPTIME_S + 120).samples
     assert (removed, traces(tmp_path, SECRET)) == (14, [])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the locks are POSIX's")
+def test_the_search_for_copies_leaves_the_open_files_locks_in_place(tmp_path):
+    """Without them, the next reader truncates the `-shm`, and the writer that has it mapped dies of SIGBUS."""
+    file = recorded_hour(tmp_path / "study")
+    with Recording(file) as recording:
+        header = recording.header
+    take_lock = "import fcntl, sys; fcntl.lockf(open(sys.argv[1], 'r+b'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+    with RecordingWriter.resume(file, header, Anchor(0.0, time.time())):
+        assert forget_15(skip=file).samples == 15
+        for locked in (file, f"{file}-shm"):
+            other = subprocess.run([sys.executable, "-S", "-c", take_lock, locked], capture_output=True)
+            assert b"BlockingIOError" in other.stderr, locked
 
 
 def test_after_a_restart_of_the_computer_the_date_decides_if_it_can(tmp_path):

@@ -40,7 +40,9 @@ def journals(path: Path) -> list[Path]:
 
 def is_recording(path: Path) -> bool:
     """By its first bytes, whatever its name. Never ask this of a file that this process is writing: on POSIX, closing
-    a file drops all the locks that the process holds on it."""
+    a file drops all the locks that the process holds on it. For that reason no journal is opened."""
+    if path.name.endswith(_JOURNAL_ENDINGS):
+        return False
     start = _first_bytes(path)
     return start.startswith(_SQLITE_MAGIC) and start[_APPLICATION_ID_BYTES] == APPLICATION_ID.to_bytes(4)
 
