@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from gazeedge.errors import UserError
-from gazeedge.host.interfaces.opengaze import connection, peers, wire
+from gazeedge.host.interfaces.opengaze import client_socket, connection, peers, wire
 from gazeedge.host.interfaces.opengaze.records import GROUPS, Records
 from gazeedge.host.interfaces.opengaze.server import MAX_CLIENTS, serving_opengaze
 from gazeedge.host.recording import schema
@@ -157,6 +157,19 @@ async def test_lines_sent_just_before_closing_are_all_stored(tmp_path, streaming
             await asyncio.to_thread(send_and_close, [text]) if streaming else send_and_close([text])
         await until(lambda: len(bench.companion.markers) == len(texts))
     assert [marker.text for marker in stored(tmp_path / "r.sqlite", schema.MARKERS)] == texts
+
+
+@in_loop
+async def test_a_script_in_mid_burst_has_nothing_unread_so_that_closing_loses_no_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(client_socket, "BURST_HOLD_S", PATIENCE_S)
+    monkeypatch.setattr(client_socket, "HOLD_S", PATIENCE_S)
+    async with serving(tmp_path / "r.sqlite") as bench:
+        with socket.create_connection(("127.0.0.1", bench.port)) as script:
+            script.sendall(b'<SET ID="ENABLE_SEND_DATA" STATE="1" />\r\n<SET ID="USER_DATA" VALUE="go" />\r\n')
+            await until(lambda: bench.companion.markers)
+            script.setblocking(False)
+            with pytest.raises(BlockingIOError):
+                script.recv(1)
 
 
 @in_loop

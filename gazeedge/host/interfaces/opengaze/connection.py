@@ -26,6 +26,7 @@ SILENCE_S = 0.25
 NUDGE_S = 0.05
 
 _SWITCHES = {f"ENABLE_SEND_{group}" for group in (*GROUPS, "USER_DATA", "DATA")}
+_OFTEN_UNREAD = {*_SWITCHES, "USER_DATA"}  # requests whose replies a script may never read
 _WANTS_MARKERS = {"ENABLE_SEND_DATA", "ENABLE_SEND_USER_DATA"}
 _IDENTITY = {"PRODUCT_ID": "gazeedge", "COMPANY_ID": "gazeedge", "SERIAL_ID": __version__, "API_ID": "2.0"}
 _NOBODY = Sample(Features(0.0, faces=0), Status.NO_FACE)
@@ -71,7 +72,7 @@ class Connection:
                         self._records.nowhere = math.nan  # it ignores the validity, and would score -1 as a place
                         self._records.tick_clock = await asyncio.to_thread(peers.psychopy_clock, self._client_port)
                 answer = calibration.answer if request.name.startswith("CALIBRATE_") else self._answer
-                if request.name == "USER_DATA" and "ENABLE_SEND_DATA" not in self._enabled:
+                if request.name in _OFTEN_UNREAD and "ENABLE_SEND_DATA" not in self._enabled:
                     self._socket.hold()
                 self._send("ACK", {"ID": request.name, **answer(request)})
                 await asyncio.sleep(0)  # a flood of requests must leave the link its turn
