@@ -106,7 +106,7 @@ class Host:
         self._files = FileForgetter(clock)
         self._companion: Companion = Companion(clock, connect, self._desktop, recorder, terms.participant, own_orders())
         self._companion.obey(terms)
-        self._companion.forget_elsewhere = self._files.forget
+        self._companion.forgetter.elsewhere = self._files.forget
         self._companion.switch_participant, self._companion.switch_needs = self._switch, "code"
 
     def _note_recording(self, path: Path) -> None:

@@ -3,8 +3,6 @@
 Every threshold here is a guess. A second face in view is normal, and raises nothing.
 """
 
-import logging
-
 from gazeedge.host.companion.outages import ASLEEP_S
 from gazeedge.link.messages import DeviceStatus
 from gazeedge.records import Sample
@@ -38,25 +36,6 @@ POOR_PICTURE = {
     "out_of_focus": "The camera's picture of the eyes is out of focus. Open the eye view, and focus at the "
     "participant's usual distance.",
 }
-
-log = logging.getLogger(__name__)
-
-
-class NoticeLog:
-    """Logs each notice when it appears, and the end of the lasting ones. The others go whenever sensing stops."""
-
-    def __init__(self) -> None:
-        self._logged: tuple[str, ...] = ()
-        self._lasting: tuple[str, ...] = ()
-
-    def update(self, notices: tuple[str, ...], lasting: tuple[str, ...]) -> None:
-        for notice in notices:
-            if notice not in self._logged:
-                log.warning("%s", notice)
-        for notice in self._lasting:
-            if notice not in notices:
-                log.info("No longer: %s", notice)
-        self._logged, self._lasting = notices, lasting
 
 
 class AlertMonitor:

@@ -5,19 +5,19 @@ import math
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractContextManager
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from gazeedge.errors import UserError
-from gazeedge.host.companion.alerts import AlertMonitor, NoticeLog
 from gazeedge.host.companion.annotations import Annotations
 from gazeedge.host.companion.device_view import DeviceView
 from gazeedge.host.companion.evidence_relay import EvidenceRelay
 from gazeedge.host.companion.feed import Feed
+from gazeedge.host.companion.forgetter import RecordingForgetter
 from gazeedge.host.companion.gate import Gate
 from gazeedge.host.companion.learner_states import LearnerStates
 from gazeedge.host.companion.leases import FreezeLeases
+from gazeedge.host.companion.notice_board import NoticeBoard
 from gazeedge.host.companion.orders.machine import ForgetRecordings, Order, Phase
 from gazeedge.host.companion.orders.sender import OrderSender
 from gazeedge.host.companion.orders.spool import OrderSpool
@@ -61,7 +61,6 @@ class Companion:
         self.link = connect(self.on_event)
         self.ask = self.link.ask
         self.samples = Feed[events.Live]()
-        self.notices: dict[str, str] = {}  # services' warnings, each under a key of its own
         self.click_errors: deque[GazeError] = deque(maxlen=RECENT_ERRORS)
         self.true_errors: deque[GazeError] = deque(maxlen=RECENT_ERRORS)  # only a simulator has them
 
@@ -70,7 +69,6 @@ class Companion:
         self.enrolled: Callable[[], bool] = lambda: True  # if not, the device may hold someone else's profile
         self.switch_participant: Callable[[str], Awaitable[None]] = _refuse_switch
         self.switch_needs: str | None = None  # "code" or "study_file": what `switch_participant` takes
-        self.forget_elsewhere: Callable[[ForgetRecordings, Path | None], int] = lambda *_: 0  # but the open file
 
         self._gate = Gate(clock)
         self.teaching = EvidenceRelay(clock, self.link, evidence, recorder, self._gate)
@@ -80,15 +78,15 @@ class Companion:
         self._leases = FreezeLeases(self.orders, clock)
         self._learner_states = LearnerStates(clock, self.link, recorder)
         self._outages = Outages(recorder.add_gap, clock())
-        self._alerts, self._notice_log = AlertMonitor(clock()), NoticeLog()
+        self.forgetter = RecordingForgetter(recorder, self.orders, self._learner_states)
         self._device = DeviceView()
+        self._board = NoticeBoard(clock(), self._device, recorder.destination, self._gate, self.orders, self.teaching)
+        self.notices = self._board.from_services
         self._frozen: bool | None = None  # as the device last said
-        self._suspension: Gap | None = None
         self._off_hours = self._switching = False
         self._gaze_wanted: bool | None = True  # what the link was last told
         self._last_gaze_s: float | None = None
         self._started_s = self._ticked_s = clock()
-        self._forgetting = asyncio.Lock()
         self._stopping = asyncio.Event()
         self.orders.poll()
 
@@ -99,7 +97,7 @@ class Companion:
     async def run(self) -> None:
         """Work until `stop` is called or a finite source ends; then collect the last samples and close the file."""
         chores = [self.teaching.run(), self.recorder.run()]
-        chores += map(_repeat, (self._keep_time, self._tend_file, self._forget_in_files, self._store_learner_state))
+        chores += map(_repeat, (self._keep_time, self._tend_file, self.forgetter.run_due, self._store_learner_state))
         try:
             async with asyncio.TaskGroup() as group:
                 tasks = [group.create_task(chore) for chore in chores]
@@ -148,7 +146,7 @@ class Companion:
         now_s = self.clock()
         self.orders.give(commands.Forget(now_s - last_s, now_s))
         order = self.orders.give(ForgetRecordings(now_s - last_s, now_s))
-        samples = await self._forget_in_files()
+        samples = await self.forgetter.run_due()
         if (report := self.orders.report(order)).state == "pending":
             raise UserError(f"{report.problem}")
         return samples
@@ -188,13 +186,7 @@ class Companion:
 
     def suspend(self, reason: GapReason | None) -> None:
         """Sense and record nothing, for a reason that counts as a loss. None ends that."""
-        old = self._suspension
-        if old and old.reason is not reason:
-            self._gate.bar(old, old.start_s, self.clock())
-            self._suspension = None
-        if reason and not self._suspension:
-            self._suspension = Gap(self.clock(), math.inf, reason)
-            self._gate.bar(self._suspension, self.clock(), math.inf)
+        self._gate.suspend(reason)
 
     async def hand_over(self, participant: str, begin: Callable[[], Awaitable[None]]) -> None:
         """Finish with one participant and go on with another. `begin` changes the recording, while nothing is tracked.
@@ -231,7 +223,7 @@ class Companion:
             evidence=self.teaching.state,
             recording=str(path) if path else None,
             last_gaze_host_s=self._last_gaze_s,
-            notices=self._all_notices(),
+            notices=self._board.current(),
             orders=self.orders.reports(),
             versions=self._device.versions,
             freeze_standing=bool(status and status.freeze_standing and status.participant == self.participant),
@@ -252,7 +244,7 @@ class Companion:
                 pass
             case events.Live():
                 self.samples.publish(self._as_agreed(event))
-                self._alerts.see(event.sample, self._device.has_lights)
+                self._board.alerts.see(event.sample, self._device.has_lights)
                 if event.sample.gaze:
                     self._last_gaze_s = event.host_s
             case events.Recorded():
@@ -274,16 +266,16 @@ class Companion:
         outage = self._outage()
         self._gate.release()
         self._outages.update(outage, now_s)
-        self._alerts.update(now_s, self._device.status, gaze_expected=outage in (None, GapReason.LINK_LOST))
+        self._board.alerts.update(now_s, self._device.status, gaze_expected=outage in (None, GapReason.LINK_LOST))
         self._leases.reconcile()
         # A login that asked for gaze would start the camera before the pause arrived.
-        wanted = not (self._off_hours or self._suspension or self._gate.exclusion)
+        wanted = not (self._off_hours or self._gate.suspension or self._gate.exclusion)
         wanted &= not (self.orders.pausing and not self.link.connected)
         if wanted != self._gaze_wanted and not (self._stopping.is_set() or self._switching):
             self._gaze_wanted = wanted
             self.link.send(commands.WantGaze(wanted))
         self.teaching.sense(None if outage or self._switching else self._device.screen)
-        self._notice_log.update(self._all_notices(), lasting=self._own_notices())
+        self._board.log_changes()
 
     def _give(self, command: commands.Pause | commands.Freeze | commands.Reset) -> OrderReport:
         order = self.orders.give(command)
@@ -308,7 +300,7 @@ class Companion:
                     self._gaze_wanted = None  # the code has been given out again, and the erasure stops its tracking
             case commands.Reset() if order.phase is Phase.CONFIRMED and order.participant == self.participant:
                 self.click_errors.clear()
-                self._alerts.note_reset()
+                self._board.alerts.note_reset()
                 self._note_learning_change(LearningChange(max(order.given_s, self.recorder.span_s[0]), "reset"))
 
     def _on_device_news(self, event: events.Event) -> None:
@@ -362,8 +354,8 @@ class Companion:
             return GapReason.PAUSED
         if self._off_hours:
             return GapReason.OFF_HOURS
-        if self._suspension:
-            return self._suspension.reason
+        if self._gate.suspension:
+            return self._gate.suspension.reason
         lost = self._device.link_problem and (self.hello or self.recorder.destination.writer)
         return self._gate.reason or (GapReason.LINK_LOST if lost else None)
 
@@ -375,7 +367,7 @@ class Companion:
             return "the participant is being changed"
         if not destination.wanted:
             return "nothing is being recorded"
-        if self._off_hours or self._suspension:
+        if self._off_hours or self._gate.suspension:
             return "the study allows no recording now"
         if not self.recorder.will_keep:
             return "the recording begins when the device first connects"
@@ -393,30 +385,11 @@ class Companion:
         self._leases.end_all()
         self._annotations.clear()
         self._learner_states.outdate()
-        self._alerts = AlertMonitor(self.clock())
+        self._board.start_afresh(self.clock())
         self.click_errors.clear()
         self.samples.clear()
         self.teaching.saliency.clear()
         self._frozen = self._last_gaze_s = None
-
-    def _own_notices(self) -> tuple[str, ...]:
-        destination = self.recorder.destination
-        return tuple(
-            filter(None, (destination.problem, destination.warning, *self._alerts.warnings(destination.free_bytes)))
-        )
-
-    def _all_notices(self) -> tuple[str, ...]:
-        failed = (order for order in self.orders.pending() if order.problem)
-        notices = (
-            self._device.link_problem,
-            *self._own_notices(),
-            *self._device.notices(),
-            self._gate.exclusion.problem if self._gate.exclusion else None,
-            *(str(self.orders.report(order)) for order in failed),
-            *self.teaching.state.problems,
-            *self.notices.values(),
-        )
-        return tuple(filter(None, notices))
 
     async def _keep_time(self) -> None:
         self.orders.poll()
@@ -430,27 +403,6 @@ class Companion:
         unsettled = any(order.kind in ("pause", "forget", "erase", "reset") for order in self.orders.pending())
         if self._device.status and self.enrolled() and not (self._outage() or unsettled or self._switching):
             await self._learner_states.store_if_due(self._device.boot)
-
-    async def _forget_in_files(self) -> int:
-        async with self._forgetting:
-            return await self.orders.forget_recordings(self._forget_span)
-
-    async def _forget_span(self, span: ForgetRecordings) -> int:
-        """The other files are tried even if the open one fails. On the recorder's thread, none is opened meanwhile."""
-        samples, failures = 0, []
-        await self.recorder.flush()  # which opens a file that is to be continued
-        for forget in (
-            lambda: self.recorder.forget(span.start_s, span.end_s),
-            lambda: self.recorder.with_writer(lambda writer: self.forget_elsewhere(span, writer and writer.path)),
-        ):
-            try:
-                samples += await forget()
-            except (UserError, OSError) as error:
-                failures.append(str(error))
-        self._learner_states.outdate()
-        if failures:
-            raise UserError("; ".join(dict.fromkeys(failures)))
-        return samples
 
 
 async def _repeat(chore: Callable[[], Awaitable[object]]) -> None:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 
 from gazeedge.host.evidence import Exclusion
-from gazeedge.host.recording.entries import GapReason
+from gazeedge.host.recording.entries import Gap, GapReason
 
 EXCLUSION_DELAY_S = 1.5  # an exclusion may be backdated by up to a second
 MAX_SPANS = 1024
@@ -20,6 +20,7 @@ class Gate:
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self.exclusion: Exclusion | None = None  # the one in force
+        self.suspension: Gap | None = None  # likewise
         self._clock = clock
         self._spans: dict[object, tuple[float, float]] = {}
         self._last_end_s = -math.inf
@@ -44,6 +45,16 @@ class Gate:
             del self._spans[first]
             self._spans[second] = min(older[0], newer[0]), newer[1]
         self._last_end_s = max(end_s for _, end_s in self._spans.values())
+
+    def suspend(self, reason: GapReason | None) -> None:
+        """Bar all time from now on, for that reason. None ends it."""
+        old, now_s = self.suspension, self._clock()
+        if old and old.reason is not reason:
+            self.bar(old, old.start_s, now_s)
+            self.suspension = None
+        if reason and not self.suspension:
+            self.suspension = Gap(now_s, math.inf, reason)
+            self.bar(self.suspension, now_s, math.inf)
 
     def require_clear_desktop(self, required: bool) -> None:
         """If this is required from the start, nothing passes from before the first news that the desktop is clear."""
