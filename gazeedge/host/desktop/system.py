@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum
@@ -24,6 +25,7 @@ _DEAF = (
     "The system would not let gazeedge listen for clicks. X11 needs its RECORD extension, and macOS Input Monitoring."
 )
 _UNREADABLE = "The screen cannot be read; it may be locked. Sampling resumes when it can."
+_X11_BUTTON_PRESS = 4
 
 
 class MacPermission(Struct, frozen=True):
@@ -120,8 +122,9 @@ def _using_mss(failure: str) -> Iterator[Any]:
 class SystemMouse:
     """Hears presses of the left and right buttons and the pointer's moves, and nothing of the keyboard.
 
-    On X11 a pynput listener cannot end until its next event. So ours ends itself then, or is used again if there has
-    been none; stopping one at every pause or lost link would use up the X server's connections overnight.
+    On X11 the listener hears only presses, and the pointer is polled. A pynput listener there cannot end until its next
+    event. So ours ends itself then, or is used again if there has been none; stopping one at every pause or lost link
+    would use up the X server's connections overnight.
     """
 
     def __init__(self) -> None:
@@ -129,12 +132,21 @@ class SystemMouse:
         self._on_press: OnPress | None = None
         self._on_move: OnMove | None = None
         self._dismissed = False  # whether a listener that has ended was meant to
+        self._stop_polling: threading.Event | None = None
 
     def listen(self, on_press: OnPress, on_move: OnMove | None = None) -> None:
         """Start listening, unless already doing so. Both must return at once: on Windows the pointer waits."""
         self._on_press, self._on_move = on_press, on_move
-        if self._listener and self._listener.is_alive():
-            return
+        if not (self._listener and self._listener.is_alive()):
+            self._start_listener()
+        self._poll_pointer(sys.platform == "linux" and on_move is not None)
+
+    def close(self) -> None:
+        """A listener that failed is tried again after this."""
+        self._on_press, self._on_move, self._dismissed = None, None, True
+        self._poll_pointer(False)
+
+    def _start_listener(self) -> None:
         if self._listener and not self._dismissed:
             raise UserError(_DEAF)
         MACOS_CLICKS.require()
@@ -145,14 +157,22 @@ class SystemMouse:
         except ImportError as error:
             raise UserError(NO_DISPLAY.format("hear clicks")) from error
         self._listener = mouse.Listener(on_move=self._on_motion, on_click=self._on_click)
+        if sys.platform == "linux":
+            self._listener._EVENTS = (_X11_BUTTON_PRESS, _X11_BUTTON_PRESS)  # the first and last kind to record
         self._dismissed = False
         self._listener.start()
 
-    def close(self) -> None:
-        """A listener that failed is tried again after this."""
-        self._on_press, self._on_move, self._dismissed = None, None, True
+    def _poll_pointer(self, wanted: bool) -> None:
+        if wanted and not self._stop_polling:
+            from gazeedge.host.desktop.x11_pointer import poll_pointer
 
-    def _on_motion(self, x: float, y: float, injected: bool) -> bool:
+            self._stop_polling = stop = threading.Event()
+            threading.Thread(target=poll_pointer, args=(self._on_motion, stop), name="pointer", daemon=True).start()
+        elif self._stop_polling and not wanted:
+            self._stop_polling.set()
+            self._stop_polling = None
+
+    def _on_motion(self, x: float, y: float, injected: bool = False) -> bool:
         """Returning False ends the listener."""
         if on_move := self._on_move:
             on_move(x, y, bool(injected))
