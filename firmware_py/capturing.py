@@ -12,11 +12,11 @@ import cv2
 import msgspec
 
 from firmware_py.config import DeviceConfig
-from firmware_py.lit_camera import TOO_CLOSE, LitCamera
-from firmware_py.panel import open_panel
+from firmware_py.hardware.lit_camera import TOO_CLOSE, LitCamera
+from firmware_py.hardware.panel import open_panel
 from firmware_py.service import check_fit
 from firmware_py.sources.cameras import open_camera
-from firmware_py.state import StateFolder
+from firmware_py.storage.state import StateFolder
 from gazeedge import __version__
 from gazeedge.errors import UserError
 from gazeedge.files import atomic_folder

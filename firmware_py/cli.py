@@ -104,12 +104,12 @@ def run(
     from msgspec.structs import replace
 
     from firmware_py.config import LinkConfig, read_config
+    from firmware_py.hardware.panel import Panel, open_panel
     from firmware_py.launch import serve
-    from firmware_py.panel import Panel, open_panel
     from firmware_py.sources import playback
     from firmware_py.sources.cameras import open_camera
     from firmware_py.sources.webcams import TRACKER, find_webcam, laptop_rig
-    from firmware_py.state import StateFolder
+    from firmware_py.storage.state import StateFolder
     from gazeedge.rig import Screen
 
     config = read_config(config_path)
@@ -158,7 +158,7 @@ def _terminate_when_stdin_closes() -> None:
 def pair(config_path: Path | None, state_path: Path | None, address: str | None, port: int | None, renew: bool) -> None:
     """Print the code that pairs a host with this device. Whoever has it can receive gaze."""
     from firmware_py.config import read_config
-    from firmware_py.state import StateFolder
+    from firmware_py.storage.state import StateFolder
     from gazeedge.link.pairing import DEFAULT_PORT, Pairing, pairing_code
 
     link = read_config(config_path).link
@@ -188,7 +188,7 @@ def doctor(config_path: Path | None, state_path: Path | None) -> None:
     """Check the camera, LEDs, models and board. Stop the service first, and sit in front of the camera."""
     from firmware_py.config import read_config
     from firmware_py.doctor import Grade, examine
-    from firmware_py.state import StateFolder
+    from firmware_py.storage.state import StateFolder
 
     colours = {Grade.OK: "green", Grade.UNKNOWN: "yellow", Grade.FAILED: "red"}
     failed = False
@@ -209,7 +209,7 @@ def capture(config_path: Path | None, state_path: Path | None, folder: Path) -> 
     """
     from firmware_py.capturing import allowed_rig, save_capture, terminal_dots
     from firmware_py.config import read_config
-    from firmware_py.state import StateFolder
+    from firmware_py.storage.state import StateFolder
 
     config, rig = read_config(config_path), allowed_rig(StateFolder(state_path or DEFAULT_STATE))
     with terminal_dots() as show:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from firmware_py.pins import DEFAULT_LED_PINS
+from firmware_py.hardware.pins import DEFAULT_LED_PINS
 from firmware_py.sources.source import CameraConfig
 from gazeedge.files import read_toml
 from gazeedge.link.pairing import DEFAULT_PORT

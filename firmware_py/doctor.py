@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from firmware_py.config import DeviceConfig
-from firmware_py.health import Health, read_health
-from firmware_py.lit_camera import LitCamera
-from firmware_py.panel import Panel, open_panel
+from firmware_py.hardware.health import BoardHealth, read_health
+from firmware_py.hardware.lit_camera import LitCamera
+from firmware_py.hardware.panel import Panel, open_panel
 from firmware_py.selftest import self_test
 from firmware_py.service import check_fit
 from firmware_py.sources.cameras import open_camera
 from firmware_py.sources.source import Frame, FrameSource
-from firmware_py.state import StateFolder
+from firmware_py.storage.state import StateFolder
 from gazeedge.errors import UserError
 from gazeedge.records import Features
 from gazeedge.rig import Rig
@@ -176,7 +176,7 @@ def _leds(camera: LitCamera, vision: Vision, rig: Rig | None, pins: tuple[int, .
     return Finding("LEDs", Grade.UNKNOWN, "the frames ended first")
 
 
-def _board(health: Health) -> Iterator[Finding]:
+def _board(health: BoardHealth) -> Iterator[Finding]:
     if health.temperature_c is None:
         yield Finding("temperature", Grade.UNKNOWN, "this board does not report it")
     elif health.temperature_c >= _HOT_C:

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from firmware_py.exposure import eye_centres_px, window
+from firmware_py.hardware.exposure import eye_centres_px, window
 from gazeedge.records import Features
 
 WIDTH_PX = 640

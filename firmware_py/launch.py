@@ -8,17 +8,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from firmware_py.config import DeviceConfig
-from firmware_py.health import HealthMonitor
-from firmware_py.lit_camera import LitCamera
+from firmware_py.hardware.health import HealthMonitor
+from firmware_py.hardware.lit_camera import LitCamera
+from firmware_py.hardware.panel import Panel
 from firmware_py.memory import release_start_up_pages
 from firmware_py.notices import Notices
 from firmware_py.notify import Notifier
-from firmware_py.panel import Panel
 from firmware_py.reporter import Reporter
 from firmware_py.service import Service, check_fit, hello
 from firmware_py.session import TrackerSession
 from firmware_py.sources.source import FrameSource
-from firmware_py.state import StateFolder
+from firmware_py.storage.state import StateFolder
 from gazeedge.errors import UserError
 from gazeedge.link.device import DeviceLink
 from gazeedge.rig import Rig

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from firmware_py.health import HealthMonitor
+from firmware_py.hardware.health import HealthMonitor
 from firmware_py.notices import Notices
 from firmware_py.session import TrackerSession
 from gazeedge.link.messages import DeviceStatus, Picture

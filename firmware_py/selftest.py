@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from firmware_py.exposure import eye_centres_px, window
-from firmware_py.panel import BOTH, DARK, Lit
+from firmware_py.hardware.exposure import eye_centres_px, window
+from firmware_py.hardware.panel import BOTH, DARK, Lit
 from gazeedge.records import Features, HeadPose
 from gazeedge.rig import Point, Rig
 from gazeedge.vision.ocular.follower import expected_glint_gap_px

@@ -7,16 +7,16 @@ from contextlib import suppress
 import msgspec
 
 from firmware_py import eyeview
-from firmware_py.lit_camera import TOO_CLOSE, LitCamera
+from firmware_py.hardware.lit_camera import TOO_CLOSE, LitCamera
+from firmware_py.hardware.panel import Panel
 from firmware_py.notices import Notices
 from firmware_py.notify import Notifier
-from firmware_py.order_log import BegunOrder, OrderLog
-from firmware_py.panel import Panel
 from firmware_py.reporter import PAUSED_BY_BUTTON, PAUSED_BY_HOST, PAUSED_EARLIER, Reporter
 from firmware_py.selftest import self_test
 from firmware_py.session import TrackerSession
 from firmware_py.sources.source import CameraError, Frame, FrameSource
-from firmware_py.state import StateFolder
+from firmware_py.storage.order_log import BegunOrder, OrderLog
+from firmware_py.storage.state import StateFolder
 from gazeedge import __version__
 from gazeedge.errors import UserError
 from gazeedge.link import commands
@@ -180,7 +180,7 @@ class Service:
             self._session.save_if_due(now_s)
             features, eye_mm = sample.features, sample.eye_mm
         else:
-            features, eye_mm = self._session.look(frame), None
+            features, eye_mm = self._session.measure(frame), None
         self._reporter.count_frame()
         viewing = now_s < self._viewing_until_s
         if verdict := self._camera.adjust(frame, features, self._session.rig, eye_mm=eye_mm, steady=viewing):

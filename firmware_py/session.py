@@ -5,11 +5,11 @@ import secrets
 import time
 from collections.abc import Callable
 
-from firmware_py.checkpoints import Moment
 from firmware_py.notices import Notices
-from firmware_py.profiles import ProfileStore
 from firmware_py.sources.source import Frame
-from firmware_py.state import StateFolder
+from firmware_py.storage.checkpoints import DeviceMoment
+from firmware_py.storage.profiles import ProfileStore
+from firmware_py.storage.state import StateFolder
 from gazeedge.errors import UserError
 from gazeedge.link.commands import AddClick, AddPointer, AddTarget, SetSaliency, Teaching
 from gazeedge.records import ClickCheck, Diagnostics, Features, Saliency, Sample, Snapshot, Status
@@ -74,7 +74,7 @@ class TrackerSession:
             self._note_learning(frame.t_s)
         return sample, tracker.take_click_checks()
 
-    def look(self, frame: Frame) -> Features | None:
+    def measure(self, frame: Frame) -> Features | None:
         """What a frame shows, with nothing learnt from it."""
         if isinstance(frame.content, Features):
             return frame.content
@@ -119,7 +119,7 @@ class TrackerSession:
     def forget(self, start_s: float, host_offset_s: float | None) -> None:
         """Go back to what had been learnt before a time on the device's clock, for everyone who was tracked since."""
         offset_s = self.host_offset_s if host_offset_s is None else host_offset_s
-        rolled_back = self._profiles.forget(Moment(self._run, start_s, start_s + offset_s))
+        rolled_back = self._profiles.forget(DeviceMoment(self._run, start_s, start_s + offset_s))
         if self.participant in rolled_back or self._learnt_s >= start_s:
             self._load()
 
@@ -160,8 +160,8 @@ class TrackerSession:
         if not self._frozen:
             self._unsaved, self._learnt_s = True, max(self._learnt_s, min(t_s, time.monotonic()))
 
-    def _until(self) -> Moment:
-        return Moment(self._run, self._learnt_s, self._learnt_s + self.host_offset_s)
+    def _until(self) -> DeviceMoment:
+        return DeviceMoment(self._run, self._learnt_s, self._learnt_s + self.host_offset_s)
 
     def _become(self, participant: str | None) -> None:
         self.participant, self._saliency = participant, None

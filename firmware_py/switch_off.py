@@ -10,7 +10,7 @@ import sys
 import tomllib
 from pathlib import Path
 
-from firmware_py import pins
+from firmware_py.hardware import pins
 
 
 def configured_pins(config: Path | None) -> list[int]:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from gazeedge.analysis.batch.sources import Source
 from gazeedge.analysis.text import as_typed, refuse_near_misses
-from gazeedge.captures.tables import Table
+from gazeedge.captures.tables import CsvTable
 from gazeedge.errors import UserError
 from gazeedge.host.recording import schema
 from gazeedge.host.recording.database import Unreadable
@@ -145,7 +145,7 @@ def _applies(row: TrialRow, source: Source) -> bool:
 
 def _read_rows(path: Path, sources: Sequence[Source]) -> tuple[TrialRow, ...]:
     """A table with `start_s` and `stimulus`, or a capture's `stimuli.csv`."""
-    table = Table(path, ("start_s", "stimulus"), time=None, alternative=("t_s", "file"))
+    table = CsvTable(path, ("start_s", "stimulus"), time=None, alternative=("t_s", "file"))
     groups: defaultdict[tuple[str, str], list[Trial]] = defaultdict(list)
     for count, _ in enumerate(table.rows()):
         if not count:
@@ -164,7 +164,7 @@ def _read_rows(path: Path, sources: Sequence[Source]) -> tuple[TrialRow, ...]:
     return rows
 
 
-def _read_trial(table: Table, number: int, origin: str) -> Trial:
+def _read_trial(table: CsvTable, number: int, origin: str) -> Trial:
     start, stimulus = ("start_s", "stimulus") if {"start_s", "stimulus"} <= set(table.names) else ("t_s", "file")
     start_s, end_s = table.number(start), table.optional_number("end_s")
     if end_s is None and (duration_s := table.optional_number("duration_s")) is not None:

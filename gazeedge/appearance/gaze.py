@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from gazeedge.appearance.dwells import Dwells
 from gazeedge.appearance.learner import AppearanceLearner
 from gazeedge.appearance.observation import Observation, ObservationExtractor
+from gazeedge.appearance.segments import RecentSegments
 from gazeedge.appearance.settings import AppearanceSettings
 from gazeedge.appearance.store import Label
 from gazeedge.eye.timing import LONGEST_BLINK_S
@@ -29,7 +29,7 @@ class AppearanceGaze:
         self._max_teacher_px_per_mm = math.tan(math.radians(settings.max_teacher_radius_deg)) * rig.screen.px_per_mm
         self._learner = AppearanceLearner(rig, settings, snapshot)
         self._extractor = ObservationExtractor(rig, self._learner.store.subspace)
-        self._dwells = Dwells()
+        self._segments = RecentSegments()
         self._fixation: int | None = None
         self._frame_s = self._fixation_s = self._label_s = self._teacher_s = -math.inf
 
@@ -63,7 +63,7 @@ class AppearanceGaze:
         observation = self._extractor.read(frame, found)
         if learn:
             if observation:
-                self._dwells.add(t_s, previous_s, observation)
+                self._segments.add(t_s, previous_s, observation)
             for _ in range(max(1, int(min(t_s - previous_s, LONGEST_CATCH_UP_S) / STEP_S))):
                 self._learner.work(urgent=t_s - self._teacher_s > LONGEST_BLINK_S)
         return self._learner.estimate(observation) if observation else None
@@ -73,11 +73,11 @@ class AppearanceGaze:
 
         A click made while the glints were sure has no observation here. It teaches κ, and the glints pass that on.
         """
-        self._label_likeliest(self._dwells.before(click.t_s), click.x_px, click.y_px)
+        self._label_likeliest(self._segments.before(click.t_s), click.x_px, click.y_px)
 
     def add_target(self, target: Target) -> None:
-        """Labels one of the longest dwells while it was shown. An ignored one weighs as an unwatched click does."""
-        self._label_likeliest(self._dwells.during(target.start_s, target.end_s), target.x_px, target.y_px)
+        """Labels one of the longest segments while it was shown. An ignored one weighs as an unwatched click does."""
+        self._label_likeliest(self._segments.during(target.start_s, target.end_s), target.x_px, target.y_px)
 
     def _label_likeliest(self, candidates: list[tuple[Observation, float]], x_px: float, y_px: float) -> None:
         if candidates and self._screen.contains(x_px, y_px):

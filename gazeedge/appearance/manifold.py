@@ -49,14 +49,14 @@ def reliability(query: np.ndarray, neighbours: np.ndarray, kappa_r: float) -> fl
 
 
 @dataclass(frozen=True, slots=True)
-class Mesh:
+class Triangulation:
     """The Delaunay triangulation of one cluster's gaze points."""
 
     slots: np.ndarray
     triangles: np.ndarray  # (T, 3), indices into `slots`
 
     @classmethod
-    def over(cls, slots: np.ndarray, gaze_mm: np.ndarray) -> "Mesh":
+    def over(cls, slots: np.ndarray, gaze_mm: np.ndarray) -> "Triangulation":
         """A tiny, repeatable jitter gives collinear and repeated points a triangulation too."""
         jitter_mm = np.random.default_rng(0).normal(0, JITTER_MM, (len(slots), 2))
         return cls(slots, Delaunay(gaze_mm[slots] + jitter_mm, qhull_options="QJ Qbb").simplices)
@@ -75,7 +75,7 @@ class ManifoldInterpolation:
         self._store = store
         self._r1_mm, self._r2_mm = settings.r1 * diagonal_mm, settings.r2 * diagonal_mm
         self._kappa_r = settings.kappa_r
-        self._meshes: dict[int, Mesh] = {}
+        self._meshes: dict[int, Triangulation] = {}
 
     def arrays(self) -> Snapshot:
         return {}
@@ -127,6 +127,6 @@ class ManifoldInterpolation:
     def _triangulate(self, cluster: int) -> None:
         slots = np.flatnonzero(self._store.clusters.members[cluster])
         if len(slots) >= MIN_VERTICES:
-            self._meshes[cluster] = Mesh.over(slots, self._store.gaze_mm)
+            self._meshes[cluster] = Triangulation.over(slots, self._store.gaze_mm)
         else:
             self._meshes.pop(cluster, None)

@@ -21,20 +21,20 @@ from gazeedge.host.companion.recording_file import check_folder, last_place
 from gazeedge.host.desktop.watcher import Desktop
 from gazeedge.host.presence import announce, sole_companion, state_file
 from gazeedge.host.recording.entries import GapReason, StudyTerms
-from gazeedge.host.web.calls import Forget, Nothing
+from gazeedge.host.web.calls import ForgetRequest, Nothing
 from gazeedge.link.clock import HostClock
 from gazeedge.link.commands import check_participant_code
 from gazeedge.link.events import StreamPosition
 from gazeedge.link.host import HostLink
 from gazeedge.link.pairing import load_pairing
+from gazeedge.study.collection.daily_collection import DailyCollection, collect_finally
 from gazeedge.study.controls import CompanionInfo, FileForgetter, own_orders
-from gazeedge.study.daily_collection import DailyCollection, collect_finally
 from gazeedge.study.dates import StudyClock
 from gazeedge.study.days import explain_absence, last_place_today
 from gazeedge.study.file import Study, StudyEnded, check_not_ended, check_sharing, read_study
-from gazeedge.study.forgetting import Outcome
-from gazeedge.study.heartbeat import Heartbeat
+from gazeedge.study.monitoring.heartbeat import Heartbeat
 from gazeedge.study.participant_index import ParticipantIndex
+from gazeedge.study.removal.forgetting import ForgetOutcome
 from gazeedge.study.scheduler import StudyScheduler
 
 log = logging.getLogger(__name__)
@@ -153,7 +153,7 @@ class Host:
     def _start(self, running: Running) -> None:
         running.server.calls.add("duty", Nothing, self._describe)
         running.server.calls.add("stop", Nothing, lambda _: self._companion.stop())
-        running.server.calls.add("forget-everywhere", Forget, self._forget)
+        running.server.calls.add("forget-everywhere", ForgetRequest, self._forget)
         running.spawn(self._desktop.watch_exclusions(self._companion.exclude))
         running.spawn(self._keep_stepping())
         running.spawn(Heartbeat(self._companion, lambda: self._scheduler.study if self._scheduler else None).run())
@@ -170,7 +170,7 @@ class Host:
         study = str(self._scheduler.path) if self._scheduler else None
         return CompanionInfo(self._index.participant, self._pairing.address, study)
 
-    async def _forget(self, request: Forget) -> Outcome:
+    async def _forget(self, request: ForgetRequest) -> ForgetOutcome:
         samples = 0
         with suppress(UserError):  # the outcome names what failed
             samples = await self._companion.forget(request.last_s)

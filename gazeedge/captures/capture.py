@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from gazeedge.captures.tables import Table
+from gazeedge.captures.tables import CsvTable
 from gazeedge.captures.video import VIDEO_SUFFIXES, read_video, stored_frames
 from gazeedge.errors import UserError
 from gazeedge.records import Click, EyeFeatures, Features, Pointer, Target
@@ -68,7 +68,7 @@ class Capture:
                 yield t_s, self._checked(read_image(path), path)
 
     def features(self) -> Iterator[Features]:
-        table = Table(self.source, _FEATURE_COLUMNS, optional=(*_PUPIL_COLUMNS, "faces"))
+        table = CsvTable(self.source, _FEATURE_COLUMNS, optional=(*_PUPIL_COLUMNS, "faces"))
         for t_s in table:
             right, left = (
                 EyeFeatures(table.point(pupil), table.point(glint0), table.point(glint1), _pupil_px(table, size))
@@ -79,20 +79,20 @@ class Capture:
 
     def clicks(self) -> Iterator[Click]:
         if path := _find(self.folder, CLICKS):
-            table = Table(path, ("x_px", "y_px"))
+            table = CsvTable(path, ("x_px", "y_px"))
             for t_s in table:
                 yield Click(t_s, table.number("x_px"), table.number("y_px"))
 
     def pointer(self) -> Iterator[Pointer]:
         if path := _find(self.folder, POINTER):
-            table = Table(path, ("x_px", "y_px"))
+            table = CsvTable(path, ("x_px", "y_px"))
             for t_s in table:
                 yield Pointer(t_s, table.number("x_px"), table.number("y_px"))
 
     def targets(self) -> Iterator[Target]:
         """In the order of their starts."""
         if path := _find(self.folder, TARGETS):
-            table = Table(path, ("end_s", "x_px", "y_px"), time="start_s")
+            table = CsvTable(path, ("end_s", "x_px", "y_px"), time="start_s")
             for start_s in table:
                 if (end_s := table.number("end_s")) <= start_s:
                     raise table.error(f"end_s {end_s} is not after start_s {start_s}")
@@ -133,7 +133,7 @@ def open_capture(folder: Path) -> Capture:
     return capture
 
 
-def _pupil_px(table: Table, column: str) -> float | None:
+def _pupil_px(table: CsvTable, column: str) -> float | None:
     """Many trackers write zero for a pupil that was not found."""
     size_px = table.optional_number(column)
     if size_px is not None and size_px < 0:
@@ -141,7 +141,7 @@ def _pupil_px(table: Table, column: str) -> float | None:
     return size_px or None
 
 
-def _faces(table: Table) -> int:
+def _faces(table: CsvTable) -> int:
     faces = table.optional_number("faces") or 0
     if faces not in range(MAX_FACES + 1):
         raise table.error(f"faces is {faces:g}, not a whole number from 0 to {MAX_FACES}")
@@ -154,7 +154,7 @@ def _find(folder: Path, name: str) -> Path | None:
 
 
 def _listed_files(listing: Path) -> Iterator[tuple[float, Path]]:
-    table = Table(listing, ("file",))
+    table = CsvTable(listing, ("file",))
     for t_s in table:
         path = listing.parent / table.text("file").replace("\\", "/")
         if not path.is_file():
@@ -165,4 +165,6 @@ def _listed_files(listing: Path) -> Iterator[tuple[float, Path]]:
 def _count_frames(source: Path) -> int:
     if source.suffix.lower() in VIDEO_SUFFIXES:
         return stored_frames(source)
-    return sum(1 for _ in (_listed_files(source) if source.name.lower() == FRAMES else Table(source, _FEATURE_COLUMNS)))
+    return sum(
+        1 for _ in (_listed_files(source) if source.name.lower() == FRAMES else CsvTable(source, _FEATURE_COLUMNS))
+    )

@@ -14,7 +14,7 @@ MAX_LINE_CHARACTERS = 65_536
 MAX_MAGNITUDE = 1e11  # above any Unix time in seconds
 
 
-class Table:
+class CsvTable:
     """The named columns of a CSV file whose time never goes back. Iterating moves to each row and gives its time.
 
     A table with no `time` is walked with `rows`. It is typed by hand, so a row may stop after the last column that is

@@ -63,8 +63,8 @@ def erase_participant(
     from gazeedge.errors import UserError
     from gazeedge.host.recording.redact import record_debriefing
     from gazeedge.study.controls import NOT_ANSWERING, ConnectionOptions, companion_condition, stop_unpaired_companion
-    from gazeedge.study.erasure import erase
-    from gazeedge.study.inventory import take_inventory
+    from gazeedge.study.removal.erasure import erase
+    from gazeedge.study.removal.inventory import take_inventory
 
     if receipt and (receipt.exists() or not receipt.parent.is_dir()):
         raise UserError(f"{receipt}: give a new file in an existing folder for the receipt")

@@ -10,10 +10,10 @@ from gazeedge.host.companion.recording_file import check_folder
 from gazeedge.host.presence import find_companion
 from gazeedge.host.validation.tables import figure_lines, sample_lines
 from gazeedge.host.web.browser import opening_from_command
-from gazeedge.host.web.display.validation_page import PAGE, START_TIMEOUT_S, Outcome, Request
+from gazeedge.host.web.display.validation_page import PAGE, START_TIMEOUT_S, ValidationOutcome, ValidationRequest
 
 
-def run_validation(request: Request, out: Path | None, browser: bool, say: Callable[[str], None]) -> None:
+def run_validation(request: ValidationRequest, out: Path | None, browser: bool, say: Callable[[str], None]) -> None:
     if out and out.exists():
         raise UserError(f"{out}: already exists, and a validation never replaces a file; choose another name")
     if out:
@@ -25,7 +25,7 @@ def run_validation(request: Request, out: Path | None, browser: bool, say: Calla
         if (hello := client.state().hello) and hello.source != "camera":
             say(f"The gaze comes from a {hello.source}, which does not look at the targets.")
         with opening_from_command(address.url(PAGE), browser):
-            outcome: Outcome = client.call("validate", request, Outcome)
+            outcome: ValidationOutcome = client.call("validate", request, ValidationOutcome)
 
     if outcome.taught is not None:
         shown = len(request.sequence.teaching)

@@ -23,10 +23,10 @@ def command(folder: Path | None, study_path: Path | None, keys: tuple[str, ...])
 
     Without FOLDER, the study file's `collect_folder` is used.
     """
-    from gazeedge.study.collecting import collect, known_participants
-    from gazeedge.study.copying import recipient
+    from gazeedge.study.collection.collecting import collect, known_participants
+    from gazeedge.study.collection.copying import recipient
     from gazeedge.study.file import Study, read_study
-    from gazeedge.study.status import failing_state
+    from gazeedge.study.monitoring.status import failing_state
 
     for key in keys:
         recipient(key)

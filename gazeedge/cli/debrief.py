@@ -22,7 +22,7 @@ def command(participant: str, outcome: str, **options: Any) -> None:
 
     from gazeedge.host.recording.reader import Recording
     from gazeedge.host.recording.redact import record_debriefing
-    from gazeedge.study.inventory import take_inventory
+    from gazeedge.study.removal.inventory import take_inventory
 
     if outcome == "erase":
         erase_participant(participant, **options)

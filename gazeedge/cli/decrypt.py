@@ -15,7 +15,7 @@ from gazeedge.errors import UserError
 @click.option("-o", "--output", type=click.Path(file_okay=False, path_type=Path), required=True)
 def command(folder: Path, key: Path, output: Path) -> None:
     """Decrypt what is new in a collected FOLDER, for analysis."""
-    from gazeedge.study.decrypting import decrypt_folder
+    from gazeedge.study.collection.decrypting import decrypt_folder
 
     result = decrypt_folder(folder, key, output)
     click.echo(f"{output}: {result.written} written, {result.unchanged} unchanged.")

@@ -46,7 +46,7 @@ def command(
 
         from gazeedge.analysis.replay import outputs
         from gazeedge.analysis.replay.run import replay, tracker_for
-        from gazeedge.analysis.replay.summary import Summary
+        from gazeedge.analysis.replay.summary import ReplaySummary
         from gazeedge.captures.capture import open_capture
         from gazeedge.files import read_toml
         from gazeedge.kappa.settings import PUBLISHED
@@ -62,7 +62,7 @@ def command(
         outputs.check_paths(capture, [path for path in (output, timing, record, plot) if path])
         tracker = tracker_for(capture, settings)
         use_one_thread()
-    summary = Summary()
+    summary = ReplaySummary()
     with ExitStack() as stack:
         writers = [summary.add, stack.enter_context(outputs.gaze_file(output))]
         if timing:

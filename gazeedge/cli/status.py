@@ -15,7 +15,7 @@ def command(study: Path | None, as_json: bool) -> None:
     """
     import msgspec
 
-    from gazeedge.study.status import find_status
+    from gazeedge.study.monitoring.status import find_status
 
     status = find_status(study)
     click.echo(msgspec.json.encode(status.health) if as_json else status)

@@ -115,7 +115,7 @@ def retain(file: Path, folders: tuple[Path, ...]) -> None:
     """Give the existing recordings the study file's retention date."""
     from gazeedge.host.recording.redact import record_retention
     from gazeedge.study.file import read_study
-    from gazeedge.study.inventory import take_inventory
+    from gazeedge.study.removal.inventory import take_inventory
 
     until, found = read_study(file).retain_until, take_inventory(file, folders)
     not_reached = found.amend(lambda path: record_retention(path, until))
@@ -131,7 +131,7 @@ def keygen(key_file: Path) -> None:
 
     KEY_FILE gets the private key, which stays in the lab. The public key is printed, for each study file.
     """
-    from gazeedge.study.decrypting import write_key
+    from gazeedge.study.collection.decrypting import write_key
 
     click.echo(write_key(key_file))
     click.echo(f"Wrote {key_file}. Back it up: without it, nothing that is encrypted can be read.", err=True)
@@ -142,8 +142,8 @@ def keygen(key_file: Path) -> None:
 def heartbeat(file: Path) -> None:
     """Send one heartbeat now, to try the address."""
     from gazeedge.study.file import read_study
-    from gazeedge.study.heartbeat import send_heartbeat
-    from gazeedge.study.status import find_status
+    from gazeedge.study.monitoring.heartbeat import send_heartbeat
+    from gazeedge.study.monitoring.status import find_status
 
     if not (url := read_study(file).heartbeat_url):
         raise UserError(f"{file}: has no `heartbeat_url`")
@@ -155,7 +155,7 @@ def heartbeat(file: Path) -> None:
 
 def _describe(file: Path) -> None:
     from gazeedge.study.file import read_study
-    from gazeedge.study.status import describe
+    from gazeedge.study.monitoring.status import describe
 
     study = read_study(file)
     for name, fact in describe(study).items():

@@ -14,8 +14,8 @@ import click
 def command(calibrate: bool, animated: bool, look_seconds: float, out: Path | None, no_browser: bool) -> None:
     """Measure accuracy, precision and loss on nine targets, shown on the tracked monitor."""
     from gazeedge.cli._validate import run_validation
-    from gazeedge.host.web.display.validation_page import Request
+    from gazeedge.host.web.display.validation_page import ValidationRequest
     from gazeedge.study.live_export import live_export
 
     with live_export(out):
-        run_validation(Request(calibrate, look_seconds, animated), out, not no_browser, click.echo)
+        run_validation(ValidationRequest(calibrate, look_seconds, animated), out, not no_browser, click.echo)

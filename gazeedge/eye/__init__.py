@@ -2,7 +2,7 @@
 
 `axes` finds each eye's optical axis with the optics of `cornea` and the distance filter of `depth`. `binocular` turns
 both axes into angles from one point between the eyes, and adds the person's own corrections, which are weighted
-`terms`. The result for one frame is a `cyclopean` axis, called a look. `gaze_filter` puts it on the screen, smooths it
+`terms`. The result for one frame is a `cyclopean` axis. `gaze_filter` puts it on the screen, smooths it
 and says where `fixations` begin, and `drift` measures how it changes within one. What is learnt of a person is passed
 in.
 

@@ -8,7 +8,7 @@ from gazeedge.rig import Point, Rig, Vector
 
 
 class CyclopeanAxis(NamedTuple):
-    """The axis in one frame, called a *look*. Every field is a number, so a fixation is the mean of its looks."""
+    """The optical axis in one frame, before κ. Every field is a number, so a fixation's axis is their mean."""
 
     theta_deg: float
     phi_deg: float
@@ -24,7 +24,7 @@ class CyclopeanAxis(NamedTuple):
     side: float = 0.0  # -0.5 if it rests on the right eye, 0.5 on the left
     deviation_theta_deg: float = 0.0  # the left eye's gaze less the right's
     deviation_phi_deg: float = 0.0
-    trust: float = 1.0  # from 0 to 1, the weight that evidence on this look may have in learning κ
+    trust: float = 1.0  # from 0 to 1, the weight that evidence on this axis may have in learning κ
 
     @property
     def eye_mm(self) -> Vector:
@@ -61,7 +61,7 @@ class GainBasis:
         self._camera_mm, seat_mm = rig.camera.position_mm, rig.camera.looks_at_mm
         self.middle_deg = from_camera_deg(seat_mm, angles_to_deg(seat_mm, (0.0, 0.0)), self._camera_mm)
 
-    def look(self, eye_mm: Vector, point_mm: Point, roll_deg: float) -> CyclopeanAxis:
+    def axis(self, eye_mm: Vector, point_mm: Point, roll_deg: float) -> CyclopeanAxis:
         axis_deg = angles_to_deg(eye_mm, point_mm)
         theta_deg, phi_deg = from_camera_deg(eye_mm, axis_deg, self._camera_mm)
         return CyclopeanAxis(*axis_deg, *eye_mm, theta_deg - self.middle_deg[0], phi_deg - self.middle_deg[1], roll_deg)

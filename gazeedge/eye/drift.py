@@ -18,7 +18,7 @@ LEAST_FRAMES = 4
 LONGEST_S = 1.0  # a longer fixation is measured in parts
 NEIGHBOUR_S = 1.2  # stretches whose middles are further apart give no rate of deviation
 
-Stretch = list[tuple[float, float, CyclopeanAxis]]  # each frame's time, pupil size and look
+Stretch = list[tuple[float, float, CyclopeanAxis]]  # each frame's time, pupil size and axis
 
 _OFFSETS = attrgetter("applied_theta_deg", "applied_phi_deg", "deviation_theta_deg", "deviation_phi_deg")
 
@@ -26,7 +26,7 @@ _OFFSETS = attrgetter("applied_theta_deg", "applied_phi_deg", "deviation_theta_d
 class Drift(NamedTuple):
     """Rates of change, from straight lines through the frames. Angles are along θ and φ."""
 
-    look: CyclopeanAxis  # from the middle
+    axis: CyclopeanAxis  # from the middle
     gaze_deg_s: np.ndarray  # corrected by the personal model
     uncorrected_deg_s: np.ndarray
     variance_deg2_s2: float  # of the rate of both eyes' mean, from noise and from their own drift
@@ -41,13 +41,13 @@ class DriftMeter:
         self._frames: Stretch = []
         self._last_s, self._last_deviation_deg = -math.inf, np.zeros(2)
 
-    def add(self, t_s: float, look: CyclopeanAxis, pupil_mm: float, begins: bool) -> Stretch | None:
+    def add(self, t_s: float, axis: CyclopeanAxis, pupil_mm: float, begins: bool) -> Stretch | None:
         """Gives the last stretch when a fixation `begins`, or has gone on long. `pupil_mm` is not smoothed."""
         frames = self._frames
         if not (begins or (frames and t_s - frames[0][0] > LONGEST_S)):
-            frames.append((t_s, pupil_mm, look))
+            frames.append((t_s, pupil_mm, axis))
             return None
-        self._frames = [(t_s, pupil_mm, look)]
+        self._frames = [(t_s, pupil_mm, axis)]
         return frames if len(frames) >= LEAST_FRAMES and frames[-1][0] > frames[0][0] else None
 
     def fit(self, frames: Stretch, noise_deg: float) -> Drift:
@@ -55,8 +55,8 @@ class DriftMeter:
         # The pupil is taken at one distance, or noise in the distance would move it and gaze together.
         rows = np.array(
             [
-                (t_s, pupil_mm * middle.z_mm / look.z_mm, *look.point_mm(), *_OFFSETS(look))
-                for t_s, pupil_mm, look in frames
+                (t_s, pupil_mm * middle.z_mm / axis.z_mm, *axis.point_mm(), *_OFFSETS(axis))
+                for t_s, pupil_mm, axis in frames
             ]
         )
         means = rows.sum(axis=0) / len(rows)

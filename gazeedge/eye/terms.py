@@ -1,6 +1,6 @@
 """The smooth terms that κ and one gain leave out of a real eye. A correction to θ or φ is a weighted sum of them.
 
-The first `COMMON` terms serve both eyes. The other `SPLIT` terms are the first five again, times the look's `side`,
+The first `COMMON` terms serve both eyes. The other `SPLIT` terms are the first five again, times the axis's `side`,
 so their weights describe the left eye's correction less the right's.
 """
 
@@ -19,7 +19,7 @@ REACH = 2.0  # in those units; beyond it the terms stay as they are, because pol
 
 
 def common_terms(pupil_mm: float, gain_basis_deg: Point, eye_mm: Vector, seat_mm: Vector) -> tuple[float, ...]:
-    """In the order of `NAMES`. x and y are the look's gain basis, and the head's position counts from the seat."""
+    """In the order of `NAMES`. x and y are the axis's gain basis, and the head's position counts from the seat."""
     pupil = pupil_mm - USUAL_PUPIL_MM
     x, y = min(max(gain_basis_deg[0] / UNIT_DEG, -REACH), REACH), min(max(gain_basis_deg[1] / UNIT_DEG, -REACH), REACH)
     head_x = min(max((eye_mm[0] - seat_mm[0]) / HEAD_UNIT_MM, -REACH), REACH)

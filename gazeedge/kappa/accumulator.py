@@ -42,12 +42,12 @@ class EvidenceAccumulator:
     def add(
         self,
         log_likelihood: np.ndarray,
-        look: CyclopeanAxis,
+        axis: CyclopeanAxis,
         weight: float,
         believed_gain: float,
         layout: np.ndarray | None,
     ) -> None:
-        """Eq. 14, or with no drift eq. 7. Takes one map over the look's corrections, or one for each style."""
+        """Eq. 14, or with no drift eq. 7. Takes one map over the axis's corrections, or one for each style."""
         gains = self.gains + believed_gain if self.model.gain_bias is None else self.gains
         if self._repetitions:
             features = fixation_features(log_likelihood)
@@ -57,7 +57,7 @@ class EvidenceAccumulator:
                 self._repetitions["layouts"].add(layout, weight)
         weighted = np.broadcast_to(weight * log_likelihood, (len(self.recent), *log_likelihood.shape[-2:]))
         for total, by_correction in zip(self.recent, weighted, strict=True):
-            on_grid = grid.over_kappa(by_correction, look, gains)
+            on_grid = grid.over_kappa(by_correction, axis, gains)
             if self.model.spread_power:
                 on_grid += (weight * self._jacobian)[:, None, None]
             total += on_grid

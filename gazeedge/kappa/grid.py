@@ -18,7 +18,7 @@ GAINS = np.linspace(-0.2, 0.2, 17, dtype=np.float32)
 # Shares and SDs, 0.07 in all. Twelve real eyes (EyeInfo) differ by 0.08, of which part is their unknown distance.
 GAIN_PRIOR = ((0.6, 0.04), (0.4, 0.1))
 
-# Evidence is drawn over corrections to one look: κ, and as much again as a gain can add.
+# Evidence is drawn over corrections to one axis: κ, and as much again as a gain can add.
 CORRECTION_DEG = np.arange(-14, 14 + STEP_DEG / 2, STEP_DEG, dtype=np.float32)
 
 RADIUS95_SD = math.sqrt(-2 * math.log(0.05))  # of a round Gaussian
@@ -33,14 +33,14 @@ def blur(plane: np.ndarray, sd_deg: float, down_sd_deg: float | None = None) -> 
     return plane
 
 
-def over_kappa(by_correction: np.ndarray, look: CyclopeanAxis, gains: np.ndarray) -> np.ndarray:
+def over_kappa(by_correction: np.ndarray, axis: CyclopeanAxis, gains: np.ndarray) -> np.ndarray:
     """Read a map over corrections at each gain, β and α."""
     result = np.empty((len(gains), SIDE, SIDE), np.float32)
-    cos, sin = rolled((1.0, 0.0), look.roll_deg)
-    corner_deg = np.subtract(look.correction_deg((-EXTENT_DEG, -EXTENT_DEG), 0.0), CORRECTION_DEG[0])
+    cos, sin = rolled((1.0, 0.0), axis.roll_deg)
+    corner_deg = np.subtract(axis.correction_deg((-EXTENT_DEG, -EXTENT_DEG), 0.0), CORRECTION_DEG[0])
     to_source = np.empty((len(gains), 2, 3))
     to_source[:, :, :2] = (cos, -sin), (sin, cos)
-    to_source[:, :, 2] = (corner_deg + np.outer(gains, (look.gain_basis_theta_deg, look.gain_basis_phi_deg))) / STEP_DEG
+    to_source[:, :, 2] = (corner_deg + np.outer(gains, (axis.gain_basis_theta_deg, axis.gain_basis_phi_deg))) / STEP_DEG
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     for plane, transform in zip(result, to_source, strict=True):
         cv2.warpAffine(by_correction, transform, (SIDE, SIDE), plane, flags, cv2.BORDER_REPLICATE)
@@ -75,9 +75,9 @@ class PosteriorSummary:
     radius95_deg: float  # of κ alone, from the posterior's real shape
     plane: np.ndarray  # the posterior over β and α
 
-    def radius95_at_deg(self, look: CyclopeanAxis) -> float:
+    def radius95_at_deg(self, axis: CyclopeanAxis) -> float:
         """Gaze is surest where the evidence was, and an unsure gain tells more with every degree from there."""
-        theta_deg, phi_deg = look.gain_basis_theta_deg, look.gain_basis_phi_deg
+        theta_deg, phi_deg = axis.gain_basis_theta_deg, axis.gain_basis_phi_deg
         variance = self.sd_deg[0] ** 2 + self.sd_deg[1] ** 2 + STEP_DEG**2 / 6
         from_gain = 2 * (theta_deg * self.gain_covariance_deg[0] + phi_deg * self.gain_covariance_deg[1])
         from_gain += (theta_deg**2 + phi_deg**2) * self.gain_variance

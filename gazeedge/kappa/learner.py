@@ -70,14 +70,14 @@ class KappaLearner:
         self,
         name: Channel,
         log_likelihood: np.ndarray,
-        look: CyclopeanAxis,
+        axis: CyclopeanAxis,
         weight: float = 1.0,
         layout: np.ndarray | None = None,
     ) -> None:
-        """Take one map over the look's corrections; for clicks, one for each style."""
+        """Take one map over the axis's corrections; for clicks, one for each style."""
         for channel in self.channels.values() if self._settings.drift_deg else ():
             channel.drift(self._settings.drift_deg)
-        self.channels[name].add(log_likelihood, look, weight, self.belief.gain, layout)
+        self.channels[name].add(log_likelihood, axis, weight, self.belief.gain, layout)
         self._unrefreshed += 1
         due = self._unrefreshed >= min(FIXATIONS_PER_REFRESH, self.fixations_learnt // 4)
         if not self._settings.sceptical:

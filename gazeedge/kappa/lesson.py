@@ -15,8 +15,8 @@ class Lesson(NamedTuple):
     kind: EvidenceKind
     channel: Channel
     t_s: float  # when the fixation began
-    look: CyclopeanAxis  # for a click or a target, the one that was likeliest on it
-    log_likelihood: np.ndarray  # over the look's corrections (`grid.CORRECTION_DEG`), not weighted
+    axis: CyclopeanAxis  # for a click or a target, the one that was likeliest on it
+    log_likelihood: np.ndarray  # over the axis's corrections (`grid.CORRECTION_DEG`), not weighted
     weight: float  # below one where observations depend on each other
     by_style: np.ndarray | None = None  # of a click: the log-likelihood under each of `likelihoods.CLICK_STYLES`
     layout: np.ndarray | None = None  # of a scene: its `repetition.layout_features`

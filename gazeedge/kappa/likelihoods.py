@@ -1,4 +1,4 @@
-"""What one look says of its correction, as a map over `CORRECTION_DEG`: rows are φ and columns θ."""
+"""What one fixation says of its correction, as a map over `CORRECTION_DEG`: rows are φ and columns θ."""
 
 import math
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ Scatter = tuple[tuple[float, float], ...]  # of gaze about a point: shares and S
 
 # The eye is on the pointer, on the thing beside it, or elsewhere in that part of the screen. How often is a matter of
 # the person and the task: small targets, ordinary work, or wide links. The first two are guesses. The last is fitted
-# to twelve clicks on search pages (AdSERP), whose nearest look was a median of 2.4° away.
+# to twelve clicks on search pages (AdSERP), whose nearest fixation was a median of 2.4° away.
 CLICK_STYLES: tuple[Scatter, ...] = (
     ((0.55, 0.5), (0.1, 1.5), (0.15, 5.0)),
     ((0.45, 0.95), (0.15, 2.0), (0.2, 5.0)),
@@ -41,17 +41,17 @@ def centre_density(rows: int = 48, columns: int = 64, sd: Point = CENTRE_SD, ris
     return density / density.mean()
 
 
-def gaze_prior(density: np.ndarray, look: CyclopeanAxis, screen: Screen) -> np.ndarray:
+def gaze_prior(density: np.ndarray, axis: CyclopeanAxis, screen: Screen) -> np.ndarray:
     """p(g | I) at the screen point of each correction (eq. 2), per unit of solid angle. Zero off the screen."""
     angles = np.radians(
-        np.add.outer(np.array([look.theta_deg, look.phi_deg], np.float32), CORRECTION_DEG).clip(-80, 80)
+        np.add.outer(np.array([axis.theta_deg, axis.phi_deg], np.float32), CORRECTION_DEG).clip(-80, 80)
     )
     (tan_theta, tan_phi), (sec_theta, sec_phi) = np.tan(angles), 1 / np.cos(angles)
     rows, columns = density.shape
     columns_per_mm, rows_per_mm = columns / screen.size_mm[0], rows / screen.size_mm[1]
-    column = (look.x_mm + look.z_mm * tan_theta) * columns_per_mm + (columns - 1) / 2
-    row = (tan_phi * (-look.z_mm * rows_per_mm))[:, None] * sec_theta
-    row += (rows - 1) / 2 - look.y_mm * rows_per_mm
+    column = (axis.x_mm + axis.z_mm * tan_theta) * columns_per_mm + (columns - 1) / 2
+    row = (tan_phi * (-axis.z_mm * rows_per_mm))[:, None] * sec_theta
+    row += (rows - 1) / 2 - axis.y_mm * rows_per_mm
     seen = cv2.remap(density, cv2.repeat(column[None], len(row), 1), row, cv2.INTER_LINEAR)
     seen *= sec_theta**3
     seen *= (sec_phi**2)[:, None]
@@ -59,38 +59,38 @@ def gaze_prior(density: np.ndarray, look: CyclopeanAxis, screen: Screen) -> np.n
 
 
 def of_picture(
-    density: np.ndarray, look: CyclopeanAxis, screen: Screen, noise_deg: float, outlier_share: float
+    density: np.ndarray, axis: CyclopeanAxis, screen: Screen, noise_deg: float, outlier_share: float
 ) -> np.ndarray:
     """The logarithm of ∫ p(g | I) p(o | g, κ) dg (eq. 6), with room for gaze that the map knows nothing of."""
-    explained = blur(gaze_prior(density, look, screen), noise_deg)
+    explained = blur(gaze_prior(density, axis, screen), noise_deg)
     explained *= 1 - outlier_share
     explained += max(outlier_share, TINY)
     return np.log(explained, out=explained)
 
 
 def of_point(
-    point_mm: Point, looks: Sequence[tuple[float, CyclopeanAxis]], screen: Screen, scatter: Scatter
+    point_mm: Point, axes: Sequence[tuple[float, CyclopeanAxis]], screen: Screen, scatter: Scatter
 ) -> np.ndarray:
-    """The logarithm of a mixture over which look, if any, was on the point. Each look comes with its chance."""
-    chances = np.array([chance for chance, _ in looks], np.float32)
+    """The logarithm of a mixture over which axis, if any, was on the point. Each axis comes with its chance."""
+    chances = np.array([chance for chance, _ in axes], np.float32)
     shares, sds_deg = np.array(scatter, np.float32).T
-    wanted_deg = np.array([look.correction_to_deg(point_mm) for _, look in looks], np.float32)
-    # By axis, look, part of the scatter and correction.
+    wanted_deg = np.array([axis.correction_to_deg(point_mm) for _, axis in axes], np.float32)
+    # By angle (θ or φ), cyclopean axis, part of the scatter and correction.
     apart = (CORRECTION_DEG - wanted_deg.T[:, :, None, None]) / sds_deg[:, None]
     across, down = np.exp(np.maximum(-0.5 * apart**2, -30))
     down *= np.outer(chances, shares / (2 * math.pi * sds_deg**2))[:, :, None]
     density = down.reshape(-1, len(CORRECTION_DEG)).T @ across.reshape(-1, len(CORRECTION_DEG))
-    screen_deg2 = math.prod(math.degrees(side / looks[0][1].z_mm) for side in screen.size_mm)
+    screen_deg2 = math.prod(math.degrees(side / axes[0][1].z_mm) for side in screen.size_mm)
     return np.log(density + (1 - float(shares.sum() * chances.sum())) / screen_deg2)
 
 
-def of_click(point_mm: Point, looks: Sequence[tuple[float, CyclopeanAxis]], screen: Screen) -> np.ndarray:
+def of_click(point_mm: Point, axes: Sequence[tuple[float, CyclopeanAxis]], screen: Screen) -> np.ndarray:
     """`of_point` for the tightest style of clicking."""
-    return of_point(point_mm, looks, screen, CLICK_STYLES[0])
+    return of_point(point_mm, axes, screen, CLICK_STYLES[0])
 
 
-def of_target(point_mm: Point, look: CyclopeanAxis) -> np.ndarray:
+def of_target(point_mm: Point, axis: CyclopeanAxis) -> np.ndarray:
     """Minus the distance to the target, so that the sum over targets peaks at the κ* of eq. 4."""
-    theta_deg, phi_deg = look.correction_to_deg(point_mm)
+    theta_deg, phi_deg = axis.correction_to_deg(point_mm)
     distance_deg = np.sqrt(np.add.outer((CORRECTION_DEG - phi_deg) ** 2, (CORRECTION_DEG - theta_deg) ** 2))
     return -distance_deg / TARGET_SCALE_DEG

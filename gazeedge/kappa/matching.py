@@ -46,9 +46,9 @@ class EvidenceMatcher:
         else:
             self._labels.append(label)
 
-    def watch(self, t_s: float, fixation: Fixation | None, look: CyclopeanAxis) -> None:
+    def watch(self, t_s: float, fixation: Fixation | None, axis: CyclopeanAxis) -> None:
         """Note a frame that may be learnt from."""
-        self._pursuit.watch(t_s, look)
+        self._pursuit.watch(t_s, axis)
         if self._watched_since_s is None:
             self._watched_since_s = t_s
         if fixation is None or fixation.start_s < self._watched_since_s:  # it began while nothing might teach
@@ -59,7 +59,7 @@ class EvidenceMatcher:
             self._open = fixation
             self._fixations.append(fixation)
         if self._settings.update == "frame" and _lasted(fixation):
-            self._waiting.append((t_s, partial(self._of_picture, t_s, t_s, look, None)))
+            self._waiting.append((t_s, partial(self._of_picture, t_s, t_s, axis, None)))
 
     def forget(self) -> None:
         """Nothing seen or clicked so far may teach."""
@@ -80,21 +80,21 @@ class EvidenceMatcher:
             lesson = self._of_motion(self.stimuli.motions.popleft())
         else:
             return None
-        if lesson and lesson.look.trust >= LEAST_TRUST:
+        if lesson and lesson.axis.trust >= LEAST_TRUST:
             likelihood = lesson.log_likelihood if lesson.by_style is None else lesson.by_style
-            learner.learn(lesson.channel, likelihood, lesson.look, lesson.weight * lesson.look.trust, lesson.layout)
+            learner.learn(lesson.channel, likelihood, lesson.axis, lesson.weight * lesson.axis.trust, lesson.layout)
         return lesson
 
     def _close(self, fixation: Fixation, following: Fixation) -> None:
-        look, due_s = fixation.look, fixation.end_s + NEWS_DELAY_S
-        here_mm, next_mm, scale = look.point_mm(), following.look.point_mm(), math.radians(look.z_mm)
+        axis, due_s = fixation.axis, fixation.end_s + NEWS_DELAY_S
+        here_mm, next_mm, scale = axis.point_mm(), following.axis.point_mm(), math.radians(axis.z_mm)
         self.stimuli.screen_deg = self._screen.size_mm[0] / scale, self._screen.size_mm[1] / scale
         role = self._reader.leave(((next_mm[0] - here_mm[0]) / scale, (next_mm[1] - here_mm[1]) / scale))
         if not _lasted(fixation):
             return
         if self._settings.update == "fixation":
             reading = (role, self._reader.rightward) if self._reader.reading else None
-            self._waiting.append((due_s, partial(self._of_picture, fixation.start_s, fixation.end_s, look, reading)))
+            self._waiting.append((due_s, partial(self._of_picture, fixation.start_s, fixation.end_s, axis, reading)))
         if "pointer" in self._evidence and self._moves:
             self._waiting.append((due_s, lambda _: self._points.of_pointer(self._moves, fixation)))
 
@@ -113,21 +113,21 @@ class EvidenceMatcher:
         self,
         start_s: float,
         end_s: float,
-        look: CyclopeanAxis,
+        axis: CyclopeanAxis,
         reading: tuple[Role, bool] | None,
         learner: KappaLearner,
     ) -> Lesson | None:
         prior, settings, belief = self.stimuli.evidence(start_s, end_s, reading), self._settings, learner.belief
         if prior is None or prior.kind not in self._evidence:
             return None
-        point_mm = look.point_mm(look.correction_deg(belief.kappa_deg, belief.gain))
-        reach_deg = max(belief.radius95_at_deg(look), learner.change_radius_deg, 1.0)
-        if self._screen.outside_mm(point_mm) > reach_deg * mm_per_deg(look.eye_mm, point_mm):
+        point_mm = axis.point_mm(axis.correction_deg(belief.kappa_deg, belief.gain))
+        reach_deg = max(belief.radius95_at_deg(axis), learner.change_radius_deg, 1.0)
+        if self._screen.outside_mm(point_mm) > reach_deg * mm_per_deg(axis.eye_mm, point_mm):
             return None
         likelihood = likelihoods.of_picture(
-            prior.density, look, self._screen, settings.noise_deg, settings.outlier_share
+            prior.density, axis, self._screen, settings.noise_deg, settings.outlier_share
         )
-        return Lesson(prior.kind, prior.channel, start_s, look, likelihood, prior.weight, layout=prior.layout)
+        return Lesson(prior.kind, prior.channel, start_s, axis, likelihood, prior.weight, layout=prior.layout)
 
 
 def _lasted(fixation: Fixation) -> bool:

@@ -63,7 +63,7 @@ class ReadingDetector:
         return "end" if self._swept else "start" if landed else "middle"
 
 
-class Page:
+class PagePrior:
     """Densities of gaze over the screen, each made when it is first wanted."""
 
     def __init__(self, ink: np.ndarray, screen_deg: Point) -> None:
@@ -101,12 +101,12 @@ class Page:
             self._browsing = near / (0.7 * surroundings + 0.3 * near.mean() + 1e-6)
         return self._browsing
 
-    def while_scrolling_to(self, later: "Page", scroll: float) -> np.ndarray:
+    def while_scrolling_to(self, later: "PagePrior", scroll: float) -> np.ndarray:
         """For a fixation at some unknown moment of a scroll: the margins still hold, and the heights are smeared."""
         rows = max(1, round(abs(scroll) * len(self.ink) / 2)) | 1
         return cv2.blur((self.browsing() + later.browsing()) / 2, (1, rows))
 
-    def scroll_to(self, later: "Page") -> float | None:
+    def scroll_to(self, later: "PagePrior") -> float | None:
         """How far the content moved up, in screen heights. None if `later` is another page."""
         if later.ink.shape != self.ink.shape:
             return None

@@ -42,11 +42,11 @@ class PointLessons:
         point_mm = self._screen.to_mm(click.x_px, click.y_px)
         best = _likeliest(point_mm, timed, belief)
         # Double clicks, and a switch pressed with the pointer parked, repeat one observation.
-        same_px = SAME_CLICK_DEG * mm_per_deg(best.look.eye_mm, point_mm) * self._screen.px_per_mm
+        same_px = SAME_CLICK_DEG * mm_per_deg(best.axis.eye_mm, point_mm) * self._screen.px_per_mm
         repeats = sum(math.hypot(c.x_px - click.x_px, c.y_px - click.y_px) < same_px for c in self._recent_clicks)
         self._recent_clicks.append(click)
         by_style = np.array([self._likelihood(point_mm, timed, style) for style in likelihoods.CLICK_STYLES])
-        return Lesson("clicks", "clicks", best.start_s, best.look, by_style[0], 1 / (1 + repeats) ** 2, by_style)
+        return Lesson("clicks", "clicks", best.start_s, best.axis, by_style[0], 1 / (1 + repeats) ** 2, by_style)
 
     def of_target(self, target: Target, fixations: Iterable[Fixation], belief: PosteriorSummary) -> Lesson | None:
         from_s = target.start_s + min(ORIENTING_S, (target.end_s - target.start_s) / 4)
@@ -62,8 +62,8 @@ class PointLessons:
             likelihood = self._likelihood(point_mm, timed, likelihoods.TARGET_SCATTER)
         else:
             best = max(shown, key=lambda each: each[0])[1]
-            likelihood = likelihoods.of_target(point_mm, best.look)
-        return Lesson("targets", "targets", best.start_s, best.look, likelihood, 1.0)
+            likelihood = likelihoods.of_target(point_mm, best.axis)
+        return Lesson("targets", "targets", best.start_s, best.axis, likelihood, 1.0)
 
     def of_pointer(self, moves: Sequence[Pointer], fixation: Fixation) -> Lesson | None:
         """The place that the pointer had reached just after the fixation, if it was moving meanwhile."""
@@ -75,15 +75,15 @@ class PointLessons:
                     break
         if last is None or first is None or not self._screen.contains(last.x_px, last.y_px):
             return None
-        point_mm, look = self._screen.to_mm(last.x_px, last.y_px), fixation.look
+        point_mm, axis = self._screen.to_mm(last.x_px, last.y_px), fixation.axis
         moved_mm = math.dist(point_mm, self._screen.to_mm(first.x_px, first.y_px))
-        if moved_mm < POINTER_MOVE_DEG * mm_per_deg(look.eye_mm, point_mm):
+        if moved_mm < POINTER_MOVE_DEG * mm_per_deg(axis.eye_mm, point_mm):
             return None
         likelihood = self._likelihood(point_mm, [(1.0, fixation)], likelihoods.POINTER_SCATTER)
-        return Lesson("pointer", "pointer", fixation.start_s, look, likelihood, POINTER_WEIGHT)
+        return Lesson("pointer", "pointer", fixation.start_s, axis, likelihood, POINTER_WEIGHT)
 
     def _likelihood(self, point_mm: Point, timed: Timed, scatter: likelihoods.Scatter) -> np.ndarray:
-        return likelihoods.of_point(point_mm, [(chance, f.look) for chance, f in timed], self._screen, scatter)
+        return likelihoods.of_point(point_mm, [(chance, f.axis) for chance, f in timed], self._screen, scatter)
 
 
 def _likeliest(point_mm: Point, timed: Timed, belief: PosteriorSummary) -> Fixation:
@@ -91,8 +91,8 @@ def _likeliest(point_mm: Point, timed: Timed, belief: PosteriorSummary) -> Fixat
     variance_deg2 = 1 + belief.sd_deg[0] ** 2 + belief.sd_deg[1] ** 2
 
     def log_odds(each: tuple[float, Fixation]) -> float:
-        chance, look = each[0], each[1].look
-        miss_deg = math.dist(look.correction_to_deg(point_mm), look.correction_deg(belief.kappa_deg, belief.gain))
+        chance, axis = each[0], each[1].axis
+        miss_deg = math.dist(axis.correction_to_deg(point_mm), axis.correction_deg(belief.kappa_deg, belief.gain))
         return math.log(chance) - 0.5 * miss_deg**2 / variance_deg2
 
     return max(timed, key=log_odds)[1]

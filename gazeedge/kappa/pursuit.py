@@ -13,7 +13,7 @@ from gazeedge.records import Saliency
 from gazeedge.rig import Point, Screen
 
 # Guesses.
-LOOK_INTERVAL_S, LOOKS = 0.015, 256
+AXIS_INTERVAL_S, RECENT_AXES = 0.015, 256
 SAME_INSTANT_S = 0.05
 LONGEST_STEP_S = 0.7
 LARGEST_THING_DEG = 1.5  # its root-mean-square radius
@@ -27,26 +27,26 @@ class PursuitLessons:
 
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
-        self._looks: deque[tuple[float, CyclopeanAxis]] = deque(maxlen=LOOKS)
+        self._axes: deque[tuple[float, CyclopeanAxis]] = deque(maxlen=RECENT_AXES)
         self._last: tuple[float, np.ndarray, Point] | None = None  # the time, the thing and uncorrected gaze
 
-    def watch(self, t_s: float, look: CyclopeanAxis) -> None:
-        if not self._looks or t_s - self._looks[-1][0] >= LOOK_INTERVAL_S:
-            self._looks.append((t_s, look))
+    def watch(self, t_s: float, axis: CyclopeanAxis) -> None:
+        if not self._axes or t_s - self._axes[-1][0] >= AXIS_INTERVAL_S:
+            self._axes.append((t_s, axis))
 
     def forget(self) -> None:
-        self._looks.clear()
+        self._axes.clear()
         self._last = None
 
     def of_motion(self, motion: Saliency) -> Lesson | None:
         last, self._last = self._last, None
-        looks = [look for t_s, look in self._looks if abs(t_s - motion.t_s) <= SAME_INSTANT_S]
-        if not looks or not any(motion.cells):
+        axes = [axis for t_s, axis in self._axes if abs(t_s - motion.t_s) <= SAME_INSTANT_S]
+        if not axes or not any(motion.cells):
             return None
-        look = CyclopeanAxis(*np.mean(looks, axis=0).tolist())
+        axis = CyclopeanAxis(*np.mean(axes, axis=0).tolist())
         thing_mm, radius_mm = self._locate(motion.grid())
-        gaze_mm = look.point_mm()
-        scale = mm_per_deg(look.eye_mm, gaze_mm)
+        gaze_mm = axis.point_mm()
+        scale = mm_per_deg(axis.eye_mm, gaze_mm)
         if radius_mm > LARGEST_THING_DEG * scale:
             return None
         self._last = motion.t_s, thing_mm, gaze_mm
@@ -57,8 +57,8 @@ class PursuitLessons:
         if travel_mm < LEAST_TRAVEL_DEG * scale or mismatch_mm > STEP_TOLERANCE * travel_mm:
             return None
         scatter = ((0.8, math.hypot(0.5, radius_mm / scale)),)
-        likelihood = likelihoods.of_point((thing_mm[0], thing_mm[1]), [(1.0, look)], self._screen, scatter)
-        return Lesson("saliency", "pursuit", motion.t_s, look, likelihood, WEIGHT)
+        likelihood = likelihoods.of_point((thing_mm[0], thing_mm[1]), [(1.0, axis)], self._screen, scatter)
+        return Lesson("saliency", "pursuit", motion.t_s, axis, likelihood, WEIGHT)
 
     def _locate(self, cells: np.ndarray) -> tuple[np.ndarray, float]:
         """The centre of the motion, and its root-mean-square radius, in screen millimetres."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from gazeedge.kappa import likelihoods
 from gazeedge.kappa.channels import Channel
-from gazeedge.kappa.pages import Page, Role
+from gazeedge.kappa.pages import PagePrior, Role
 from gazeedge.kappa.repetition import layout_features
 from gazeedge.kappa.settings import EvidenceKind
 from gazeedge.records import Saliency
@@ -46,7 +46,7 @@ class Prior:
 @dataclass(frozen=True, slots=True)
 class _Shown:
     from_s: float
-    view: Prior | Page | None
+    view: Prior | PagePrior | None
     since_s: float  # when this picture replaced another. A scroll or a refreshed map does not count
     quick_cuts: int = 0
     scroll: float = 0.0  # from the page before, in screen heights
@@ -69,7 +69,7 @@ class StimulusHistory:
         if saliency.content == "motion" and self._sceptical:
             self.motions.append(saliency)
         view = self._view(saliency)
-        scroll = last.view.scroll_to(view) if isinstance(last.view, Page) and isinstance(view, Page) else None
+        scroll = last.view.scroll_to(view) if isinstance(last.view, PagePrior) and isinstance(view, PagePrior) else None
         if saliency.changed and scroll is None:
             self._history.append(_Shown(t_s, view, t_s, last.quick_cuts + 1 if t_s - last.since_s < FILM_S else 0))
         else:
@@ -78,7 +78,7 @@ class StimulusHistory:
     def showing(self, t_s: float) -> Prior | None:
         shown = self._at(t_s)
         view = shown.view if shown else None
-        return _of_page("browsing", view.browsing()) if isinstance(view, Page) else view
+        return _of_page("browsing", view.browsing()) if isinstance(view, PagePrior) else view
 
     def evidence(self, start_s: float, end_s: float, reading: tuple[Role, bool] | None = None) -> Prior | None:
         """The prior for a fixation. `reading` is its role in the line and whether that runs rightwards."""
@@ -86,7 +86,7 @@ class StimulusHistory:
         if shown is None or shown.view is None:
             return None
         view, age_s = shown.view, start_s - shown.since_s
-        if isinstance(view, Page):
+        if isinstance(view, PagePrior):
             return self._on_page(view, start_s, end_s, reading) if age_s >= SETTLING_S else None
         if view.channel == "centre":
             return view
@@ -101,19 +101,19 @@ class StimulusHistory:
     def _at(self, t_s: float) -> _Shown | None:
         return next((shown for shown in reversed(self._history) if shown.from_s <= t_s), None)
 
-    def _on_page(self, page: Page, start_s: float, end_s: float, reading: tuple[Role, bool] | None) -> Prior:
+    def _on_page(self, page: PagePrior, start_s: float, end_s: float, reading: tuple[Role, bool] | None) -> Prior:
         for later in self._history:
-            if start_s < later.from_s < end_s + SCREENSHOT_S and later.scroll and isinstance(later.view, Page):
+            if start_s < later.from_s < end_s + SCREENSHOT_S and later.scroll and isinstance(later.view, PagePrior):
                 return _of_page("browsing", page.while_scrolling_to(later.view, later.scroll))
         return _of_page("reading", page.reading(*reading)) if reading else _of_page("browsing", page.browsing())
 
-    def _view(self, saliency: Saliency) -> Prior | Page | None:
+    def _view(self, saliency: Saliency) -> Prior | PagePrior | None:
         if saliency.kind == "unknown":
             return self._centre
         if not any(saliency.cells):
             return self._centre if saliency.content == "motion" else None
         if saliency.content == "page" and self._sceptical and min(saliency.rows, saliency.columns) >= 8:
-            return Page(saliency.grid(), self.screen_deg)
+            return PagePrior(saliency.grid(), self.screen_deg)
         density = saliency.grid().astype(np.float32)
         density /= density.mean()
         if not self._sceptical:

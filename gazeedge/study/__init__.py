@@ -4,9 +4,8 @@ A study file (`file`) says who agreed to what, and when to record. `scheduler` k
 `days` writes in the time during which none ran, so that every minute is data or a gap with a reason. `notice` tells
 the participant all of this on one page.
 
-Whatever is made of a participant's data is listed in their `participant_index`. That list is how `forgetting` and
-`erasure` reach every file, or name the ones that they cannot reach. `controls` gives the matching orders to the device.
+Whatever is made of a participant's data is listed in their `participant_index`. That list is how `removal` reaches
+every file, or names those that it cannot reach. `controls` gives the matching orders to the device.
 
-The lab learns how a study is going in three ways, all from one `health` record: `status` at the computer, `heartbeat`
-over the network, and the manifest that `collecting` leaves beside its copies of the recordings.
+`monitoring` tells the lab how the study is going, and `collection` brings it the recordings.
 """

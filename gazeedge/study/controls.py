@@ -21,7 +21,7 @@ from gazeedge.host.presence import NotRunning, find_companion
 from gazeedge.host.state import OrderKind, OrderReport
 from gazeedge.link.commands import Forget, Pause
 from gazeedge.link.pairing import default_pairing_path
-from gazeedge.study.forgetting import Outcome, forget_recordings
+from gazeedge.study.removal.forgetting import ForgetOutcome, forget_recordings
 from gazeedge.study.visit import (
     ANSWER_S,
     POLL_S,
@@ -49,7 +49,7 @@ class CompanionInfo(Struct, frozen=True):
 
 
 class Forgotten(Struct, frozen=True):
-    files: Outcome
+    files: ForgetOutcome
     delivery: Delivery
 
 
@@ -64,7 +64,7 @@ def companion_condition() -> Literal["running", "not_answering", "not_running"]:
     return "running"
 
 
-def running_duty() -> CompanionInfo | None:
+def running_companion() -> CompanionInfo | None:
     """Asking also makes the companion look in the spool at once."""
     with suppress(UserError), Client(timeout_s=ANSWER_S) as client:
         return client.call("duty", reply_type=CompanionInfo)
@@ -73,7 +73,7 @@ def running_duty() -> CompanionInfo | None:
 
 def stop_unpaired_companion(participant: str) -> None:
     """Stop one that records this participant with no paired device, as from a webcam."""
-    if running_duty() is None:
+    if running_companion() is None:
         with suppress(NotRunning), Client(timeout_s=ANSWER_S) as client:
             if client.state().participant == participant:
                 stop_companion()
@@ -93,27 +93,27 @@ def pause(reach: ConnectionOptions) -> Delivery:
     if not demo_only:
         with suppress(OSError):  # whoever delivers it gives it again
             own_orders().add(Pause(True))
-    duty, condition = _find_companion()
+    info, condition = _find_companion()
     if condition == "running":  # a request to a suspended one would take effect whenever it was continued
         with suppress(NotRunning if demo_only else UserError), Client(timeout_s=3 * ANSWER_S) as client:
             client.call("pause", {"on": True})
-            if duty or demo_only:
-                return delivery_of(duty.device if duty else None, _await_latest(client, "pause", reach.wait_s))
+            if info or demo_only:
+                return delivery_of(info.device if info else None, _await_latest(client, "pause", reach.wait_s))
     return on_a_visit(reach, lambda visit: visit.deliver(visit.orders.give(Pause(True))))
 
 
 def resume(reach: ConnectionOptions) -> None:
     """Raises `UserError` unless the device has resumed. A pause that it never heard is taken back all the same."""
-    duty, condition = _find_companion()
+    info, condition = _find_companion()
     delivery = None
     if condition == "running":
         with Client(timeout_s=3 * ANSWER_S) as client:
             _wait_for(lambda: client.state().device, reach.wait_s)
             with suppress(UserError):  # its outcome is read next
                 client.call("pause", {"on": False})
-            if duty or _is_only_a_demo(reach):
+            if info or _is_only_a_demo(reach):
                 delivery = delivery_of(
-                    duty.device if duty else None, _await_latest(client, "resume", max(reach.wait_s, ANSWER_S))
+                    info.device if info else None, _await_latest(client, "resume", max(reach.wait_s, ANSWER_S))
                 )
     delivery = delivery or on_a_visit(reach, Visit.resume)
     if delivery.problem:
@@ -126,13 +126,13 @@ def resume(reach: ConnectionOptions) -> None:
 def forget(last_s: float, reach: ConnectionOptions) -> Forgotten:
     """From the device, and from every recording that this computer knows of. What fails is tried again later."""
     end_utc_s = time.time()
-    duty, condition = _find_companion()
+    info, condition = _find_companion()
     in_demo = 0
     if condition == "running":
         with suppress(UserError), Client(timeout_s=FORGET_TIMEOUT_S) as client:  # if it dies, we do its work
-            if duty:
-                files = client.call("forget-everywhere", {"last_s": last_s + time.time() - end_utc_s}, Outcome)
-                return Forgotten(files, delivery_of(duty.device, _await_latest(client, "forget", reach.wait_s)))
+            if info:
+                files = client.call("forget-everywhere", {"last_s": last_s + time.time() - end_utc_s}, ForgetOutcome)
+                return Forgotten(files, delivery_of(info.device, _await_latest(client, "forget", reach.wait_s)))
             in_demo = client.call("forget", {"last_s": last_s}, int)
 
     async def work(visit: Visit) -> Forgotten:
@@ -150,9 +150,9 @@ def forget(last_s: float, reach: ConnectionOptions) -> Forgotten:
 
 def deliver(order: Order, reach: ConnectionOptions) -> Delivery:
     """Wait for the device to confirm an order that is in the spool. If it does not, the order stays there."""
-    if duty := running_duty():
+    if info := running_companion():
         with suppress(UserError), Client(timeout_s=ANSWER_S) as client:
-            return delivery_of(duty.device, _await_latest(client, order.kind, reach.wait_s, order.id))
+            return delivery_of(info.device, _await_latest(client, order.kind, reach.wait_s, order.id))
     return on_a_visit(reach, lambda visit: visit.deliver(order))
 
 
@@ -174,10 +174,10 @@ class FileForgetter:
             raise UserError("; ".join(dict.fromkeys(outcome.failures)))
         return outcome.samples
 
-    def outcome(self, samples: int, orders: OrderSender) -> Outcome:
+    def outcome(self, samples: int, orders: OrderSender) -> ForgetOutcome:
         """Of all that was done since the last call."""
         failures = [order.problem for order in orders.pending() if order.local and order.problem]
-        outcome = Outcome(samples + self._samples, list(dict.fromkeys(failures)), self._out_of_reach)
+        outcome = ForgetOutcome(samples + self._samples, list(dict.fromkeys(failures)), self._out_of_reach)
         self._samples, self._out_of_reach = 0, []
         return outcome
 
@@ -195,7 +195,7 @@ def _await_latest(client: Client, kind: OrderKind, wait_s: float, order_id: str 
 
 def _find_companion() -> tuple[CompanionInfo | None, str]:
     condition = companion_condition()
-    return running_duty() if condition == "running" else None, condition
+    return running_companion() if condition == "running" else None, condition
 
 
 def _wait_for(holds: Callable[[], object], timeout_s: float) -> bool:

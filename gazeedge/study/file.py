@@ -18,7 +18,7 @@ from gazeedge.files import atomic_file, read_toml
 from gazeedge.host.recording.database import SUFFIX
 from gazeedge.host.recording.entries import Storable, StudyTerms
 from gazeedge.link.commands import check_participant_code
-from gazeedge.study.copying import recipient
+from gazeedge.study.collection.copying import recipient
 from gazeedge.study.hours import Hours
 from gazeedge.study.tidying import tidied
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gazeedge.host.recording.release import Withheld
-from gazeedge.study.controls import running_duty
+from gazeedge.study.controls import running_companion
 from gazeedge.study.file import read_study
 from gazeedge.study.participant_index import ParticipantIndex
 
@@ -13,8 +13,8 @@ from gazeedge.study.participant_index import ParticipantIndex
 @contextmanager
 def live_export(output: Path | None) -> Iterator[None]:
     """Refuse while the purpose is withheld. If the block makes `output`, an erasure's receipt will name it."""
-    duty = running_duty() if output and not output.exists() else None
-    if duty and duty.study and read_study(Path(duty.study)).purpose_withheld:
+    info = running_companion() if output and not output.exists() else None
+    if info and info.study and read_study(Path(info.study)).purpose_withheld:
         raise Withheld(
             f"{output}: the study's purpose is withheld, so no samples are written out before debriefing; "
             "leave out --out, and the figures still go into the recording"
@@ -22,5 +22,5 @@ def live_export(output: Path | None) -> Iterator[None]:
     try:
         yield
     finally:
-        if duty and output and output.exists():
-            ParticipantIndex(duty.participant).note("export", output)
+        if info and output and output.exists():
+            ParticipantIndex(info.participant).note("export", output)

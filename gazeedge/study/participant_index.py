@@ -30,7 +30,7 @@ Kind = Literal["study", "recording", "begun", "export", "collection", "device", 
 log = logging.getLogger(__name__)
 
 
-class Entry(Struct, frozen=True):
+class IndexEntry(Struct, frozen=True):
     value: str
     version: int = 1
     identity: str = ""  # a recording's, by which it is known after a move
@@ -52,7 +52,7 @@ class ParticipantIndex:
     def note(self, kind: Kind, value: str | Path) -> None:
         """Each entry is a file of its own, so several programs may add them at once. Noting again renews its time."""
         text = str(value.resolve() if isinstance(value, Path) else value)
-        content = msgspec.json.encode(Entry(text, identity=_identity(Path(text)) if kind == "recording" else ""))
+        content = msgspec.json.encode(IndexEntry(text, identity=_identity(Path(text)) if kind == "recording" else ""))
         path = self.folder / f"{kind}-{hashlib.sha256(text.encode()).hexdigest()[:16]}.json"
         self.make()
         if path.exists() and path.read_bytes() == content:
@@ -65,12 +65,12 @@ class ParticipantIndex:
         """The latest last."""
         return [entry.value for entry, _ in self.entries(kind)]
 
-    def entries(self, kind: Kind) -> list[tuple[Entry, float]]:
+    def entries(self, kind: Kind) -> list[tuple[IndexEntry, float]]:
         """Each with the Unix time at which it was last noted, the latest last."""
         found = []
         for path in self.folder.glob(f"{kind}-*.json"):
             with suppress(msgspec.DecodeError):
-                found.append((msgspec.json.decode(path.read_bytes(), type=Entry), path.stat().st_mtime))
+                found.append((msgspec.json.decode(path.read_bytes(), type=IndexEntry), path.stat().st_mtime))
         return sorted(found, key=lambda pair: pair[1])
 
     def studies(self) -> dict[Path, Study]:

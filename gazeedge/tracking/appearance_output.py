@@ -22,15 +22,15 @@ class AppearanceOutput:
 
     def smooth(self, t_s: float, raw: Estimate, eye_mm: Vector) -> EstimatorOutput:
         screen, raw_mm = self._screen, self._screen.to_mm(raw.x_px, raw.y_px)
-        look, scale = self._gain_basis.look(eye_mm, raw_mm, 0.0), mm_per_deg(eye_mm, raw_mm)
-        gaze = self._filter.add(t_s, eye_mm, look[:2], eyes=1)
+        axis, scale = self._gain_basis.axis(eye_mm, raw_mm, 0.0), mm_per_deg(eye_mm, raw_mm)
+        gaze = self._filter.add(t_s, eye_mm, axis[:2], eyes=1)
         radius_deg = raw.radius95_px / screen.px_per_mm / scale
         return EstimatorOutput(
             gaze=Estimate(*gaze.point_px, raw.radius95_px),
             raw_px=(raw.x_px, raw.y_px),
             direction_deg=gaze.direction_deg,
             eye_mm=eye_mm,
-            fixation=self._fixations.add(t_s, look, gaze.begins),
+            fixation=self._fixations.add(t_s, axis, gaze.begins),
             learnt=radius_deg < LEARNT_RADIUS_DEG,
             off_screen=gaze.outside_mm > (radius_deg + OFF_SCREEN_DEG) * scale,
         )

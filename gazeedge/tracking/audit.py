@@ -38,7 +38,7 @@ class RadiusAudit:
         self._summarise()
 
     def check(self, lesson: Lesson, believed_deg: Point, sd_deg: float) -> Lesson:
-        """Take a lesson before it has taught, with the correction believed for its look and the SD claimed for that.
+        """Take a lesson before it has taught, with the correction believed for its axis and the SD claimed for that.
 
         Gives it back, with a click's likelihood mixed over the styles that this person shows.
         """

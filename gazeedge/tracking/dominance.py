@@ -67,27 +67,27 @@ class EyeDominance:
     def observe_drift(self, drift: Drift) -> None:
         """The eye that looks holds still, while the other wanders."""
         wander_deg_s, squared = drift.deviation_deg_s, drift.deviation_deg_s @ drift.deviation_deg_s
-        mean_deg_s = drift.gaze_deg_s - drift.look.side * drift.own_deviation_deg_s
+        mean_deg_s = drift.gaze_deg_s - drift.axis.side * drift.own_deviation_deg_s
         pursuing = math.hypot(*mean_deg_s) > math.sqrt(squared) / 2 + PURSUIT_SD * math.sqrt(drift.variance_deg2_s2)
         if squared > LEAST_WANDER_DEG_S**2 and not pursuing:
             # The eyes' mean moves by half the deviation: with it if the left eye wanders, and against it if the right.
             log_odds = -(1 - LEAST_WANDER_DEG_S**2 / squared) * (mean_deg_s @ wander_deg_s) / drift.variance_deg2_s2
             self.observe(math.exp(min(max(DRIFT_WEIGHT * log_odds, -MOST_FROM_DRIFT), MOST_FROM_DRIFT)))
 
-    def observe_place(self, look: CyclopeanAxis, believed_deg: Point, screen: Screen) -> None:
+    def observe_place(self, axis: CyclopeanAxis, believed_deg: Point, screen: Screen) -> None:
         """An eye that points beyond the screen, while the other is on it, is probably not the one that looks."""
         right, left = (
-            screen.outside_mm(look.point_mm(correction_deg)) / math.radians(look.z_mm)
-            for correction_deg in _each_eye_deg(look, believed_deg).tolist()
+            screen.outside_mm(axis.point_mm(correction_deg)) / math.radians(axis.z_mm)
+            for correction_deg in _each_eye_deg(axis, believed_deg).tolist()
         )
         if min(right, left) < 0 and max(right, left) > BEYOND_SCREEN_DEG:
             self.observe(BEYOND_SCREEN_ODDS if left < right else 1 / BEYOND_SCREEN_ODDS)
 
     def observe_lesson(self, lesson: Lesson, believed_deg: Point, sd_deg: float, split_sd_deg: float) -> None:
-        """`sd_deg` is the doubt in the look's own correction; the other eye's has the doubt in the split as well."""
-        sds_deg = np.hypot(sd_deg, split_sd_deg * (np.array((-0.5, 0.5)) - lesson.look.side))
+        """`sd_deg` is the doubt in the axis's own correction; the other eye's has the doubt in the split as well."""
+        sds_deg = np.hypot(sd_deg, split_sd_deg * (np.array((-0.5, 0.5)) - lesson.axis.side))
         likelihood = np.exp(lesson.log_likelihood - lesson.log_likelihood.max())
-        right, left = likelihoods(likelihood, _each_eye_deg(lesson.look, believed_deg), sds_deg)
+        right, left = likelihoods(likelihood, _each_eye_deg(lesson.axis, believed_deg), sds_deg)
         weight = lesson.weight * (1.0 if lesson.kind in ("clicks", "targets") else PICTURE_WEIGHT)
         self.observe(min(max(left / right, 0.01), 100) ** weight)
 
@@ -105,7 +105,7 @@ class EyeDominance:
         self.sure = self.chance > SURE
 
 
-def _each_eye_deg(look: CyclopeanAxis, correction_deg: Point) -> np.ndarray:
-    """The corrections that put the look where the right eye points, and where the left does."""
-    deviation_deg = (look.deviation_theta_deg, look.deviation_phi_deg)
-    return np.outer((-0.5 - look.side, 0.5 - look.side), deviation_deg) + correction_deg
+def _each_eye_deg(axis: CyclopeanAxis, correction_deg: Point) -> np.ndarray:
+    """The corrections that put the axis where the right eye points, and where the left does."""
+    deviation_deg = (axis.deviation_theta_deg, axis.deviation_phi_deg)
+    return np.outer((-0.5 - axis.side, 0.5 - axis.side), deviation_deg) + correction_deg

@@ -9,7 +9,7 @@ from gazeedge.records import Snapshot
 from gazeedge.rig import Rig
 from gazeedge.tracking.profile import LEARNT_RADIUS_DEG, Profile
 from gazeedge.tracking.settings import TrackerSettings
-from gazeedge.tracking.signature import WINDOW_S, Window
+from gazeedge.tracking.signature import WINDOW_S, SignatureWindow
 
 # Guesses. A window of `signature` lasts 0.7 s, and a misfit of one is the most that the same eyes show.
 VERIFICATION_WINDOWS = 3  # after a break, only these may show that the eyes are another's
@@ -29,7 +29,7 @@ class ProfileSelector:
         self.camera_moves = 0
         self.verifying = VERIFICATION_WINDOWS  # windows left
         self._visitor: Profile | None = None
-        self._latest: deque[Window] = deque(maxlen=VERIFICATION_WINDOWS)
+        self._latest: deque[SignatureWindow] = deque(maxlen=VERIFICATION_WINDOWS)
         self._arriving = True  # someone has sat down, and is still being verified
         self._fitting_windows = self._claim_windows = 0
 
@@ -58,7 +58,7 @@ class ProfileSelector:
         """The researcher has pointed out the participant. If their eyes prove a visitor's, that profile is enrolled."""
         self._claim_windows = CLAIM_WINDOWS
 
-    def see(self, window: Window, noise_deg: float, learn: bool) -> None:
+    def see(self, window: SignatureWindow, noise_deg: float, learn: bool) -> None:
         """Take one window, and change profile if it calls for that."""
         before = self.active
         self._latest.append(window)
@@ -92,7 +92,7 @@ class ProfileSelector:
             profile.personal.follow_change((alpha_deg - old.kappa_deg[0], beta_deg - old.kappa_deg[1], gain - old.gain))
             self.camera_moves += old.radius95_deg < LEARNT_RADIUS_DEG
 
-    def _identify(self, window: Window, learn: bool) -> None:
+    def _identify(self, window: SignatureWindow, learn: bool) -> None:
         misfit, visitor = _misfit(self.enrolled, window), self._visitor
         visitor_misfit = _misfit(visitor, window) if visitor else np.inf
         fits = misfit <= 1 and not (visitor and _established(visitor) and visitor_misfit < misfit)
@@ -109,7 +109,7 @@ class ProfileSelector:
     def _vet_arrival(self) -> None:
         """Eyes that fit a profile, but not closely, may be another's."""
         if _established(self.active):
-            mean = Window(*(np.mean(field, axis=0) for field in zip(*self._latest, strict=True)))
+            mean = SignatureWindow(*(np.mean(field, axis=0) for field in zip(*self._latest, strict=True)))
             share = _misfit(self.active, mean) / LOOKALIKE_MISFIT
             self.active.audit.doubt(LOOKALIKE_SD_DEG * min(share, 1) ** 3)
             if share > 1:
@@ -120,5 +120,5 @@ def _established(profile: Profile) -> bool:
     return profile.signature.windows >= ESTABLISHED_WINDOWS
 
 
-def _misfit(profile: Profile, window: Window) -> float:
+def _misfit(profile: Profile, window: SignatureWindow) -> float:
     return profile.signature.misfit(window, profile.dominance.squinting)

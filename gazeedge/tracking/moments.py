@@ -1,4 +1,4 @@
-"""Reading a lesson's likelihood map under a Gaussian belief about the look's correction."""
+"""Reading a lesson's likelihood map under a Gaussian belief about the axis's correction."""
 
 from typing import NamedTuple
 

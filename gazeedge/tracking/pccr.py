@@ -102,20 +102,20 @@ class PccrEstimator:
         choice = self.chooser.choose(t_s, pair, (right[7], left[7]), profile, self._gaze.noise_deg)
         if choice is None:
             return None
-        look = _look(pair, choice, profile)
-        output = self._output(t_s, rows, pair, choice, look, profile)
+        axis = _cyclopean_axis(pair, choice, profile)
+        output = self._output(t_s, rows, pair, choice, axis, profile)
         if features.other_person:
             return None if rig_check.fault else output
-        if self._gaze.begins and look.trust and self._fixations.current:
+        if self._gaze.begins and axis.trust and self._fixations.current:
             rig_check.watch(self._fixations.current, profile.kappa.belief.radius95_deg < LEARNT_RADIUS_DEG)
         if learn or profile.dominance.squinting or self.chooser.deviating:
-            self._observe_drift(t_s, pair, look, profile)
+            self._observe_drift(t_s, pair, axis, profile)
         watching = learn or profiles.verifying or profiles.visiting or profile.dominance.squinting
         if watching and pair.interocular_mm > 0 and not output.off_screen and (window := self._windows.add(t_s, pair)):
             profiles.see(window, self._gaze.noise_deg, learn)
             self._verify_until_s = -math.inf
         if learn:
-            self._learn(t_s, pair, look, profiles)
+            self._learn(t_s, pair, axis, profiles)
         if personal.urgent or (learn and t_s > self._refreshed_s + personal.refresh_s):
             profile.refresh()
             self._refreshed_s = t_s
@@ -135,11 +135,11 @@ class PccrEstimator:
             profiles.note_break(learn, self._maybe_a_stranger)
             self._break_s, self._verify_until_s = t_s, t_s + VERIFY_S
 
-    def _observe_drift(self, t_s: float, pair: EyePair, look: CyclopeanAxis, profile: Profile) -> None:
+    def _observe_drift(self, t_s: float, pair: EyePair, axis: CyclopeanAxis, profile: Profile) -> None:
         gaze = self._gaze
         if t_s < self._verify_until_s or gaze.swing_deg:
             return
-        if not (stretch := self._drift.add(t_s, look, pair.measured_pupil_mm, gaze.begins)):
+        if not (stretch := self._drift.add(t_s, axis, pair.measured_pupil_mm, gaze.begins)):
             return
         first, last, personal = stretch[0][2], stretch[-1][2], profile.personal
         apart = math.hypot(last.deviation_theta_deg, last.deviation_phi_deg) > SLIGHT_DEVIATION_DEG
@@ -153,10 +153,10 @@ class PccrEstimator:
             if teaches:
                 personal.learn_drift(drift)
 
-    def _learn(self, t_s: float, pair: EyePair, look: CyclopeanAxis, profiles: ProfileSelector) -> None:
+    def _learn(self, t_s: float, pair: EyePair, axis: CyclopeanAxis, profiles: ProfileSelector) -> None:
         profile = profiles.active
-        self.matcher.watch(t_s, self._fixations.current, look)
-        if abs(look.side) == 0.5 and not profile.signature.windows and t_s - self._break_s > ONE_EYED_AFTER_S:
+        self.matcher.watch(t_s, self._fixations.current, axis)
+        if abs(axis.side) == 0.5 and not profile.signature.windows and t_s - self._break_s > ONE_EYED_AFTER_S:
             profile.assume_one_eye()
         if t_s < self._verify_until_s:
             return
@@ -169,20 +169,20 @@ class PccrEstimator:
             profiles.follow_change()
 
     def _output(
-        self, t_s: float, axes: list[list[float]], pair: EyePair, choice: Choice, look: CyclopeanAxis, profile: Profile
+        self, t_s: float, axes: list[list[float]], pair: EyePair, choice: Choice, axis: CyclopeanAxis, profile: Profile
     ) -> EstimatorOutput:
         belief, settings, eye_mm = profile.kappa.belief, self._settings.kappa, pair[:3]
-        theta_deg, phi_deg = look.correction_deg(belief.kappa_deg, belief.gain)
+        theta_deg, phi_deg = axis.correction_deg(belief.kappa_deg, belief.gain)
         if settings.gaze == "posterior" and (prior := self.matcher.stimuli.showing(t_s)):
-            theta_deg, phi_deg = likeliest_correction_deg(belief, prior.density, look, self._screen, settings)
+            theta_deg, phi_deg = likeliest_correction_deg(belief, prior.density, axis, self._screen, settings)
         each_deg = (pair[3] + theta_deg, pair[4] + phi_deg, pair[5] + theta_deg, pair[6] + phi_deg)
         gaze = self._gaze = self._filter.add(
-            t_s, eye_mm, (look[0] + theta_deg, look[1] + phi_deg), choice.eyes, each_deg
+            t_s, eye_mm, (axis[0] + theta_deg, axis[1] + phi_deg), choice.eyes, each_deg
         )
 
         right, left = axes
-        unlearnt_deg = self._unlearnt_radius_deg(t_s, pair, look, profile)
-        variance_deg2 = profile.personal.residual_variance_deg2(look.side) + gaze.variance_deg2 + choice.variance_deg2
+        unlearnt_deg = self._unlearnt_radius_deg(t_s, pair, axis, profile)
+        variance_deg2 = profile.personal.residual_variance_deg2(axis.side) + gaze.variance_deg2 + choice.variance_deg2
         variance_deg2 += max(right[6], left[6]) ** 2
         # κ is learnt for the middle of a beat of nystagmus, and the person may look with either end of it.
         radius_deg = math.sqrt(unlearnt_deg**2 + RADIUS95_SD**2 * variance_deg2 + gaze.swing_deg**2 / 4)
@@ -193,7 +193,7 @@ class PccrEstimator:
             gaze.raw_px,
             gaze.direction_deg,
             eye_mm,
-            self._fixations.add(t_s, look, gaze.begins),
+            self._fixations.add(t_s, axis, gaze.begins),
             unlearnt_deg < LEARNT_RADIUS_DEG and not in_doubt,
             gaze.outside_mm > math.radians(radius_deg + OFF_SCREEN_DEG) * pair.z_mm,
             _eye_gaze(right, gaze.right_px),
@@ -201,16 +201,16 @@ class PccrEstimator:
             t_s >= self._verify_until_s and not in_doubt,
         )
 
-    def _unlearnt_radius_deg(self, t_s: float, pair: EyePair, look: CyclopeanAxis, profile: Profile) -> float:
+    def _unlearnt_radius_deg(self, t_s: float, pair: EyePair, axis: CyclopeanAxis, profile: Profile) -> float:
         """The part of the radius that more evidence could remove."""
-        radius_deg = max(profile.kappa.belief.radius95_at_deg(look), profile.kappa.change_radius_deg)
+        radius_deg = max(profile.kappa.belief.radius95_at_deg(axis), profile.kappa.change_radius_deg)
         if self._bystander or (self._maybe_a_stranger and t_s < self._verify_until_s):
             radius_deg = max(radius_deg, STRANGER_RADIUS_DEG)
         radius_deg = math.sqrt(
             radius_deg**2 + RADIUS95_SD**2 * (pair.model_variance_deg2 + profile.audit.variance_deg2)
         )
         if self.rig_check.suspected:
-            radius_deg += math.degrees(self.rig_check.hypotheses.displacement_mm(look) / look.z_mm)
+            radius_deg += math.degrees(self.rig_check.hypotheses.displacement_mm(axis) / axis.z_mm)
         return radius_deg
 
 
@@ -219,7 +219,7 @@ def _eye_gaze(axis: list[float], point_px: Point) -> EyeGaze | None:
     return None if math.isnan(x_mm) else EyeGaze(*point_px, (x_mm, y_mm, z_mm), pupil_mm if pupil_mm > 0 else None)
 
 
-def _look(pair: EyePair, choice: Choice, profile: Profile) -> CyclopeanAxis:
+def _cyclopean_axis(pair: EyePair, choice: Choice, profile: Profile) -> CyclopeanAxis:
     angles, deviation, side = choice[:3]
     return CyclopeanAxis(
         angles.real,

@@ -1,6 +1,6 @@
 """One person's eyes beyond κ and gain: a Gaussian filter of fixed size over the weights of `eye.terms`.
 
-The grid in `gazeedge.kappa` owns κ and gain, and is taught looks that this model has already corrected. Its old
+The grid in `gazeedge.kappa` owns κ and gain, and is taught axes that this model has already corrected. Its old
 evidence was corrected by older weights, and that must not bias it. So the filter fits two things to the same lessons:
 the whole correction, and the κ and gain that the grid was shown. It applies their difference.
 """
@@ -38,7 +38,7 @@ PUPIL_MEMORY = 200  # fixations
 KEPT_AFTER_A_CHANGE = 0.1
 # To save time: the seconds between routine refreshes, and the least change of the pupil whose drift is fitted.
 UNSETTLED, SETTLED, SETTLED_SLOPE_SD = (3.0, 0.04), (10.0, 0.15), 0.25
-TRUSTED_SD_DEG = 0.6  # the grid gives half weight to a look whose pupil-size artefact is this unsure
+TRUSTED_SD_DEG = 0.6  # the grid gives half weight to an axis whose pupil-size artefact is this unsure
 
 _TURNS = np.array([term < terms.EYE_FIXED or term >= terms.COMMON for term in range(terms.COUNT)], float)
 _SPLIT = [slice(first + terms.COMMON, first + terms.COUNT) for first in (0, terms.COUNT)]
@@ -66,7 +66,7 @@ class PersonalModel:
             self._priors, self.urgent = prior.covariances(pupil_mm), True
 
     def trust(self, pupil_mm: float) -> float:
-        """How far the grid may believe a look at this pupil size, from 0.1 to 1."""
+        """How far the grid may believe an axis at this pupil size, from 0.1 to 1."""
         variance_deg2 = self._slope_variance * (pupil_mm - (self.usual_pupil_mm or pupil_mm)) ** 2
         return 0.1 + 0.9 / (1 + (variance_deg2 / TRUSTED_SD_DEG**2) ** 2)
 
@@ -74,14 +74,14 @@ class PersonalModel:
         """What the terms leave along one axis. Each eye's own part is halved in the mean of the two."""
         return self._rough_variance_deg2 + self._own_variance_deg2 * (0.5 + 2 * side**2)
 
-    def variance_deg2(self, look: CyclopeanAxis) -> float:
-        values = self._values(look)
+    def variance_deg2(self, axis: CyclopeanAxis) -> float:
+        values = self._values(axis)
         return max(0.0, float(values @ self.covariance @ values))
 
     def learn(self, lesson: Lesson, believed_deg: Point, sd_deg: float, extra_sd_deg: float) -> None:
-        """`believed_deg` is the grid's correction for the lesson's look, and `sd_deg` the doubt in all of it.
+        """`believed_deg` is the grid's correction for the lesson's axis, and `sd_deg` the doubt in all of it.
         `extra_sd_deg` is the error that no term explains."""
-        look, source = lesson.look, SOURCE_OF_CHANNEL.get(lesson.channel, LOOSE)
+        axis, source = lesson.axis, SOURCE_OF_CHANNEL.get(lesson.channel, LOOSE)
         variance_deg2 = sd_deg**2 + extra_sd_deg**2
         if not (found := moments(lesson.log_likelihood, believed_deg, math.sqrt(variance_deg2))):
             return
@@ -94,18 +94,18 @@ class PersonalModel:
             pull = slope * (PHOTOGRAPH_SHARPNESS if source == PHOTOGRAPHS else 1)
             precision = pull[:, None] * pull
         shown = precision @ believed_deg
-        whole = shown + precision @ (look.applied_theta_deg, look.applied_phi_deg) + pull
-        design = _design(self._values(look), look.roll_deg)
+        whole = shown + precision @ (axis.applied_theta_deg, axis.applied_phi_deg) + pull
+        design = _design(self._values(axis), axis.roll_deg)
         self._add(
-            source, design, np.column_stack([precision @ design, whole, shown + look.trust * pull]), lesson.weight
+            source, design, np.column_stack([precision @ design, whole, shown + axis.trust * pull]), lesson.weight
         )
         if self.usual_pupil_mm:
-            self._pupil_mm[1] += (look.pupil_mm - self._pupil_mm[1]) * (0.1 if source == POINTS else 0.01)
+            self._pupil_mm[1] += (axis.pupil_mm - self._pupil_mm[1]) * (0.1 if source == POINTS else 0.01)
         self.urgent |= source == POINTS
 
     def learn_drift(self, drift: Drift) -> None:
         """Gaze that moves with the pupil's size, while the eye holds still, is the artefact."""
-        rate_mm_s, noise, look = drift.pupil_mm_s, drift.pupil_variance_mm2_s2, drift.look
+        rate_mm_s, noise, axis = drift.pupil_mm_s, drift.pupil_variance_mm2_s2, drift.axis
         if not abs(rate_mm_s) > 0:
             return
         self._pupil_power += (np.array((rate_mm_s**2, noise)) - self._pupil_power) / PUPIL_MEMORY
@@ -114,20 +114,20 @@ class PersonalModel:
         values = np.zeros(terms.COUNT)
         values[terms.PUPIL : terms.PUPIL_SQUARED + 1] = (
             rate_mm_s,
-            2 * rate_mm_s * (look.pupil_mm - terms.USUAL_PUPIL_MM),
+            2 * rate_mm_s * (axis.pupil_mm - terms.USUAL_PUPIL_MM),
         )
-        values[terms.COMMON :] = look.side * values[: terms.SPLIT]
-        design = _design(values, look.roll_deg)
-        variance = drift.variance_deg2_s2 * (1 + 2 * look.side**2)
+        values[terms.COMMON :] = axis.side * values[: terms.SPLIT]
+        design = _design(values, axis.roll_deg)
+        variance = drift.variance_deg2_s2 * (1 + 2 * axis.side**2)
         missed = drift.uncorrected_deg_s + design @ self.weights.ravel()
         expected = variance + self._slope_variance * rate_mm_s**2
         precision = 1.2 / (1 + missed @ missed / (10 * expected)) / variance  # Student's t, for pursuit's sake
         self.urgent |= precision * rate_mm_s**2 * self._slope_variance > 0.2
         self._add(DRIFT, design, np.column_stack([design, -drift.uncorrected_deg_s, (0, 0)]), precision)
 
-    def assume_shown(self, look: CyclopeanAxis, sd_deg: float) -> None:
-        """The grid has already learnt from looks like this one, which were not corrected."""
-        design = _design(self._values(look), 0.0)
+    def assume_shown(self, axis: CyclopeanAxis, sd_deg: float) -> None:
+        """The grid has already learnt from axes like this one, which were not corrected."""
+        design = _design(self._values(axis), 0.0)
         self._add(POINTS, design, np.column_stack([design, np.zeros((2, 2))]), 1 / sd_deg**2)
 
     def follow_change(self, change: tuple[float, float, float]) -> None:
@@ -172,10 +172,10 @@ class PersonalModel:
     def snapshot(self) -> Snapshot:
         return {"sums": self._sums.copy(), "pupil": np.array([self._pupil_mm, self._pupil_power])}
 
-    def _values(self, look: CyclopeanAxis) -> np.ndarray:
-        basis_deg = look.gain_basis_theta_deg, look.gain_basis_phi_deg
-        values = terms.common_terms(look.pupil_mm, basis_deg, look.eye_mm, self._seat_mm)
-        return np.array((*values, *[look.side * value for value in values[: terms.SPLIT]]))
+    def _values(self, axis: CyclopeanAxis) -> np.ndarray:
+        basis_deg = axis.gain_basis_theta_deg, axis.gain_basis_phi_deg
+        values = terms.common_terms(axis.pupil_mm, basis_deg, axis.eye_mm, self._seat_mm)
+        return np.array((*values, *[axis.side * value for value in values[: terms.SPLIT]]))
 
     def _add(self, source: int, design: np.ndarray, columns: np.ndarray, weight: float) -> None:
         self._sums[source] *= 1 - 1 / MEMORY[source]

@@ -20,7 +20,7 @@ from gazeedge.tracking.audit import RadiusAudit
 from gazeedge.tracking.dominance import EyeDominance
 from gazeedge.tracking.personal import PersonalModel
 from gazeedge.tracking.settings import TrackerSettings
-from gazeedge.tracking.signature import FITTED_WINDOWS, WINDOW_S, Signature, Window, split_values
+from gazeedge.tracking.signature import FITTED_WINDOWS, WINDOW_S, Signature, SignatureWindow, split_values
 
 # Guesses.
 DEVIATION_DEG = 1.8  # eyes that point further apart than this disagree
@@ -47,7 +47,7 @@ class Profile:
         self.appearance = AppearanceGaze(rig, settings.appearance, part("appearance", snapshot))
         self.asphericity = np.array([settings.eye_dimensions.asphericity, ASPHERICITY_SD**2])  # mean and variance
         self.one_eyed = False  # κ is not that of the mean of two ordinary eyes
-        self._recent: deque[Window] = deque(maxlen=FITTED_WINDOWS)
+        self._recent: deque[SignatureWindow] = deque(maxlen=FITTED_WINDOWS)
         self._steady_windows = 0
         current = snapshot if snapshot is not None and "right_share" not in snapshot else None
         self.personal = PersonalModel(self._seat_mm, self.signature.fit, _required("personal", current))
@@ -80,7 +80,7 @@ class Profile:
             np.array((deviation_deg.real, deviation_deg.imag)), values, noise_deg
         )
 
-    def see(self, window: Window, noise_deg: float) -> None:
+    def see(self, window: SignatureWindow, noise_deg: float) -> None:
         """Learn how the eyes sit, and whether they squint."""
         signature, dominance, was_squinting = self.signature, self.dominance, self.dominance.squinting
         residual_deg = window.geometry[:2] - signature.fit.weights @ window.values
@@ -106,17 +106,17 @@ class Profile:
 
     def learn(self, lesson: Lesson, belief: PosteriorSummary) -> None:
         """Take a lesson that the grid has been given. `belief` is the grid's from before it."""
-        look, personal = lesson.look, self.personal
+        axis, personal = lesson.axis, self.personal
         if lesson.channel == "centre":  # its bias would swamp every term
             return
-        believed_deg = look.correction_deg(belief.kappa_deg, belief.gain)
-        variance_deg2 = (belief.radius95_at_deg(look) / RADIUS95_SD) ** 2 + personal.variance_deg2(look)
-        sd_deg, residual_deg2 = math.sqrt(max(variance_deg2, STEP_DEG**2)), personal.residual_variance_deg2(look.side)
+        believed_deg = axis.correction_deg(belief.kappa_deg, belief.gain)
+        variance_deg2 = (belief.radius95_at_deg(axis) / RADIUS95_SD) ** 2 + personal.variance_deg2(axis)
+        sd_deg, residual_deg2 = math.sqrt(max(variance_deg2, STEP_DEG**2)), personal.residual_variance_deg2(axis.side)
         claimed_sd_deg = math.sqrt(sd_deg**2 + residual_deg2)
-        if math.hypot(look.deviation_theta_deg, look.deviation_phi_deg) > SLIGHT_DEVIATION_DEG:
+        if math.hypot(axis.deviation_theta_deg, axis.deviation_phi_deg) > SLIGHT_DEVIATION_DEG:
             dominance, split_sd_deg = self.dominance, math.sqrt(self.signature.fit.covariances[:, 0, 0].mean())
             dominance.observe_lesson(lesson, believed_deg, claimed_sd_deg, split_sd_deg)
-            if not look.trust and not (dominance.sure and abs(dominance.side - look.side) < 0.1):
+            if not axis.trust and not (dominance.sure and abs(dominance.side - axis.side) < 0.1):
                 return
         lesson = self.audit.check(lesson, believed_deg, claimed_sd_deg)
         if self._settings.personal_model:
@@ -153,8 +153,8 @@ class Profile:
         self.audit.doubt(VERSION_1_SD_DEG)
         if side:  # its κ is that of one eye, with the usual split
             self.assume_one_eye()
-            look = CyclopeanAxis(0, 0, *self._seat_mm, 0, 0, 0, terms.USUAL_PUPIL_MM, side=side)
-            self.personal.assume_shown(look, VERSION_1_SD_DEG)
+            axis = CyclopeanAxis(0, 0, *self._seat_mm, 0, 0, 0, terms.USUAL_PUPIL_MM, side=side)
+            self.personal.assume_shown(axis, VERSION_1_SD_DEG)
         self.refresh()
 
 

@@ -106,12 +106,12 @@ class RigCheck:
             self._fixations.pop()
         elif last and last.end_s - last.start_s >= MIN_FIXATION_S:
             if self._off_screen > -OFF_SCREEN_FIXATIONS and (self._never_on_screen or not proven):
-                self._check_place(last.look)
+                self._check_place(last.axis)
             in_question = self.hypotheses.fault_chance > CLEARED and self._picture_fixations < SETTLED_FIXATIONS
             prior = self._stimuli.evidence(last.start_s, last.end_s) if in_question or self.suspected else None
             if prior and prior.channel == "saliency":
                 self._picture_fixations += 1
-                self.hypotheses.observe_fixation(last.look, prior.density)
+                self.hypotheses.observe_fixation(last.axis, prior.density)
                 self._conclude()
         self._fixations.append(fixation)
 
@@ -121,13 +121,13 @@ class RigCheck:
         else:
             overlaps_s = (min(each.end_s, label.end_s) - max(each.start_s, label.start_s) for each in self._fixations)
             chances = [overlap_s / max(label.end_s - label.start_s, MIN_FIXATION_S) for overlap_s in overlaps_s]
-        looks = [(chance, each.look) for chance, each in zip(chances, self._fixations, strict=True) if chance > 0.05]
-        if looks:
-            self.hypotheses.observe_point(self._screen.to_mm(label.x_px, label.y_px), looks)
+        axes = [(chance, each.axis) for chance, each in zip(chances, self._fixations, strict=True) if chance > 0.05]
+        if axes:
+            self.hypotheses.observe_point(self._screen.to_mm(label.x_px, label.y_px), axes)
             self._conclude()
 
-    def _check_place(self, look: CyclopeanAxis) -> None:
-        outside_deg = math.degrees(self._screen.outside_mm(look.point_mm()) / look.z_mm)
+    def _check_place(self, axis: CyclopeanAxis) -> None:
+        outside_deg = math.degrees(self._screen.outside_mm(axis.point_mm()) / axis.z_mm)
         self._off_screen += 1 if outside_deg > FAR_OFF_DEG else -ON_SCREEN_WORTH * (outside_deg < 0)
         self._off_screen = min(self._off_screen, OFF_SCREEN_FIXATIONS)
         self._never_on_screen = self._off_screen >= OFF_SCREEN_FIXATIONS * (0.7 if self._never_on_screen else 1)

@@ -105,22 +105,22 @@ class RigHypotheses:
         self._blurred, self._fixations = np.ones((1, 1)), 0
         self._summarise()
 
-    def observe_point(self, point_mm: Point, looks: list[tuple[float, CyclopeanAxis]]) -> None:
-        """A click or a target, with each look that may have been on it and the chance of that."""
+    def observe_point(self, point_mm: Point, axes: list[tuple[float, CyclopeanAxis]]) -> None:
+        """A click or a target, with each axis that may have been on it and the chance of that."""
         same_mm = SAME_CLICK_SHARE * self._screen.size_mm[0]
         if any(math.dist(point_mm, seen_mm) < same_mm for seen_mm in self._points_seen_mm):
             return
         self._points_seen_mm.append(point_mm)
         variance_mm2 = (SCATTER_DEG * self._mm_per_deg) ** 2
         density = np.full(len(self._kind), UNWATCHED_SHARE / math.prod(self._screen.size_mm))
-        for chance, look in looks:
-            missed_mm2 = ((self._points_mm(look, slice(None)) - np.array(point_mm)[:, None]) ** 2).sum(axis=0)
+        for chance, axis in axes:
+            missed_mm2 = ((self._points_mm(axis, slice(None)) - np.array(point_mm)[:, None]) ** 2).sum(axis=0)
             density += chance * np.exp(-np.minimum(missed_mm2 / variance_mm2, 50) / 2) / (2 * math.pi * variance_mm2)
         self._point_logs = KEPT_BY_POINT * self._point_logs + np.log(density)
         self._by_points[:] = np.bincount(self._kind, self._shares * np.exp(self._point_logs - self._point_logs.max()))
         self._summarise()
 
-    def observe_fixation(self, look: CyclopeanAxis, density: np.ndarray) -> None:
+    def observe_fixation(self, axis: CyclopeanAxis, density: np.ndarray) -> None:
         """A fixation on a photograph. People also look away from the screen, so it says nothing of a displacement."""
         (rows, columns), (width_mm, height_mm) = density.shape, self._screen.size_mm
         if density is not self._density:
@@ -128,9 +128,9 @@ class RigHypotheses:
             blurred = cv2.GaussianBlur(density, (0, 0), sd_mm * columns / width_mm, sigmaY=sd_mm * rows / height_mm)
             self._density, self._fixations, self._blurred = density, 0, np.log(np.pad(blurred, 1) + UNEXPLAINED_SHARE)
         self._fixations += 1
-        if self._fixations > FIXATIONS_PER_PICTURE or self._screen.outside_mm(look.point_mm()) > 0:
+        if self._fixations > FIXATIONS_PER_PICTURE or self._screen.outside_mm(axis.point_mm()) > 0:
             return
-        x_mm, y_mm = self._points_mm(look, self._near)
+        x_mm, y_mm = self._points_mm(axis, self._near)
         column = (x_mm * (columns / width_mm) + (columns / 2 + 1)).clip(0, columns + 1).astype(int)
         row = (y_mm * (-rows / height_mm) + (rows / 2 + 1)).clip(0, rows + 1).astype(int)
         logs = KEPT_BY_FIXATION * self._picture_logs + PICTURE_WEIGHT * (self._blurred[row, column] + self._spread)
@@ -147,13 +147,13 @@ class RigHypotheses:
         self._by_anatomy = (size * _HEAD_SCALES + 1e-7) * (seat + 0.03)
         self._summarise()
 
-    def displacement_mm(self, look: CyclopeanAxis) -> float:
-        """How far gaze would be from the look under the likeliest fault."""
+    def displacement_mm(self, axis: CyclopeanAxis) -> float:
+        """How far gaze would be from the axis's point under the likeliest fault."""
         best = int(np.argmax((self._point_logs + np.log(self._shares)) - 1e6 * (self._kind != self._likeliest)))
-        return math.dist(self._points_mm(look, slice(best, best + 1))[:, 0], look.point_mm())
+        return math.dist(self._points_mm(axis, slice(best, best + 1))[:, 0], axis.point_mm())
 
-    def _points_mm(self, look: CyclopeanAxis, which: slice) -> np.ndarray:
-        uncorrected_mm = look.point_mm((-look.applied_theta_deg, -look.applied_phi_deg))
+    def _points_mm(self, axis: CyclopeanAxis, which: slice) -> np.ndarray:
+        uncorrected_mm = axis.point_mm((-axis.applied_theta_deg, -axis.applied_phi_deg))
         return self._scales[:, which] * np.array(uncorrected_mm)[:, None] + self._shifts_mm[:, which]
 
     def _summarise(self) -> None:

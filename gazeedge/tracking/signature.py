@@ -34,7 +34,7 @@ _TERMS = terms.SPLIT
 _USUAL = np.array([*USUAL_SPLIT_DEG, 0.0])
 
 
-class Window(NamedTuple):
+class SignatureWindow(NamedTuple):
     """The medians of a short stretch of frames."""
 
     values: np.ndarray  # of the split's terms
@@ -64,7 +64,7 @@ class WindowMaker:
         self._pairs: list[EyePair] = []
         self._start_s, self._length_s = 0.0, FIRST_WINDOW_S
 
-    def add(self, t_s: float, pair: EyePair) -> Window | None:
+    def add(self, t_s: float, pair: EyePair) -> SignatureWindow | None:
         """Takes a frame that has both eyes."""
         if not self._pairs:
             self._start_s = t_s
@@ -76,7 +76,7 @@ class WindowMaker:
         self._length_s = WINDOW_S
         wanted = (columns.pupil_mm, columns.gain_basis_theta_deg, columns.gain_basis_phi_deg, *columns[-3:])
         medians = [sorted(column)[count // 2] for column in wanted]  # type: ignore[call-overload]
-        return Window(split_values(*medians[:3]), np.array(medians[3:]))
+        return SignatureWindow(split_values(*medians[:3]), np.array(medians[3:]))
 
 
 class Signature:
@@ -95,12 +95,12 @@ class Signature:
         self._refit()
 
     @property
-    def mean(self) -> Window:
+    def mean(self) -> SignatureWindow:
         products = self._products.sum(axis=0)
         values = products[0, :_TERMS] / products[0, 0] if products[0, 0] else np.eye(_TERMS)[0]
-        return Window(values, self._sums[:, 1].sum(axis=0) / self._sums[:, 0, 0].sum() - _USUAL)
+        return SignatureWindow(values, self._sums[:, 1].sum(axis=0) / self._sums[:, 0, 0].sum() - _USUAL)
 
-    def add(self, window: Window, aligned: bool) -> None:
+    def add(self, window: SignatureWindow, aligned: bool) -> None:
         geometry = window.geometry + _USUAL
         self._sums[1] += ((1, 1, 1), geometry, geometry**2)
         if aligned:
@@ -121,7 +121,7 @@ class Signature:
         self._products[:] = 0
         self._refit()
 
-    def misfit(self, window: Window, squinting: bool) -> float:
+    def misfit(self, window: SignatureWindow, squinting: bool) -> float:
         """Above one, these are other eyes. A squint has no steady split, so only its wide range is compared."""
         if not self.windows:
             return 0.0

@@ -16,7 +16,7 @@ _MAX_PEOPLE = 8
 
 
 @dataclass(eq=False, slots=True)
-class Person:
+class SeenPerson:
     last: Region
     usual: Region
     first_s: float
@@ -27,7 +27,7 @@ class Person:
     is_small: bool = False  # measured as a child, while known to be another person
 
     @classmethod
-    def first_seen(cls, t_s: float, face: Region) -> "Person":
+    def first_seen(cls, t_s: float, face: Region) -> "SeenPerson":
         return cls(face, face, t_s, t_s)
 
     def distance(self, face: Region) -> float:
@@ -47,33 +47,33 @@ class OtherPeople:
     """Everyone but the participant who has been seen lately."""
 
     def __init__(self) -> None:
-        self.known: list[Person] = []
-        self.in_view: list[Person] = []  # at the last search, without the one who is followed
+        self.known: list[SeenPerson] = []
+        self.in_view: list[SeenPerson] = []  # at the last search, without the one who is followed
 
     def forget_old(self, t_s: float) -> None:
         shortest_s, longest_s = _MEMORY_LIMITS_S
         recent = sorted(self.known, key=lambda person: -person.last_s)[:_MAX_PEOPLE]
         self.known = [p for p in recent if t_s - p.last_s < min(shortest_s + _MEMORY_PER_S * p.seen_for_s, longest_s)]
 
-    def add(self, t_s: float, face: Region) -> Person:
-        self.known.append(Person.first_seen(t_s, face))
+    def add(self, t_s: float, face: Region) -> SeenPerson:
+        self.known.append(SeenPerson.first_seen(t_s, face))
         return self.known[-1]
 
-    def remove(self, person: Person) -> None:
+    def remove(self, person: SeenPerson) -> None:
         self.known = [other for other in self.known if other is not person]
         self.in_view = [other for other in self.in_view if other is not person]
 
-    def match(self, faces: Sequence[Region], besides: Person | None) -> dict[Region, Person]:
+    def match(self, faces: Sequence[Region], besides: SeenPerson | None) -> dict[Region, SeenPerson]:
         """Pairs faces with known people, the nearest first. Anyone in view at the last search may have moved far."""
         pairs = [(person.distance(face), face, person) for face in faces for person in self.known]
-        matched: dict[Region, Person] = {}
+        matched: dict[Region, SeenPerson] = {}
         for distance, face, person in sorted(pairs, key=lambda pair: pair[0]):
             is_free = face not in matched and person is not besides and person not in matched.values()
             if is_free and distance < (math.inf if person in self.in_view else SAME_PLACE):
                 matched[face] = person
         return matched
 
-    def see(self, t_s: float, faces: Sequence[Region], followed: Person | None, *, with_participant: bool) -> None:
+    def see(self, t_s: float, faces: Sequence[Region], followed: SeenPerson | None, *, with_participant: bool) -> None:
         """Notes the result of a search: these faces are in view, besides the followed one."""
         matched = self.match(faces, followed)
         self.in_view = [matched.get(face) or self.add(t_s, face) for face in faces]

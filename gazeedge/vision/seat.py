@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from gazeedge.rig import Camera, Point
 from gazeedge.vision.aim import Aim
-from gazeedge.vision.people import SAME_PLACE, OtherPeople, Person
+from gazeedge.vision.people import SAME_PLACE, OtherPeople, SeenPerson
 from gazeedge.vision.region import Region
 
 # All of these are guesses.
@@ -31,8 +31,8 @@ class Seat:
     def __init__(self, camera: Camera) -> None:
         self._aim, self._others = Aim(camera), OtherPeople()
         self.handovers = 0  # how often the seat has been taken from one person and given to another
-        self._participant: Person | None = None
-        self._followed: Person | None = None
+        self._participant: SeenPerson | None = None
+        self._followed: SeenPerson | None = None
         self._eye_distance_mm, self._measurements = 0.0, 0  # the participant's
         self._has_sat = self._is_alive = False
         self._seated_s = -math.inf
@@ -139,7 +139,7 @@ class Seat:
     def _is_child(self) -> bool:
         return self._measurements >= _SIZE_AFTER and self._eye_distance_mm < _CHILD_MM
 
-    def _participant_among(self, faces: Sequence[Region], followed: Person | None = None) -> Region | None:
+    def _participant_among(self, faces: Sequence[Region], followed: SeenPerson | None = None) -> Region | None:
         """If another person is `followed`, the first face is theirs."""
         candidates = faces[1:] if followed and followed.is_unbroken else faces
         participant, known = self._participant, self._others.known
@@ -168,23 +168,23 @@ class Seat:
     def _seat(self, t_s: float, face: Region) -> None:
         """Follows a face as the participant's. In a new place it has yet to earn the seat."""
         if self._participant is None:
-            self._participant, self._is_alive = Person.first_seen(t_s, face), False
+            self._participant, self._is_alive = SeenPerson.first_seen(t_s, face), False
             self._has_sat, self._seated_s = False, t_s
         elif self._participant.distance(face) > SAME_PLACE:
             self._has_sat, self._seated_s = False, t_s
         self._followed, self._challenged_s = self._participant, math.inf
         self.follow(t_s, face)
 
-    def _follow_other(self, person: Person) -> None:
+    def _follow_other(self, person: SeenPerson) -> None:
         self._followed, self._alone_s, self._in_seat_s = person, math.inf, math.inf
         self._others.in_view = [other for other in self._others.in_view if other is not person]
 
-    def _promote(self, t_s: float, person: Person) -> None:
+    def _promote(self, t_s: float, person: SeenPerson) -> None:
         """Someone who was taken for another person is the participant after all."""
         self._others.remove(person)
         self._seat(t_s, person.last)
 
-    def _replace_participant(self, t_s: float, person: Person) -> None:
+    def _replace_participant(self, t_s: float, person: SeenPerson) -> None:
         followed = self._followed
         self.handovers += self._participant is not None
         self._participant, self._measurements = None, 0

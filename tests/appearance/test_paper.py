@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from scipy.stats import norm
 
 from gazeedge.appearance.clusters import SEED_VARIANCE, PoseClusters
-from gazeedge.appearance.manifold import Mesh, interpolation_weights, linearity, reliability
+from gazeedge.appearance.manifold import Triangulation, interpolation_weights, linearity, reliability
 from gazeedge.appearance.observation import ObservationExtractor
 from gazeedge.appearance.patches import EYE_SIZE, PATCH_SIZE
 from gazeedge.appearance.pose import head_pose, pose_vector, rotation_matrix
@@ -186,14 +186,14 @@ def test_linearity_tells_a_true_label_from_a_false_one():
 def test_neighbours_are_the_nearest_triangle_and_the_points_adjacent_to_it():
     gaze_mm = np.array([(x + y / 2, y * math.sqrt(3) / 2) for y in range(8) for x in range(8)])
     query = gaze_mm[[27, 28, 35]].mean(axis=0)
-    found = Mesh.over(np.arange(64), gaze_mm).neighbours(query, gaze_mm)
+    found = Triangulation.over(np.arange(64), gaze_mm).neighbours(query, gaze_mm)
     assert set(found) == set(np.linalg.norm(gaze_mm - query, axis=1).argsort()[:12])
 
 
 @pytest.mark.parametrize("gaze_mm", [[(x, 5.0) for x in range(6)], [(1.0, 2.0)] * 6], ids=["collinear", "repeated"])
 def test_degenerate_clicks_are_triangulated_all_the_same(gaze_mm):
     coefficients = np.arange(6.0)[:, None]
-    assert 2 in Mesh.over(np.arange(6), np.array(gaze_mm)).neighbours(coefficients[2], coefficients)
+    assert 2 in Triangulation.over(np.arange(6), np.array(gaze_mm)).neighbours(coefficients[2], coefficients)
 
 
 def test_of_two_close_samples_the_more_linear_is_kept():

@@ -10,8 +10,8 @@ import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
 
-from gazeedge.analysis.replay.run import Step
-from gazeedge.analysis.replay.summary import Summary
+from gazeedge.analysis.replay.run import ReplayStep
+from gazeedge.analysis.replay.summary import ReplaySummary
 from gazeedge.captures.capture import open_capture, read_image
 from gazeedge.cli import main
 from gazeedge.errors import UserError
@@ -140,8 +140,8 @@ def test_a_run_with_no_gaze_says_what_to_check(capture, tmp_path):
 
 
 def summary_of(status, clicks=0, **diagnostics):
-    summary, nothing = Summary(), Tracker(Simulated().rig).diagnostics()
-    summary.add(Step(Sample(Features(0.0), status), [Click(0.0, 1.0, 1.0)] * clicks, 0))
+    summary, nothing = ReplaySummary(), Tracker(Simulated().rig).diagnostics()
+    summary.add(ReplayStep(Sample(Features(0.0), status), [Click(0.0, 1.0, 1.0)] * clicks, 0))
     return "\n".join(summary.lines(replace(nothing, **diagnostics)))
 
 

@@ -3,7 +3,7 @@ import importlib.util
 import pytest
 from gpiozero.pins.mock import MockFactory
 
-from firmware_py import pins
+from firmware_py.hardware import pins
 from tests.device import libcamera_standin
 
 

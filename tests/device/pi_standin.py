@@ -11,8 +11,8 @@ import threading
 import numpy as np
 from gpiozero.pins.mock import MockFactory, MockPin
 
-from firmware_py import pins
 from firmware_py.cli import main
+from firmware_py.hardware import pins
 from gazeedge.sim import Scenario, Settings
 from gazeedge.sim.render import Renderer
 from gazeedge.tracker import Tracker

@@ -15,7 +15,7 @@ from firmware_py import capturing
 from firmware_py.cli import main
 from firmware_py.config import DeviceConfig
 from firmware_py.sources.source import Frame, FrameSource
-from firmware_py.state import StateFolder
+from firmware_py.storage.state import StateFolder
 from gazeedge.cli import main as gazeedge
 from gazeedge.sim import ScriptedFixation
 from gazeedge.sim.render import Renderer

@@ -3,9 +3,10 @@ import os
 import pytest
 from click.testing import CliRunner
 
-from firmware_py import doctor, health, picture
+from firmware_py import doctor
 from firmware_py.cli import main
-from firmware_py.health import Health, read_health
+from firmware_py.hardware import health, picture
+from firmware_py.hardware.health import BoardHealth, read_health
 from firmware_py.sources import source
 from gazeedge.sim import Scenario
 from gazeedge.vision.models import FOLDER_VARIABLE, cache_path
@@ -44,9 +45,9 @@ def examine(tmp_path, monkeypatch):
 
 
 def test_health_is_unknown_until_the_board_tells(board):
-    assert read_health() == Health(None, None)
+    assert read_health() == BoardHealth(None, None)
     board(61500, "0x50004")
-    assert read_health() == Health(61.5, ("throttled",), ("undervoltage", "throttled"))
+    assert read_health() == BoardHealth(61.5, ("throttled",), ("undervoltage", "throttled"))
 
 
 def test_doctor_tries_every_part(attach, header, board, examine, tmp_path):

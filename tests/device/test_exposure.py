@@ -3,9 +3,9 @@ from collections import deque
 import numpy as np
 import pytest
 
-from firmware_py import exposure
-from firmware_py.lit_camera import LitCamera
-from firmware_py.panel import BOTH, Panel
+from firmware_py.hardware import exposure
+from firmware_py.hardware.lit_camera import LitCamera
+from firmware_py.hardware.panel import BOTH, Panel
 from firmware_py.sources.source import Exposure, Frame, FrameSource
 from gazeedge.records import EyeFeatures, Features, HeadPose
 

@@ -6,9 +6,10 @@ import sys
 import pytest
 from gpiozero.pins import local
 
-from firmware_py import pins, switch_off
+from firmware_py import switch_off
 from firmware_py.config import LightsConfig
-from firmware_py.panel import BOTH, open_panel
+from firmware_py.hardware import pins
+from firmware_py.hardware.panel import BOTH, open_panel
 
 PI_4, PI_5 = 0xC03114, 0xD04170
 OTHER_CHIP = "gpio-brcmstb@107d508500"
@@ -60,7 +61,7 @@ def board(tmp_path, monkeypatch):
 
     monkeypatch.setattr(pins, "DEVICES", tmp_path)
     yield with_chips
-    for module in ("gpiozero.pins.lgpio", "firmware_py.header"):
+    for module in ("gpiozero.pins.lgpio", "firmware_py.hardware.header"):
         sys.modules.pop(module, None)
 
 

@@ -5,8 +5,8 @@ import pytest
 from gpiozero import OutputDevice
 
 from firmware_py.config import LightsConfig, read_config
-from firmware_py.lighting import Lighting
-from firmware_py.panel import BOTH, open_panel
+from firmware_py.hardware.lighting import LightingPolicy
+from firmware_py.hardware.panel import BOTH, open_panel
 from gazeedge.errors import UserError
 from gazeedge.records import Features, HeadPose
 from gazeedge.startup.compiling import typical_rig
@@ -46,7 +46,7 @@ def test_a_pin_in_use_is_reported(header):
 
 def shining(face_at, seconds=13):
     """Whether the LEDs are on at each hundredth of a second. A face is seen only while they are."""
-    lighting, rig, lit = Lighting(nearest_mm=300), typical_rig(), []
+    lighting, rig, lit = LightingPolicy(nearest_mm=300), typical_rig(), []
     lighting.expect_face(0.0)
     for t_s in (step / 100 for step in range(100 * seconds)):
         lit.append(lighting.shines(t_s))
@@ -70,7 +70,7 @@ def test_a_face_too_close_gets_almost_no_light_until_it_moves_back():
 
 
 def test_the_glints_reveal_a_close_child_and_the_eye_view_does_not_overrule_that():
-    lighting = Lighting(nearest_mm=300)
+    lighting = LightingPolicy(nearest_mm=300)
     lighting.observe(Features(0.0, head=HeadPose((0, -100, 330), 0, 0, 0)), typical_rig(), eye_mm=(0, -100, 240))
     assert not lighting.shines(1.0, steady=True)
 
@@ -95,7 +95,7 @@ SWITCH_OFF_AFTER_A_KILL = """
 import runpy, sys
 sys.modules.update(dict.fromkeys(["numpy", "msgspec", "click", "gazeedge"]))  # importing one now fails
 from gpiozero.pins.mock import MockFactory
-from firmware_py import pins
+from firmware_py.hardware import pins
 factory = MockFactory()
 left_on = [factory.pin(number) for number in (17, 27, 20, 21, 22)]
 for pin in left_on:

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from firmware_py.lit_camera import LitCamera
-from firmware_py.panel import BOTH, Panel
+from firmware_py.hardware.lit_camera import LitCamera
+from firmware_py.hardware.panel import BOTH, Panel
 from firmware_py.sources.source import Frame, FrameSource
 from gazeedge.sim.render import Renderer
 from gazeedge.vision.pipeline import open_vision

@@ -6,7 +6,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from firmware_py.exposure import LONGEST_S
+from firmware_py.hardware.exposure import LONGEST_S
 from firmware_py.sources import source
 from firmware_py.sources.cameras import open_camera
 from firmware_py.sources.source import CameraConfig, CameraError, Exposure

@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 import pytest
 
-from firmware_py.exposure import LONGEST_S, MAX_GAIN
-from firmware_py.picture import PictureMonitor
+from firmware_py.hardware.exposure import LONGEST_S, MAX_GAIN
+from firmware_py.hardware.picture import PictureMonitor
 from firmware_py.sources.source import Exposure
 from gazeedge.captures.capture import open_capture
 from gazeedge.vision.pipeline import open_vision

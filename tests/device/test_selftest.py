@@ -3,7 +3,7 @@ from collections import deque
 
 import pytest
 
-from firmware_py.panel import BOTH
+from firmware_py.hardware.panel import BOTH
 from firmware_py.selftest import Shot, self_test
 from gazeedge.sim.render import Renderer
 from gazeedge.vision.pipeline import open_vision

@@ -11,12 +11,12 @@ import pytest
 from msgspec.structs import replace
 
 from firmware_py.config import DeviceConfig, LightsConfig, LinkConfig
-from firmware_py.order_log import BegunOrder, OrderLog
-from firmware_py.panel import Panel, open_panel
+from firmware_py.hardware.panel import Panel, open_panel
 from firmware_py.sources import source
 from firmware_py.sources.cameras import open_camera
 from firmware_py.sources.playback import Playback
-from firmware_py.state import StateFolder
+from firmware_py.storage.order_log import BegunOrder, OrderLog
+from firmware_py.storage.state import StateFolder
 from gazeedge.apps.setup.device import Device
 from gazeedge.errors import UserError
 from gazeedge.link import commands

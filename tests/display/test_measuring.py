@@ -9,7 +9,7 @@ from gazeedge.host.recording.quality import Quality
 from gazeedge.host.validation.results import evaluate
 from gazeedge.host.validation.session import validating
 from gazeedge.host.validation.tables import figure_lines, sample_lines
-from gazeedge.host.web.display.window import Window, check_window
+from gazeedge.host.web.display.window import BrowserWindow, check_window
 from gazeedge.link.events import Live
 from gazeedge.records import Features, Sample, Status, Target
 from tools.harness.doubles import RIG, Bench, in_loop, stored
@@ -32,7 +32,7 @@ TARGETS = [Target(start_s, start_s + 1, 960.0, 540.0) for start_s in (0.0, 1.0)]
     ],
 )
 def test_only_a_window_that_covers_the_tracked_screen_is_accepted(page, monitor, ratio, seen, refusal):
-    window = Window(True, page, monitor, ratio)
+    window = BrowserWindow(True, page, monitor, ratio)
     with pytest.raises(UserError, match=refusal or "does not fill"):
         check_window(window if refusal else replace(window, full_screen=False), RIG.screen, seen)
     if not refusal:

@@ -53,7 +53,7 @@ def test_a_look_that_began_while_nothing_might_teach_never_teaches():
     viewer = Viewer()
     fixation = viewer.fixate((900, 500), seconds=1.0)
     viewer.matcher.forget()
-    viewer.matcher.watch(viewer.t_s, fixation, fixation.look)
+    viewer.matcher.watch(viewer.t_s, fixation, fixation.axis)
     viewer.matcher.add(Target(0.0, 1.0, 900, 500))
     for _ in range(4):
         viewer.fixate((300, 300))

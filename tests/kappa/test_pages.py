@@ -3,7 +3,7 @@
 import cv2
 import pytest
 
-from gazeedge.kappa.pages import Page
+from gazeedge.kappa.pages import PagePrior
 from gazeedge.kappa.saliency import saliency_of
 from gazeedge.records import Saliency
 from tests.kappa.screens import DARK, dot, face, film, page
@@ -42,7 +42,7 @@ def test_text_of_any_size_is_a_page_and_pictures_are_not():
 
 
 def ink(**look):
-    return Page(saliency_of(page(lines=40, **look)[0], 0.0).grid(), (50.0, 28.0))
+    return PagePrior(saliency_of(page(lines=40, **look)[0], 0.0).grid(), (50.0, 28.0))
 
 
 @pytest.mark.parametrize("scroll_px", [0, 30, 200, -150, 520])

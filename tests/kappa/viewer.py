@@ -42,15 +42,15 @@ class Viewer:
             self.matcher.stimuli.show(saliency)
 
     def fixate(self, point_px, scatter_deg=0.2, seconds=0.25):
-        look = self._look(self.rng.normal(point_px, np.multiply(scatter_deg, PX_PER_DEG)))
-        fixation = Fixation(self.t_s, look)
+        axis = self._axis(self.rng.normal(point_px, np.multiply(scatter_deg, PX_PER_DEG)))
+        fixation = Fixation(self.t_s, axis)
         fixation.end_s, fixation.number = self.t_s + seconds - 0.04, next(self._numbers)
         for _ in range(5):
-            self._frame(fixation, look, seconds / 5)
+            self._frame(fixation, axis, seconds / 5)
         return fixation
 
     def pursue(self, point_px, seconds):
-        self._frame(None, self._look(self.rng.normal(point_px, 0.15 * PX_PER_DEG)), seconds)
+        self._frame(None, self._axis(self.rng.normal(point_px, 0.15 * PX_PER_DEG)), seconds)
 
     def read(self, spans):
         """Yields after each line."""
@@ -60,16 +60,16 @@ class Viewer:
                 self.fixate((x, y), (0.3, 0.17))
             yield
 
-    def _look(self, point_px):
+    def _axis(self, point_px):
         point_mm = RIG.screen.to_mm(*point_px)
-        look = self._basis.look(EYE_MM, point_mm, 0.0)
+        axis = self._basis.axis(EYE_MM, point_mm, 0.0)
         for _ in range(2):
-            axis_deg = np.subtract(angles_to_deg(EYE_MM, point_mm), look.correction_deg(self.kappa_deg, self.gain))
-            look = self._basis.look(EYE_MM, screen_point_mm(EYE_MM, *axis_deg), 0.0)
-        return look
+            axis_deg = np.subtract(angles_to_deg(EYE_MM, point_mm), axis.correction_deg(self.kappa_deg, self.gain))
+            axis = self._basis.axis(EYE_MM, screen_point_mm(EYE_MM, *axis_deg), 0.0)
+        return axis
 
-    def _frame(self, fixation, look, seconds):
-        self.matcher.watch(self.t_s, fixation, look)
+    def _frame(self, fixation, axis, seconds):
+        self.matcher.watch(self.t_s, fixation, axis)
         self.matcher.teach(self.t_s, self.learner)
         if self.learner.changed:
             self.learner, self.changes = self.learner.split_off_recent(), self.changes + 1

@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from firmware_py.checkpoints import CAPACITY, Moment, add_checkpoint, checkpoints
-from firmware_py.profiles import CHECKPOINTS, CURRENT, MAX_SET_ASIDE, PREVIOUS, SAVE_INTERVAL_S, ProfileStore
+from firmware_py.storage.checkpoints import CAPACITY, DeviceMoment, add_checkpoint, checkpoints
+from firmware_py.storage.profiles import CHECKPOINTS, CURRENT, MAX_SET_ASIDE, PREVIOUS, SAVE_INTERVAL_S, ProfileStore
 from gazeedge.errors import UserError
 from tests.link.test_messages import RIG
 from tests.profiles.test_snapshots import sealed
 
-NOW = Moment("run", 0.0, 0.0)
+NOW = DeviceMoment("run", 0.0, 0.0)
 
 
 @pytest.fixture
@@ -184,7 +184,7 @@ def test_a_code_cannot_escape_the_folder(tmp_path, code):
 
 def at(t_s, run="run"):
     """Each run's own clock reads something else."""
-    return Moment(run, t_s + len(run) * 1000, 1.8e9 + t_s)
+    return DeviceMoment(run, t_s + len(run) * 1000, 1.8e9 + t_s)
 
 
 @pytest.mark.parametrize("run", ["run", "a later run"])

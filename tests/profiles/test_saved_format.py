@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from firmware_py.checkpoints import Moment
-from firmware_py.profiles import CURRENT, ProfileStore
+from firmware_py.storage.checkpoints import DeviceMoment
+from firmware_py.storage.profiles import CURRENT, ProfileStore
 from gazeedge.records import Status
 from gazeedge.snapshots import VERSION
 from gazeedge.tracker import Tracker
@@ -73,7 +73,7 @@ def make_fixture():
     tracker = load(1)
     run(SIM, tracker, 50, start_s=45)
     with tempfile.TemporaryDirectory() as folder, closing(ProfileStore(Path(folder), print)) as store:
-        store.save("P1", SIM.rig, tracker.snapshot(), Moment("", 0.0, 0.0))
+        store.save("P1", SIM.rig, tracker.snapshot(), DeviceMoment("", 0.0, 0.0))
         fixture_file(VERSION).write_bytes(lzma.compress(Path(folder, "P1", CURRENT).read_bytes()))
 
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from gazeedge.analysis.report.figures import Use
-from gazeedge.analysis.report.summary import Summary
+from gazeedge.analysis.report.summary import RecordingSummary
 from gazeedge.host.recording.entries import Gap, GapReason, StudyTerms, ValidationPoint
 from gazeedge.host.recording.reader import Recording
 from gazeedge.records import Click, ClickCheck, Features, Sample, Status
@@ -51,7 +51,7 @@ def path(tmp_path_factory):
 
 def summarise(path):
     with Recording(path) as recording:
-        return Summary(recording)
+        return RecordingSummary(recording)
 
 
 def test_all_time_is_accounted_for_and_a_pause_is_not_loss(path):

@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from firmware_py.config import DeviceConfig, LinkConfig
-from firmware_py.panel import Panel
+from firmware_py.hardware.panel import Panel
 from firmware_py.service import Service
 from firmware_py.sources.playback import Playback
-from firmware_py.state import StateFolder
+from firmware_py.storage.state import StateFolder
 from gazeedge.apps.setup.form import entries_of
 from gazeedge.cli import main
 from gazeedge.errors import UserError

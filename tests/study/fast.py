@@ -1,4 +1,4 @@
-"""The real companion, keeper, sequencer, backlog and files on a fast clock. Only QUIC and the tracker are left out."""
+"""The real companion, scheduler, sequencer, backlog and files on a fast clock, without QUIC or the tracker."""
 
 import asyncio
 import itertools
@@ -132,7 +132,7 @@ class Desk:
     def __init__(self, path, now_s):
         self.path, self.now_s, self.awake_since_s = path, now_s, now_s
         self.device = Device(now_s)
-        self.companion = self._keeper = self.task = None
+        self.companion = self._scheduler = self.task = None
         self.linked, self.asleep, self.powered = True, False, True
         self.wall_clock_ahead_s = 0.0
         self.frames_s = []
@@ -152,8 +152,8 @@ class Desk:
         recorder = Recorder(self.clock, utc=dates)
         connect = partial(Link, self.clock, resume)
         self.companion = Companion(self.clock, connect, self.evidence, recorder, study.participant, self.orders)
-        self._keeper = StudyScheduler(self.companion, self.path, study, dates, self.awake_since_s)
-        await self._keeper.step()
+        self._scheduler = StudyScheduler(self.companion, self.path, study, dates, self.awake_since_s)
+        await self._scheduler.step()
         self.task = asyncio.create_task(self.companion.run())
         await asyncio.sleep(0)
 
@@ -167,7 +167,7 @@ class Desk:
     async def step(self):
         running = self.companion and not self.asleep
         if running:
-            await self._keeper.step()
+            await self._scheduler.step()
             self.companion.tick()
             self.companion.link.tell(self.device if self.linked and self.powered else None)
         if self.powered and self.device.look(self.now_s):

@@ -12,7 +12,7 @@ import pytest
 from gazeedge.host.recording.collected import find_boxes, missing_copies, read_box
 from gazeedge.host.recording.entries import Gap, GapReason
 from gazeedge.host.recording.reader import Recording
-from gazeedge.study import collecting, copying, daily_collection
+from gazeedge.study.collection import collecting, copying, daily_collection
 from gazeedge.study.file import read_study
 from gazeedge.study.participant_index import ParticipantIndex
 from tests.recording.made import add_frames, record, run, start

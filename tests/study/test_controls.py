@@ -199,7 +199,7 @@ def test_erasure_spares_the_profile_of_a_later_participant_with_the_same_code(tm
 @pytest.mark.parametrize("withheld", [True, False])
 def test_a_validations_samples_are_an_export(tmp_path, monkeypatch, withheld):
     path, out = study_file(tmp_path, purpose_withheld=withheld), tmp_path / "samples.tsv"
-    monkeypatch.setattr("gazeedge.study.live_export.running_duty", lambda: CompanionInfo("Zq7", "pi", str(path)))
+    monkeypatch.setattr("gazeedge.study.live_export.running_companion", lambda: CompanionInfo("Zq7", "pi", str(path)))
     monkeypatch.setattr("gazeedge.cli._validate.run_validation", lambda *_, **__: out.touch())
     said = run("validate", "--out", out, status=int(withheld))
     assert ("before debriefing" in said, out.exists()) == (withheld, not withheld)

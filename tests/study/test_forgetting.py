@@ -10,14 +10,14 @@ from datetime import date
 
 import pytest
 
-from gazeedge.host.companion.uptime import Moment
+from gazeedge.host.companion.uptime import HostMoment
 from gazeedge.host.recording import database, redact, schema
 from gazeedge.host.recording.entries import Anchor, Marker, Uptime
 from gazeedge.host.recording.reader import Recording
 from gazeedge.host.recording.writer import RecordingWriter
 from gazeedge.study.file import read_study
-from gazeedge.study.forgetting import forget_recordings
 from gazeedge.study.participant_index import ParticipantIndex
+from gazeedge.study.removal.forgetting import forget_recordings
 from tests.recording.made import looking, start
 from tests.study.made import study_file, traces
 
@@ -44,7 +44,7 @@ def recorded_hour(folder, ends_utc_s=None, uptimes=True, **study):
 
 
 def forget_15(host_boot="this boot", uptime_s=UPTIME_S, skip=None):
-    now = Moment(time.time(), host_boot, uptime_s)
+    now = HostMoment(time.time(), host_boot, uptime_s)
     return forget_recordings(now.utc_s - 900, now.utc_s, skip, now)
 
 

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 import pytest
 from scipy import constants
 
-from firmware_py.exposure import LONGEST_S
-from firmware_py.pins import DEFAULT_LED_PINS
+from firmware_py.hardware.exposure import LONGEST_S
+from firmware_py.hardware.pins import DEFAULT_LED_PINS
 from firmware_py.sources.presets import choose_preset
 
 DOCS = Path(__file__).parents[2] / "docs"

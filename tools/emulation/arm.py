@@ -15,7 +15,7 @@ from pathlib import Path
 
 import click
 
-from firmware_py.pins import DEFAULT_LED_PINS
+from firmware_py.hardware.pins import DEFAULT_LED_PINS
 from gazeedge.vision.models import cache_path, load_models
 from tools.emulation import debian, qemu
 from tools.emulation.debian import PYTHON, VENV, output, run, run_inside, write

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from firmware_py.pins import DEFAULT_LED_PINS
+from firmware_py.hardware.pins import DEFAULT_LED_PINS
 from gazeedge.link.pairing import DEFAULT_PORT
 from tools.service_harness import Host
 

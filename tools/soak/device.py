@@ -12,13 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from firmware_py import profiles, session
+from firmware_py import session
 from firmware_py.config import DeviceConfig, LinkConfig
+from firmware_py.hardware.panel import Panel
 from firmware_py.launch import serve
-from firmware_py.panel import Panel
 from firmware_py.service import Service
 from firmware_py.sources.playback import Playback
-from firmware_py.state import StateFolder
+from firmware_py.storage import profiles
+from firmware_py.storage.state import StateFolder
 from gazeedge.records import Features, Sample, Snapshot, Status
 from gazeedge.tracker import Tracker
 from tools.harness.simulated import Simulated

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from gazeedge.analysis.text import as_text, as_typed, refuse_near_misses
 from gazeedge.analysis.trials import stimulus_key
-from gazeedge.captures.tables import Table
+from gazeedge.captures.tables import CsvTable
 from gazeedge.errors import UserError
 from gazeedge.files import atomic_file
 from gazeedge.rig import Point
@@ -87,7 +87,7 @@ def inner_radius_px(corners_px: tuple[Point, ...]) -> float:
 
 
 def read_areas(path: Path) -> list[Area]:
-    table, areas = Table(path, ("stimulus", "name"), time=None), []
+    table, areas = CsvTable(path, ("stimulus", "name"), time=None), []
     for count, _ in enumerate(table.rows()):
         if not count:
             refuse_near_misses(path, table.names, _OPTIONAL)
@@ -138,7 +138,7 @@ def _row(area: Area) -> dict[str, str]:
     return row | {name: f"{time_s:.10g}" for name, time_s in times_s.items() if time_s is not None}
 
 
-def _rectangle(table: Table) -> tuple[Point, ...]:
+def _rectangle(table: CsvTable) -> tuple[Point, ...]:
     for name in _BOX:
         if _THOUSANDS.fullmatch(cell := table.cell(name)):
             raise table.error(f"{name} is {cell!r}, which may be in thousands; write it with no separator")
@@ -148,7 +148,7 @@ def _rectangle(table: Table) -> tuple[Point, ...]:
     return rectangle(left_px, top_px, width_px, height_px)
 
 
-def _polygon(table: Table) -> tuple[Point, ...]:
+def _polygon(table: CsvTable) -> tuple[Point, ...]:
     """Commas may part the numbers, unless the file's own separator shows that they may be decimal commas."""
     cell = as_typed(table.text("points_px"))
     parts = re.findall(r"[^\s;()\[\],]+" if table.delimiter == "," else r"[^\s;()\[\]]+", cell)

@@ -21,7 +21,7 @@ _FLAGS = {
 
 
 @dataclass(frozen=True)
-class Eye:
+class PhysioFile:
     """One physio file of a run."""
 
     label: str
@@ -30,17 +30,17 @@ class Eye:
     columns: Sourced
 
 
-def _eye(label: str, recorded: str, filters: str, prefix: str, extras: Sourced, last: Sourced) -> Eye:
+def _eye(label: str, recorded: str, filters: str, prefix: str, extras: Sourced, last: Sourced) -> PhysioFile:
     leading = {
         "timestamp": ("t_s", _described("When the frame was exposed, on the recording's steady clock", "ms")),
         "x_coordinate": (f"{prefix}x_px", _described("Gaze, from the screen's left edge", "pixel")),
         "y_coordinate": (f"{prefix}y_px", _described("Gaze, from the screen's top edge", "pixel")),
     }
     flags = {name: (name, text) for name, text in _FLAGS.items()}
-    return Eye(label, recorded, filters, leading | extras | flags | last)
+    return PhysioFile(label, recorded, filters, leading | extras | flags | last)
 
 
-def _one_eye(label: str, side: str) -> Eye:
+def _one_eye(label: str, side: str) -> PhysioFile:
     pupil = {"pupil_size": (f"{side}_pupil_mm", _described("Pupil diameter", "mm"))}
     return _eye(label, side, "None", f"{side}_", pupil, {})
 

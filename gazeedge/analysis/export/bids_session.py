@@ -19,7 +19,7 @@ from gazeedge.analysis.columns import Columns, length, runs, take
 from gazeedge.analysis.events.labels import KIND_NAMES
 from gazeedge.analysis.events.stream import Stretch, stretches
 from gazeedge.analysis.export.annotations import Annotation, annotations
-from gazeedge.analysis.export.bids_columns import CYCLOPEAN, EVENT_COLUMNS, MOVEMENT_COLUMNS, SINGLE_EYES, Eye
+from gazeedge.analysis.export.bids_columns import CYCLOPEAN, EVENT_COLUMNS, MOVEMENT_COLUMNS, SINGLE_EYES, PhysioFile
 from gazeedge.analysis.export.gaze import ExportOptions, cells, gaze_columns, stored_names
 from gazeedge.analysis.export.resampling import first_tick, padded, resampled
 from gazeedge.analysis.histogram import LogHistogram
@@ -156,7 +156,7 @@ class SessionWriter:
         for eye in self._eyes:
             write_json(self._path(run, f"recording-{eye.label}_physio.json"), task | self._physio_sidecar(run, eye))
 
-    def _physio_sidecar(self, run: _Run, eye: Eye) -> dict[str, Any]:
+    def _physio_sidecar(self, run: _Run, eye: PhysioFile) -> dict[str, Any]:
         header, rate_hz = self._recording.header, self._rate_hz
         sidecar: dict[str, Any] = {
             "SamplingFrequency": rate_hz or round(1 / self._timeline.period_s, 4),

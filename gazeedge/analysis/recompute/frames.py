@@ -29,13 +29,13 @@ INPUTS = (*(name for name in STORED if name not in (*ANSWERS, "device_s")), "vis
 _NO_2, _NO_3, _NO_6 = ((np.nan,) * count for count in (2, 3, 6))
 
 
-class Frame(NamedTuple):
+class StoredFrame(NamedTuple):
     features: Features  # on the recording's clock
     frozen: float  # 0 or 1, as it was
     visitor: float
 
 
-def frames(page: Columns) -> Iterator[Frame]:
+def frames(page: Columns) -> Iterator[StoredFrame]:
     """The page needs the columns in `INPUTS`."""
 
     def cells(*names: str) -> list[Any]:
@@ -54,7 +54,7 @@ def frames(page: Columns) -> Iterator[Frame]:
     heads = (head and HeadPose(head[:3], *head[3:]) for head in cells(*_HEAD))
     faces, others = np.nan_to_num(page["faces"]).astype(int).tolist(), (page["other_person"] == 1).tolist()
     features = map(Features, page["t_s"].tolist(), *map(eye, _SIDES), heads, faces, others)
-    return map(Frame, features, page["frozen"].tolist(), page["visitor"].tolist())
+    return map(StoredFrame, features, page["frozen"].tolist(), page["visitor"].tolist())
 
 
 def answers(samples: Iterable[Sample]) -> Columns:

@@ -7,7 +7,7 @@ from itertools import chain
 
 from msgspec import Struct
 
-from gazeedge.analysis.recompute.frames import Frame
+from gazeedge.analysis.recompute.frames import StoredFrame
 from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import Gap, GapReason, LearningChange
 from gazeedge.host.recording.reader import Recording
@@ -53,7 +53,7 @@ class Relearner:
         self._upcoming = next(self._evidence, None)
         self._showing_picture = False
 
-    def track(self, frame: Frame) -> Sample:
+    def track(self, frame: StoredFrame) -> Sample:
         self.before_reset = None
         self.tracker.frozen = bool(frame.frozen) or not self._learning
         while self._upcoming is not None and self._upcoming[0] <= frame.features.t_s:
@@ -79,7 +79,7 @@ class Relearner:
                 self.tracker.reset()
 
 
-def sittings(relearner: Relearner, frames: Iterable[Frame], rejudge: bool = False) -> Iterator[Sitting]:
+def sittings(relearner: Relearner, frames: Iterable[StoredFrame], rejudge: bool = False) -> Iterator[Sitting]:
     """Learn from every frame, and give each sitting once its end is known. The last one never ends.
 
     A sitting is a visitor's if this tracker says so and, unless `rejudge`, the recording's did too.

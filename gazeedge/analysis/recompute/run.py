@@ -15,7 +15,7 @@ from gazeedge import __version__
 from gazeedge.analysis.batch import progress
 from gazeedge.analysis.batch.sources import Source
 from gazeedge.analysis.columns import Columns, has_status, length, pages
-from gazeedge.analysis.recompute.frames import ANSWERS, INPUTS, STORED, Frame, answers, frames, rows
+from gazeedge.analysis.recompute.frames import ANSWERS, INPUTS, STORED, StoredFrame, answers, frames, rows
 from gazeedge.analysis.recompute.relearning import Relearner, Sitting, sittings
 from gazeedge.analysis.timeline import Timeline
 from gazeedge.errors import UserError
@@ -36,7 +36,7 @@ LEARNING_SHARE = 0.5  # of the progress bar
 # These are of the original's gaze, or are written anew.
 _NOT_COPIED = (schema.VALIDATIONS, schema.CLICK_CHECKS, schema.LEARNER_STATES)
 
-Track = Callable[[Frame], Sample]
+Track = Callable[[StoredFrame], Sample]
 
 
 class RecomputeOptions(NamedTuple):
@@ -123,7 +123,7 @@ def _description(options: RecomputeOptions) -> str:
 
 
 def _online(learner: Relearner, writer: RecordingWriter, rejudge: bool) -> Track:
-    def track(frame: Frame) -> Sample:
+    def track(frame: StoredFrame) -> Sample:
         sample = learner.track(frame)
         _write_checks(learner.tracker, writer)
         return sample if rejudge else replace(sample, visitor=bool(frame.visitor))
@@ -148,7 +148,7 @@ class _Batches:
         self._sitting = Sitting(-math.inf, {}, visitor=False)
         self._applier = Relearner(recording, learner.tracker, learning=False, maps=settings.kappa.gaze == "posterior")
 
-    def track(self, frame: Frame) -> Sample:
+    def track(self, frame: StoredFrame) -> Sample:
         while frame.features.t_s >= self._sitting.end_s:
             self._sitting = next(self._ahead)
             self._applier.tracker = Tracker(self._recording.header.rig, self._settings, snapshot=self._sitting.learnt)
@@ -158,7 +158,7 @@ class _Batches:
         visitor = self._sitting.visitor or (sample.visitor if self._rejudge else bool(frame.visitor))
         return sample if visitor == sample.visitor else replace(sample, visitor=visitor)
 
-    def _learnt_from(self, learner: Relearner) -> Iterator[Frame]:
+    def _learnt_from(self, learner: Relearner) -> Iterator[StoredFrame]:
         every = max(1, int(1 / (Timeline(self._recording).period_s * LEARNING_RATE_HZ)))
         for page in pages(self._recording, INPUTS, every=every):
             for frame in frames(page):

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from gazeedge.analysis.histogram import LogHistogram
-from gazeedge.analysis.replay.run import Step
+from gazeedge.analysis.replay.run import ReplayStep
 from gazeedge.captures import gazefile
 from gazeedge.captures.capture import CLICKS, FEATURES, FRAMES, POINTER, STIMULI, TARGETS, Capture
 from gazeedge.errors import UserError
@@ -24,7 +24,7 @@ from gazeedge.records import Click, Pointer, Saliency, Target
 from gazeedge.tracker import Tracker
 from gazeedge.tracking.settings import TrackerSettings
 
-Writer = Callable[[Step], None]
+Writer = Callable[[ReplayStep], None]
 
 CAPTURE_FILES = ("rig.toml", FRAMES, FEATURES, CLICKS, POINTER, TARGETS, STIMULI, "truth.csv")
 
@@ -75,7 +75,7 @@ def recording(
     current: Trial | None = None
     upcoming = next(trials, None)
 
-    def write(step: Step) -> None:
+    def write(step: ReplayStep) -> None:
         nonlocal current, upcoming
         while upcoming and upcoming.start_s <= step.sample.t_s:
             if current:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gazeedge.analysis.replay.outputs import Writer
-from gazeedge.analysis.replay.run import Step
+from gazeedge.analysis.replay.run import ReplayStep
 from gazeedge.captures.capture import Capture, read_image
 from gazeedge.errors import UserError
 from gazeedge.files import atomic_file
@@ -34,7 +34,7 @@ class _Collector:
         self._tracker, self._count, self._seen = tracker, capture.frame_count, 0
         self._recent: deque[tuple[float, Estimate]] = deque(maxlen=PATH_SAMPLES)
 
-    def __call__(self, step: Step) -> None:
+    def __call__(self, step: ReplayStep) -> None:
         self._seen += 1
         t_s = step.sample.t_s
         if step.sample.gaze:

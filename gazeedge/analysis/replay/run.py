@@ -23,7 +23,7 @@ Item = TypeVar("Item")
 Evidence = Click | Pointer | Target | Saliency
 
 
-class Step(NamedTuple):
+class ReplayStep(NamedTuple):
     sample: Sample
     evidence: list[Evidence]  # what the tracker was given just before the frame
     cpu_ns: int  # the whole process's, from having the frame to having gaze
@@ -42,7 +42,7 @@ def tracker_for(capture: Capture, settings: TrackerSettings) -> Tracker:
     return tracker
 
 
-def replay(capture: Capture, tracker: Tracker, saliency: SaliencyMethod = "objects") -> Iterator[Step]:
+def replay(capture: Capture, tracker: Tracker, saliency: SaliencyMethod = "objects") -> Iterator[ReplayStep]:
     """Each frame is given only the evidence from up to its own time."""
     evidence = timed_evidence(capture, saliency)
     upcoming = next(evidence, None)
@@ -56,7 +56,7 @@ def replay(capture: Capture, tracker: Tracker, saliency: SaliencyMethod = "objec
         for item in due:
             _give(tracker, item)
         sample = tracker.process_features(seen) if isinstance(seen, Features) else tracker.process_frame(t_s, seen)
-        yield Step(sample, due, time.process_time_ns() - start_ns)
+        yield ReplayStep(sample, due, time.process_time_ns() - start_ns)
 
 
 def timed_evidence(capture: Capture, saliency: SaliencyMethod = "objects") -> Iterator[tuple[float, Evidence]]:

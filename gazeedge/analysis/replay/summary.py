@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from gazeedge.analysis.replay.run import Step
+from gazeedge.analysis.replay.run import ReplayStep
 from gazeedge.records import Click, Diagnostics, Status
 
 LITTLE_GAZE = 0.8  # with gaze in a smaller share of the frames, the commonest cause gets a remedy
@@ -19,14 +19,14 @@ REMEDIES = {
 }
 
 
-class Summary:
+class ReplaySummary:
     """Takes every step of a replay, and returns sentences."""
 
     def __init__(self) -> None:
         self._frames = self._clicks = 0
         self._lost: Counter[Status] = Counter()
 
-    def add(self, step: Step) -> None:
+    def add(self, step: ReplayStep) -> None:
         self._frames += 1
         self._clicks += sum(isinstance(item, Click) for item in step.evidence)
         if step.sample.gaze is None:

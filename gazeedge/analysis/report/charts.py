@@ -10,7 +10,7 @@ from gazeedge.analysis.heat import blurred
 from gazeedge.analysis.histogram import LogHistogram
 from gazeedge.analysis.report.figures import Figures, Use
 from gazeedge.analysis.report.plot import GREY, Plot, round_ticks
-from gazeedge.analysis.report.summary import DIRECTION_EDGES_DEG, Summary
+from gazeedge.analysis.report.summary import DIRECTION_EDGES_DEG, RecordingSummary
 
 BLUE, AMBER, RED = "#2166ac", "#d98a1f", "#c8452f"
 COLOURS = {
@@ -29,7 +29,7 @@ CLOCK_STEPS_S = tuple(60 * minutes for minutes in (2, 5, 15, 30, 60, 120, 240, 7
 MIN_CLICKS = 9  # for a point of the accuracy chart
 
 
-def charts(summary: Summary) -> dict[str, str]:
+def charts(summary: RecordingSummary) -> dict[str, str]:
     """By name. A chart with nothing to show is left out."""
     total = summary.total
     wanted = {
@@ -46,7 +46,7 @@ def charts(summary: Summary) -> dict[str, str]:
     return {name: draw(summary).address() for name, (draw, has_data) in wanted.items() if has_data}
 
 
-def _over_time(summary: Summary, label: str, top: float, size: tuple[int, int] = HALF_SIZE) -> Plot:
+def _over_time(summary: RecordingSummary, label: str, top: float, size: tuple[int, int] = HALF_SIZE) -> Plot:
     start_s, end_s, span_s = summary.edges_s[0], summary.edges_s[-1], summary.edges_s[-1] - summary.edges_s[0]
     plot = Plot(size, (start_s, end_s), (0, top))
     if span_s > MIN_CLOCK_SPAN_S and not summary.header.capture_time:
@@ -61,15 +61,15 @@ def _over_time(summary: Summary, label: str, top: float, size: tuple[int, int] =
     return plot
 
 
-def _middles_s(summary: Summary) -> np.ndarray:
+def _middles_s(summary: RecordingSummary) -> np.ndarray:
     return (summary.edges_s[1:] + summary.edges_s[:-1]) / 2
 
 
-def _by_bin(summary: Summary, value: Callable[[Figures], float | None]) -> np.ndarray:
+def _by_bin(summary: RecordingSummary, value: Callable[[Figures], float | None]) -> np.ndarray:
     return np.array([value(figures) for figures in summary.bins], float)
 
 
-def _time_use(summary: Summary) -> Plot:
+def _time_use(summary: RecordingSummary) -> Plot:
     plot, floor = _over_time(summary, "Share of time (%)", 100, WIDE_SIZE), np.zeros(len(summary.bins))
     for use, colour in COLOURS.items():
         top = floor + [100 * figures.seconds[use] / (figures.total_s or 1) for figures in summary.bins]
@@ -78,7 +78,7 @@ def _time_use(summary: Summary) -> Plot:
     return plot
 
 
-def _accuracy(summary: Summary) -> Plot:
+def _accuracy(summary: RecordingSummary) -> Plot:
     """Bins are pooled until they hold enough clicks for a median to ignore those that nobody looked at."""
     points: list[tuple[list[float], LogHistogram]] = []
     for middle_s, figures in zip(_middles_s(summary), summary.bins, strict=True):
@@ -97,7 +97,7 @@ def _accuracy(summary: Summary) -> Plot:
     return plot
 
 
-def _precision(summary: Summary) -> Plot:
+def _precision(summary: RecordingSummary) -> Plot:
     rms_deg = _by_bin(summary, lambda figures: figures.rms_s2s_deg.median)
     std_deg = _by_bin(summary, lambda figures: figures.std_deg.median)
     plot = _over_time(summary, "Median over fixations (°)", 1.1 * np.nanmax([rms_deg, std_deg]))
@@ -107,14 +107,14 @@ def _precision(summary: Summary) -> Plot:
     return plot
 
 
-def _loss(summary: Summary) -> Plot:
+def _loss(summary: RecordingSummary) -> Plot:
     percent = _by_bin(summary, lambda figures: figures.loss_percent)
     plot = _over_time(summary, "Data loss (%)", max(5.0, 1.05 * np.nanmax(percent)))
     plot.line(_middles_s(summary), percent, RED)
     return plot
 
 
-def _convergence(summary: Summary) -> Plot:
+def _convergence(summary: RecordingSummary) -> Plot:
     times_s = sorted(summary.radius_deg)
     decades, radii_deg = np.log10(times_s), np.array([summary.radius_deg[t_s].median for t_s in times_s])
     plot = Plot(HALF_SIZE, (decades[0] - 0.1, decades[-1] + 0.1), (0, 1.1 * radii_deg.max()))
@@ -124,7 +124,7 @@ def _convergence(summary: Summary) -> Plot:
     return plot
 
 
-def _durations(summary: Summary) -> Plot:
+def _durations(summary: RecordingSummary) -> Plot:
     """Bars are whole frames wide, since durations come in whole frames."""
     period_ms = summary.timeline.period_s * 1000
     width_ms = period_ms * max(1, round(33 / period_ms))
@@ -138,7 +138,7 @@ def _durations(summary: Summary) -> Plot:
     return plot
 
 
-def _screen(summary: Summary) -> Plot:
+def _screen(summary: RecordingSummary) -> Plot:
     width_px, height_px = summary.header.rig.screen.size_px
     plot = Plot(HALF_SIZE, (0, width_px), (height_px, 0), square=True)
     plot.axes("", "", {0: "0", width_px: str(width_px)}, {0: "0", height_px: str(height_px)})
@@ -151,20 +151,20 @@ def _heat_png(grid_s: np.ndarray, sd_cells: float) -> bytes:
     return cv2.imencode(".png", cv2.applyColorMap(levels, cv2.COLORMAP_MAGMA))[1].tobytes()
 
 
-def _heat(summary: Summary) -> Plot:
+def _heat(summary: RecordingSummary) -> Plot:
     plot = _screen(summary)
     plot.image(_heat_png(summary.heat_s, HEAT_BLUR_CELLS))
     return plot
 
 
-def _scan_path(summary: Summary) -> Plot:
+def _scan_path(summary: RecordingSummary) -> Plot:
     plot, (x_px, y_px, durations_s) = _screen(summary), np.array(summary.scan_path).T
     plot.line(x_px, y_px, GREY, dots=False)
     plot.numbered_circles(x_px, y_px, np.sqrt(30 + 150 * np.minimum(durations_s, 1.5)), COLOURS[Use.OFF_SCREEN], BLUE)
     return plot
 
 
-def _beyond(summary: Summary) -> Plot:
+def _beyond(summary: RecordingSummary) -> Plot:
     """The screen is drawn as it lies from the participant's mean position."""
     right_deg, up_deg = DIRECTION_EDGES_DEG
     plot = Plot(HALF_SIZE, (right_deg[0], right_deg[-1]), (up_deg[0], up_deg[-1]), square=True)

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from gazeedge import __version__
 from gazeedge.analysis.batch.sources import Source
 from gazeedge.analysis.report.figures import Use
-from gazeedge.analysis.report.summary import Summary
+from gazeedge.analysis.report.summary import RecordingSummary
 from gazeedge.analysis.text import refuse_other_kind
 from gazeedge.analysis.validations import mean_accuracy_deg
 from gazeedge.files import atomic_file
@@ -19,13 +19,13 @@ def write_report(source: Source, output: Path) -> None:
 
     refuse_other_kind(output, None)
     with open_released(source.path) as recording, atomic_file(output) as scratch:
-        summary = Summary(recording)
+        summary = RecordingSummary(recording)
         write_page(
             scratch, "recording.html", summary=summary, charts=charts(summary), colours=COLOURS, why=why_empty(summary)
         )
 
 
-def why_empty(summary: Summary) -> str:
+def why_empty(summary: RecordingSummary) -> str:
     """Where the time went, if none of it gave the participant's gaze."""
     seconds = summary.total.seconds
     if seconds[Use.GAZE]:

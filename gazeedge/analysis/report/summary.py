@@ -30,7 +30,7 @@ CLICK_COMPANY_S = 0.5  # a second face this near to a click makes it doubtful wh
 DIRECTION_EDGES_DEG = np.arange(-90.0, 91.0, 2.0), np.arange(-60.0, 61.0, 2.0)  # rightwards and upwards
 
 
-class Summary:
+class RecordingSummary:
     def __init__(self, recording: Recording) -> None:
         self.name, self.header, self.unfinished = recording.path.name, recording.header, recording.unfinished
         self.timeline = timeline = Timeline(recording)

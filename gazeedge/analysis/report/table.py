@@ -12,7 +12,7 @@ from gazeedge.analysis.batch.sources import Selection, Source
 from gazeedge.analysis.report.boxes import BoxLine
 from gazeedge.analysis.report.figures import SIDES, Figures, Use
 from gazeedge.analysis.report.pages import why_empty, write_page
-from gazeedge.analysis.report.summary import Summary
+from gazeedge.analysis.report.summary import RecordingSummary
 from gazeedge.analysis.text import as_text, number, refuse_other_kind
 from gazeedge.files import atomic_file
 from gazeedge.host.recording.release import by_participant, open_released
@@ -66,7 +66,7 @@ def write_table(
 
 def _write_part(source: Source, folder: Path) -> None:
     with open_released(source.path) as recording:
-        summary = Summary(recording)
+        summary = RecordingSummary(recording)
     notes = [f"No gaze: {why}." if (why := why_empty(summary)) else "", "Unfinished." * summary.unfinished]
     line = Line(source.name, summary.total, dict(summary.hours), summary.header.simulated, note=" ".join(notes).strip())
     if not source.capture_time:

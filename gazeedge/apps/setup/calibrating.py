@@ -5,7 +5,7 @@ import numpy as np
 from msgspec import Struct
 
 from gazeedge.apps.setup import board, lens
-from gazeedge.apps.setup.lens import Lens, View
+from gazeedge.apps.setup.lens import CalibratedLens, View
 from gazeedge.errors import UserError
 from gazeedge.rig import Point
 
@@ -19,7 +19,7 @@ class BoardSearch(Struct):
     views: list[View]  # all that are kept, with this one if it was good
     corners_px: list[Point] = []
     jpeg: bytes = b""
-    lens: Lens | None = None
+    lens: CalibratedLens | None = None
     setback: str = ""  # why views were dropped
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from gazeedge.apps.setup.lens import Lens, View
+from gazeedge.apps.setup.lens import CalibratedLens, View
 from gazeedge.errors import UserError
 from gazeedge.files import atomic_file, read_toml
 from gazeedge.rig import Rig
@@ -19,7 +19,7 @@ class Draft(Struct, forbid_unknown_fields=True, omit_defaults=True):
     entries: dict[str, str] = {}  # only those that were changed, as typed
     views_px: tuple[int, int] = (0, 0)  # the size of the pictures that `views` came from
     views: list[View] = []  # the board's corners; no picture is kept
-    lens: Lens | None = None
+    lens: CalibratedLens | None = None
     start: Rig | None = None  # the `--from` rig that the changes were made to
 
     @property

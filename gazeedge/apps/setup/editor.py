@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gazeedge.apps.setup.draft import VERSION, Draft, load_draft, store_draft
 from gazeedge.apps.setup.form import BLANK, CHOICES, FormResult, entries_of, read_form
-from gazeedge.apps.setup.lens import Lens
+from gazeedge.apps.setup.lens import CalibratedLens
 from gazeedge.apps.setup.measures import MEASURES
 from gazeedge.errors import UserError
 from gazeedge.rig import Rig
@@ -15,7 +15,7 @@ from gazeedge.rig import Rig
 class Edited(NamedTuple):
     entries: dict[str, str]  # as the page shows them
     unchanged: dict[str, str]  # as they would be with nothing typed
-    lens: Lens | None
+    lens: CalibratedLens | None
     form: FormResult
 
 
@@ -39,7 +39,7 @@ class RigEditor:
         base = self.draft.start or present
         defaults = entries_of(base) if base else self._blank
         old = base and base.camera
-        old_lens = Lens(old.size_px, old.focal_px, old.principal_point_px, old.distortion) if old else None
+        old_lens = CalibratedLens(old.size_px, old.focal_px, old.principal_point_px, old.distortion) if old else None
         lens = next((each for each in (self.draft.lens, old_lens) if each and camera_px in (None, each.size_px)), None)
         unchanged = defaults | {"focal": f"{round(lens.focal_px, 1):g}" if lens else ""}
         entries = unchanged | self.draft.entries

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from gazeedge.apps.setup.lens import Lens
+from gazeedge.apps.setup.lens import CalibratedLens
 from gazeedge.apps.setup.measures import MEASURES
 from gazeedge.errors import UserError
 from gazeedge.host.desktop.monitors import same_shape
@@ -59,7 +59,7 @@ def entries_of(rig: Rig) -> dict[str, str]:
     return BLANK | choices | {name: MEASURES[name].write(value) for name, value in values.items()}
 
 
-def read_form(entries: Entries, camera_px: tuple[int, int] | None, lens: Lens | None) -> FormResult:
+def read_form(entries: Entries, camera_px: tuple[int, int] | None, lens: CalibratedLens | None) -> FormResult:
     """`lens` gives the distortion, unless another focal length was typed."""
     form, values = FormResult(), {}
     for name, measure in MEASURES.items():
@@ -144,9 +144,9 @@ def _place(v: dict[str, float], entries: Entries, part: str, aside_mm: float = 0
     return _point(x, outwards * (v["height"] / 2 + v[f"{part}_beyond"]), v[f"{part}_out"])
 
 
-def _build(v: dict[str, float], entries: Entries, camera_px: tuple[int, int], lens: Lens | None) -> Rig:
+def _build(v: dict[str, float], entries: Entries, camera_px: tuple[int, int], lens: CalibratedLens | None) -> Rig:
     if lens is None or round(lens.focal_px, 1) != v["focal"]:
-        lens = Lens(camera_px, v["focal"])
+        lens = CalibratedLens(camera_px, v["focal"])
     camera = Camera(
         camera_px,
         lens.focal_px,

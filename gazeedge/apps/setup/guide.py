@@ -13,7 +13,7 @@ from gazeedge.apps.setup.calibrating import BoardSearch, examine
 from gazeedge.apps.setup.device import Device, check_pairing
 from gazeedge.apps.setup.editor import Edited, RigEditor
 from gazeedge.apps.setup.form import FormResult
-from gazeedge.apps.setup.lens import Lens, wanted
+from gazeedge.apps.setup.lens import CalibratedLens, wanted
 from gazeedge.apps.setup.rig_file import keep_replaced, stored_rig, write_rig
 from gazeedge.apps.setup.screens import ReportedScreen, track_screen
 from gazeedge.errors import UserError
@@ -51,7 +51,7 @@ class Progress(Struct):
     entries: dict[str, str]
     form: FormResult
     changed_from: dict[str, str]  # for each entry that the draft changes, what the rig has
-    lens: Lens | None
+    lens: CalibratedLens | None
     views_wanted: dict[str, int]
     drafted: bool
     replaces: bool  # saving would change the device's rig, and so set its profiles aside

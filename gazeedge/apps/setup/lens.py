@@ -37,7 +37,7 @@ _MODEL = (
 )
 
 
-class Lens(Struct, frozen=True, omit_defaults=True):
+class CalibratedLens(Struct, frozen=True, omit_defaults=True):
     size_px: tuple[int, int]
     focal_px: float
     principal_point_px: Point | None = None
@@ -89,7 +89,7 @@ def misfits(views: Sequence[View], size_px: tuple[int, int]) -> list[View]:
     return [view for view in views if view not in kept or len(kept) == len(EDGES)]
 
 
-def calibrate(views: Sequence[View], size_px: tuple[int, int]) -> Lens:
+def calibrate(views: Sequence[View], size_px: tuple[int, int]) -> CalibratedLens:
     """The doubt is a jackknife's, since a view's errors are not independent from corner to corner.
 
     The principal point is fitted but not kept: the camera's aim is measured through the middle of its picture.
@@ -102,7 +102,7 @@ def calibrate(views: Sequence[View], size_px: tuple[int, int]) -> Lens:
             f"The views fix the focal length only to ±{doubt:.1%}. Check that the board is flat, and tilt it further."
         )
     residual_px = math.sqrt(np.mean(residuals_px**2))
-    return Lens(size_px, round(focal_px, 1), None, (round(k1, 4), 0.0, 0.0, 0.0), doubt, residual_px)
+    return CalibratedLens(size_px, round(focal_px, 1), None, (round(k1, 4), 0.0, 0.0, 0.0), doubt, residual_px)
 
 
 def _matrix(size_px: tuple[int, int]) -> np.ndarray:

@@ -12,7 +12,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from gazeedge.host.companion.recording_file import RecordingFile, Write
-from gazeedge.host.companion.uptime import Moment
+from gazeedge.host.companion.uptime import HostMoment
 from gazeedge.host.recording.entries import Anchor, Gap, GapReason, StudyTerms
 from gazeedge.host.recording.writer import FLUSH_INTERVAL_S, RecordingWriter
 from gazeedge.link.events import Recorded
@@ -38,7 +38,7 @@ class Recorder:
         study: StudyTerms | None = None,
         utc: Callable[[], float] = time.time,
         on_open: Callable[[Path], None] | None = None,
-        uptime: Callable[[], Moment] | None = None,
+        uptime: Callable[[], HostMoment] | None = None,
     ) -> None:
         """With `uptime`, a closed file's last minutes can be found and forgotten whatever is done to the date."""
         self.destination = RecordingFile(clock, utc, path, study, on_open, uptime)

@@ -17,7 +17,7 @@ import msgspec
 
 from gazeedge.errors import UserError
 from gazeedge.host.companion.bookmark import Bookmark, write_bookmark
-from gazeedge.host.companion.uptime import Moment
+from gazeedge.host.companion.uptime import HostMoment
 from gazeedge.host.recording import schema
 from gazeedge.host.recording.database import Unreadable
 from gazeedge.host.recording.displacement import Displacement
@@ -62,7 +62,7 @@ class RecordingFile:
         path: Path | None,
         study: StudyTerms | None,
         on_open: Callable[[Path], None] | None,
-        uptime: Callable[[], Moment] | None = None,
+        uptime: Callable[[], HostMoment] | None = None,
     ) -> None:
         self.writer: RecordingWriter | None = None
         self.problem: str | None = None

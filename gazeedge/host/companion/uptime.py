@@ -12,7 +12,7 @@ from msgspec import Struct
 from gazeedge.link.clock import steady_s
 
 
-class Moment(Struct, frozen=True):
+class HostMoment(Struct, frozen=True):
     """One moment on both clocks. Two uptimes can be compared only if they have the same `host_boot`."""
 
     utc_s: float
@@ -20,8 +20,8 @@ class Moment(Struct, frozen=True):
     uptime_s: float
 
 
-def now() -> Moment:
-    return Moment(time.time(), _host_boot(), steady_s())
+def now() -> HostMoment:
+    return HostMoment(time.time(), _host_boot(), steady_s())
 
 
 @cache

@@ -29,7 +29,7 @@ def obstacle(companion: Companion) -> str | None:
     return "It is outside the study's recording hours." if state.off_hours else None
 
 
-class Session:
+class ValidationSession:
     """Times are host time. `obstacle` is the first one met; the figures then say nothing of the tracker."""
 
     def __init__(self, companion: Companion, rig: Rig, subscription: Subscription[Live]) -> None:
@@ -73,7 +73,7 @@ class Session:
 
 
 @contextmanager
-def validating(companion: Companion, rig: Rig) -> Iterator[Session]:
+def validating(companion: Companion, rig: Rig) -> Iterator[ValidationSession]:
     """Nothing on the screen teaches inside this block, and no click."""
     with companion.teaching.own_display(), companion.samples.subscribe() as subscription:
-        yield Session(companion, rig, subscription)
+        yield ValidationSession(companion, rig, subscription)

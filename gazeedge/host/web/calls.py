@@ -28,11 +28,11 @@ class Turn(Struct, frozen=True, forbid_unknown_fields=True):
     on: bool
 
 
-class Forget(Struct, frozen=True, forbid_unknown_fields=True):
+class ForgetRequest(Struct, frozen=True, forbid_unknown_fields=True):
     last_s: Annotated[float, Meta(gt=0, le=MAX_FORGET_S)]
 
 
-class Face(Struct, frozen=True, forbid_unknown_fields=True):
+class FacePoint(Struct, frozen=True, forbid_unknown_fields=True):
     """A point on it, in the camera's image."""
 
     x_px: float
@@ -54,9 +54,9 @@ class Calls(CallTable):
         self.add("pause", Turn, lambda request: self._outcome(companion.pause(request.on)))
         self.add("freeze", Turn, self._freeze)
         self.add("reset", Nothing, lambda _: self._outcome(companion.reset()))
-        self.add("forget", Forget, lambda request: companion.forget(request.last_s))
+        self.add("forget", ForgetRequest, lambda request: companion.forget(request.last_s))
         self.add("eye-view", Nothing, self._eye_view)
-        self.add("follow-face", Face, lambda face: companion.follow_face(face.x_px, face.y_px))
+        self.add("follow-face", FacePoint, lambda face: companion.follow_face(face.x_px, face.y_px))
         self.add("switch-participant", Switch, self._switch)
         self._leases = Leases(self)
         self._leases.add("frozen", Nothing, self._frozen)

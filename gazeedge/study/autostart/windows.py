@@ -47,7 +47,7 @@ def install(job: Job) -> str | None:
 
 
 def remove() -> bool:
-    from gazeedge.study.controls import running_duty, stop_companion
+    from gazeedge.study.controls import running_companion, stop_companion
 
     study = installed_study()
     if study:
@@ -57,7 +57,7 @@ def remove() -> bool:
         unit_path().unlink()
     shutil.rmtree(_menu_folder(), ignore_errors=True)
     # Deleting a task leaves its process running, and ending it would kill the companion with its file open.
-    if study and (running := running_duty()) and running.study:
+    if study and (running := running_companion()) and running.study:
         stop_companion()
     return study is not None
 

@@ -9,7 +9,7 @@ from statistics import fmean
 from gazeedge.errors import UserError
 from gazeedge.host.companion.core import Companion
 from gazeedge.host.interfaces.opengaze.records import point
-from gazeedge.host.interfaces.opengaze.wire import Fields, Request
+from gazeedge.host.interfaces.opengaze.wire import Fields, OpenGazeRequest
 from gazeedge.host.validation.results import Result
 from gazeedge.host.validation.session import validating
 from gazeedge.records import Target
@@ -39,7 +39,7 @@ class Calibration:
         self._result: Result | None = None
         self._running: asyncio.Task[None] | None = None
 
-    def answer(self, request: Request) -> Fields:
+    def answer(self, request: OpenGazeRequest) -> Fields:
         """A run that this starts sends nothing until the event loop's next turn, so after the acknowledgement."""
         setting, name, fields = request.verb == "SET", request.name, request.fields
         match name:

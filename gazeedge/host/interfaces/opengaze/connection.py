@@ -14,7 +14,7 @@ from gazeedge.host.interfaces.opengaze import peers, wire
 from gazeedge.host.interfaces.opengaze.calibration import Calibration
 from gazeedge.host.interfaces.opengaze.client_socket import ClientSocket
 from gazeedge.host.interfaces.opengaze.records import GROUPS, TICKS_PER_S, Records
-from gazeedge.host.interfaces.opengaze.wire import Fields, Request
+from gazeedge.host.interfaces.opengaze.wire import Fields, OpenGazeRequest
 from gazeedge.records import Features, Sample, Status
 
 MAX_REQUEST_BYTES = 64 * 1024
@@ -81,7 +81,7 @@ class Connection:
             for chore in chores:
                 chore.cancel()
 
-    async def _read(self) -> Request | None:
+    async def _read(self) -> OpenGazeRequest | None:
         text = ""
         for _ in range(MAX_REQUEST_LINES):
             line = await self._socket.read_line(MAX_REQUEST_BYTES)
@@ -92,7 +92,7 @@ class Connection:
                 return wire.parse(text)
         return None
 
-    def _answer(self, request: Request) -> Fields:
+    def _answer(self, request: OpenGazeRequest) -> Fields:
         name, hello, setting = request.name, self._companion.hello, request.verb == "SET"
         if name in _SWITCHES and setting:
             (self._enabled.add if request.fields.get("STATE") == "1" else self._enabled.discard)(name)

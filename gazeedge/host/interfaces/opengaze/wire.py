@@ -15,7 +15,7 @@ _UNSAFE = re.compile(r"[^\w.,:;+*#@!?()\[\]-]", re.ASCII)
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
-class Request(NamedTuple):
+class OpenGazeRequest(NamedTuple):
     verb: str
     name: str
     fields: dict[str, str]
@@ -27,15 +27,15 @@ def is_unfinished(text: str) -> bool:
     return bool(head and head[2] == "USER_DATA" and not text.rstrip().endswith("/>"))
 
 
-def parse(text: str) -> Request | None:
+def parse(text: str) -> OpenGazeRequest | None:
     """None if it is not a request."""
     head, text = _HEAD.match(text), text.rstrip()
     if not (head and text.endswith("/>")):
         return None
     verb, name, rest = head[1], head[2], text[head.end() :]
     if name == "USER_DATA" and (marker := _MARKER.fullmatch(rest)):
-        return Request(verb, name, {"VALUE": _marker_text(marker[2]), "DUR": marker[1] or marker[3] or ""})
-    return Request(verb, name, {key: value.strip() for key, value in _FIELD.findall(rest)})
+        return OpenGazeRequest(verb, name, {"VALUE": _marker_text(marker[2]), "DUR": marker[1] or marker[3] or ""})
+    return OpenGazeRequest(verb, name, {key: value.strip() for key, value in _FIELD.findall(rest)})
 
 
 def line(tag: str, fields: Fields) -> bytes:

@@ -12,7 +12,7 @@ from gazeedge.host.companion.core import Companion
 from gazeedge.host.state import Gaze
 from gazeedge.host.web import streams
 from gazeedge.host.web.display.covering import Covering
-from gazeedge.host.web.display.window import Window, tracked_screen
+from gazeedge.host.web.display.window import BrowserWindow, tracked_screen
 from gazeedge.host.web.server import PageServer
 from gazeedge.records import Click
 
@@ -49,7 +49,7 @@ def add_gaze_view(companion: Companion, server: PageServer, any_screen: bool = F
         width_px, height_px = companion.hello.rig.screen.size_px
         companion.teaching.add_click(Click(companion.clock(), place.across * width_px, place.down * height_px))
 
-    server.calls.add("gaze-view-ready", Window, partial(tracked_screen, companion, any_screen=any_screen))
+    server.calls.add("gaze-view-ready", BrowserWindow, partial(tracked_screen, companion, any_screen=any_screen))
     server.calls.add("practice-click", PracticeClick, click)
     server.streams["gaze-view"] = partial(samples, SHOWING)
     server.streams["practice"] = partial(samples, PRACTISING)

@@ -14,11 +14,11 @@ from msgspec import Meta, Struct
 from gazeedge.errors import UserError
 from gazeedge.host.companion.core import Companion
 from gazeedge.host.validation.results import Result, last_showings
-from gazeedge.host.validation.session import Session, obstacle, validating
+from gazeedge.host.validation.session import ValidationSession, obstacle, validating
 from gazeedge.host.web.calls import Nothing
 from gazeedge.host.web.display.covering import Covering
 from gazeedge.host.web.display.sequences import ATTENTION_GETTERS, DOTS, TargetSequence, shuffled
-from gazeedge.host.web.display.window import Window, tracked_screen
+from gazeedge.host.web.display.window import BrowserWindow, tracked_screen
 from gazeedge.host.web.server import PageServer
 from gazeedge.records import Target
 from gazeedge.rig import Point, Rig
@@ -33,7 +33,7 @@ STOPPED = "The validation was stopped before its end, and its figures were not k
 RESULT_SHOWN = "A validation's result fills the screen, so no click or picture teaches. Press Esc there to end it."
 
 
-class Request(Struct, frozen=True, forbid_unknown_fields=True):
+class ValidationRequest(Struct, frozen=True, forbid_unknown_fields=True):
     calibrate: bool = False
     look_s: Annotated[float, Meta(ge=0.2, le=10)] = 1.0
     animated: bool = False
@@ -50,7 +50,7 @@ class Briefing(Struct, frozen=True):
     animated: bool
 
 
-class Outcome(Struct, frozen=True):
+class ValidationOutcome(Struct, frozen=True):
     result: Result
     taught: int | None  # how many calibration targets could teach; None without a calibration
     recording: str | None
@@ -66,40 +66,40 @@ class Dot(Struct, frozen=True):
     animated: bool
 
 
-class Step(Struct, frozen=True, omit_defaults=True):
+class ValidationStep(Struct, frozen=True, omit_defaults=True):
     dot: Dot | None = None
-    outcome: Outcome | None = None
+    outcome: ValidationOutcome | None = None
     problem: str | None = None
 
 
 @dataclass
 class _Job:
-    request: Request
-    ending: Step = field(default_factory=lambda: Step(problem=STOPPED))
+    request: ValidationRequest
+    ending: ValidationStep = field(default_factory=lambda: ValidationStep(problem=STOPPED))
     started: asyncio.Event = field(default_factory=asyncio.Event)
     drawn: asyncio.Event = field(default_factory=asyncio.Event)
     ended: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class ValidationPage:
-    """Adds the validation's calls and its stream of `Step`s to a server. One validation runs at a time."""
+    """Adds the validation's calls and its stream of `ValidationStep`s to a server. One validation runs at a time."""
 
     def __init__(self, companion: Companion, server: PageServer, any_screen: bool = False) -> None:
         self._companion, self._any_screen, self._covering = companion, any_screen, Covering(companion)
         self._job: _Job | None = None
-        server.calls.add("validation-possible", Request, self._check_possible)
-        server.calls.add("validate", Request, self._validate)
-        server.calls.add("validation-ready", Window, self._ready)
+        server.calls.add("validation-possible", ValidationRequest, self._check_possible)
+        server.calls.add("validate", ValidationRequest, self._validate)
+        server.calls.add("validation-ready", BrowserWindow, self._ready)
         server.calls.add("validation-drawn", Nothing, self._drawn)
         server.calls.add("validation-stop", Nothing, self._stop)
         server.streams["validation"] = self._steps
 
-    def _check_possible(self, request: Request) -> None:
+    def _check_possible(self, request: ValidationRequest) -> None:
         if self._job:
             raise UserError("Another validation is waiting or under way.")
         self._rig(request)
 
-    async def _validate(self, request: Request) -> Outcome:
+    async def _validate(self, request: ValidationRequest) -> ValidationOutcome:
         """It is cancelled if the command goes away."""
         self._check_possible(request)
         self._job = job = _Job(request)
@@ -114,7 +114,7 @@ class ValidationPage:
             raise UserError(job.ending.problem)
         return job.ending.outcome
 
-    def _ready(self, window: Window) -> Briefing:
+    def _ready(self, window: BrowserWindow) -> Briefing:
         request = self._waiting_job().request
         self._rig(request)
         tracked_screen(self._companion, window, self._any_screen)
@@ -137,7 +137,7 @@ class ValidationPage:
             raise UserError("No validation is waiting. Start one with `gazeedge validate`.")
         return self._job
 
-    def _rig(self, request: Request) -> Rig:
+    def _rig(self, request: ValidationRequest) -> Rig:
         if problem := obstacle(self._companion):
             raise UserError(problem)
         hello = self._companion.hello
@@ -148,29 +148,29 @@ class ValidationPage:
             raise UserError('The device learns nothing from a calibration. Add "targets" to its `evidence` setting.')
         return hello.rig
 
-    async def _steps(self) -> AsyncGenerator[Sequence[Step]]:
+    async def _steps(self) -> AsyncGenerator[Sequence[ValidationStep]]:
         """The page closes it when it goes away or leaves the full screen."""
         try:
             job = self._waiting_job()
             rig = self._rig(job.request)
         except UserError as error:
-            yield [Step(problem=str(error))]
+            yield [ValidationStep(problem=str(error))]
             return
         job.started.set()
         with validating(self._companion, rig) as session:
             try:
                 async with aclosing(self._run(job, session)) as dots:
                     async for dot in dots:
-                        yield [Step(dot)]
+                        yield [ValidationStep(dot)]
             except UserError as error:
-                job.ending = Step(problem=f"{_sentence(str(error))} {STOPPED}")
+                job.ending = ValidationStep(problem=f"{_sentence(str(error))} {STOPPED}")
             finally:
                 job.ended.set()
         with self._covering(RESULT_SHOWN):
             yield [job.ending]
             await asyncio.sleep(math.inf if job.ending.outcome else LINGER_S)
 
-    async def _run(self, job: _Job, session: Session) -> AsyncGenerator[Dot]:
+    async def _run(self, job: _Job, session: ValidationSession) -> AsyncGenerator[Dot]:
         """A calibration is followed by a validation, so that no figure comes from a look that taught."""
         request, sequence, rig = job.request, job.request.sequence, session.rig
         diameter = math.radians(sequence.target_deg) * rig.camera.looks_at_mm[2] / rig.screen.size_mm[0]
@@ -192,9 +192,9 @@ class ValidationPage:
             if teaching:
                 taught = sum(not (look.mostly_lost or look.visitor) for look in result.looks)
         session.record(result)
-        job.ending = Step(outcome=Outcome(result, taught, self._companion.state().recording))
+        job.ending = ValidationStep(outcome=ValidationOutcome(result, taught, self._companion.state().recording))
 
-    async def _look(self, job: _Job, session: Session, place: Point) -> Target:
+    async def _look(self, job: _Job, session: ValidationSession, place: Point) -> Target:
         """The time counts from the page's word that the dot is drawn."""
         try:
             await asyncio.wait_for(job.drawn.wait(), DRAW_TIMEOUT_S)

@@ -14,7 +14,7 @@ MAX_UNCOVERED = 0.005  # browsers round sizes to whole CSS pixels
 Positive = Annotated[float, Meta(ge=0.01, le=1e6)]
 
 
-class Window(Struct, frozen=True, forbid_unknown_fields=True):
+class BrowserWindow(Struct, frozen=True, forbid_unknown_fields=True):
     """As the browser tells it. Zoom changes `page` and `pixel_ratio`, and in some browsers `monitor` too."""
 
     full_screen: bool
@@ -23,7 +23,7 @@ class Window(Struct, frozen=True, forbid_unknown_fields=True):
     pixel_ratio: Positive
 
 
-def tracked_screen(companion: Companion, window: Window, any_screen: bool = False) -> Screen:
+def tracked_screen(companion: Companion, window: BrowserWindow, any_screen: bool = False) -> Screen:
     """The rig's screen, or a `UserError` that says how to mend the window."""
     hello = companion.hello
     if not (hello and hello.rig):
@@ -35,7 +35,7 @@ def tracked_screen(companion: Companion, window: Window, any_screen: bool = Fals
     return hello.rig.screen
 
 
-def check_window(window: Window, screen: Screen, seen_there: bool | None, any_screen: bool = False) -> None:
+def check_window(window: BrowserWindow, screen: Screen, seen_there: bool | None, any_screen: bool = False) -> None:
     """With `seen_there`, screenshots settle which monitor the page is on. Without, only its resolution can.
 
     With `any_screen`, the rig's screen was assumed and not measured, so its resolution says nothing.

@@ -6,7 +6,7 @@ from collections import Counter, deque
 import cv2
 import numpy as np
 
-from firmware_py import exposure
+from firmware_py.hardware import exposure
 from firmware_py.sources.source import Exposure
 from gazeedge.link.messages import Picture
 from gazeedge.records import Features

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Protocol
 
-from firmware_py import pins
 from firmware_py.config import LightsConfig
+from firmware_py.hardware import pins
 from gazeedge.errors import UserError
 
 Lit = tuple[bool, bool]

@@ -16,9 +16,9 @@ from gazeedge.host.recording.reader import Recording
 from gazeedge.host.state import State
 from gazeedge.study import autostart
 from gazeedge.study.autostart.starts import last_failure
-from gazeedge.study.controls import ANSWER_S, NOT_ANSWERING, own_orders, running_duty
+from gazeedge.study.controls import ANSWER_S, NOT_ANSWERING, own_orders, running_companion
 from gazeedge.study.file import Study, read_study
-from gazeedge.study.health import SOUND_STATES, Health, health_of, warning_word, why_not_due
+from gazeedge.study.monitoring.health import SOUND_STATES, Health, health_of, warning_word, why_not_due
 from gazeedge.study.participant_index import ParticipantIndex
 from gazeedge.study.scheduler import bytes_to_come
 
@@ -41,7 +41,7 @@ _DOING = {
 
 
 @dataclass
-class Status:
+class StudyStatus:
     """`health` is for programs. The rest says the same and more in sentences."""
 
     health: Health
@@ -61,12 +61,12 @@ class Status:
         return "\n".join(lines)
 
 
-def find_status(path: Path | None) -> Status:
+def find_status(path: Path | None) -> StudyStatus:
     """Of that study file, or else of the one that is running, that starts at login, or that ran last."""
     state, second_face, answers = _ask_companion()
-    duty = running_duty() if state else None
-    running = Path(duty.study) if duty and duty.study else None
-    path = path.resolve() if path else running if duty else autostart.installed_study() or _last_study()
+    info = running_companion() if state else None
+    running = Path(info.study) if info and info.study else None
+    path = path.resolve() if path else running if info else autostart.installed_study() or _last_study()
     study = problem = None
     try:
         study = read_study(path) if path else None
@@ -134,7 +134,7 @@ def _ask_companion() -> tuple[State | None, bool, bool]:
         return None, False, False
 
 
-def _of_companion(state: State, study: Study | None, second_face: bool) -> Status:
+def _of_companion(state: State, study: Study | None, second_face: bool) -> StudyStatus:
     health = health_of(state, study, time.time())
     health.second_face |= second_face
     doing = _DOING.get(health.state, f"NOT RECORDING ({health.state.replace('_', ' ')})")
@@ -159,10 +159,10 @@ def _of_companion(state: State, study: Study | None, second_face: bool) -> Statu
         *(str(each) for each in state.orders if each.state == "pending"),
     ]
     sentences += [SECOND_FACE] * health.second_face
-    return Status(health, facts, list(dict.fromkeys(filter(None, sentences))))
+    return StudyStatus(health, facts, list(dict.fromkeys(filter(None, sentences))))
 
 
-def _without_companion(study: Study | None, problem: str | None, answers: bool) -> Status:
+def _without_companion(study: Study | None, problem: str | None, answers: bool) -> StudyStatus:
     orders = own_orders()
     if problem or not answers:
         word = "study_invalid" if problem else "companion_not_answering"
@@ -172,7 +172,7 @@ def _without_companion(study: Study | None, problem: str | None, answers: bool) 
         word = "no_study"
     pending = [order for order in orders.reports() if order.state == "pending"]
     health = Health(ok=word in SOUND_STATES, state=word, pending_orders=[order.kind for order in pending])
-    status = Status(health, {"Companion": "not running" if answers else "not answering"}, list(map(str, pending)))
+    status = StudyStatus(health, {"Companion": "not running" if answers else "not answering"}, list(map(str, pending)))
     if not answers:
         status.warn(f"{NOT_ANSWERING[0].upper()}{NOT_ANSWERING[1:]}.", "companion_not_answering")
     if problem:
@@ -182,7 +182,7 @@ def _without_companion(study: Study | None, problem: str | None, answers: bool) 
     return status
 
 
-def _add_study(status: Status, path: Path, study: Study, running: bool) -> None:
+def _add_study(status: StudyStatus, path: Path, study: Study, running: bool) -> None:
     health, files = status.health, study.day_files()
     health.participant = study.participant
     if health.last_gaze_age_s is None and (gaze_utc_s := _last_stored_gaze_utc_s(files)):

@@ -17,17 +17,17 @@ from gazeedge.link.commands import Erase
 from gazeedge.link.pairing import default_pairing_path
 from gazeedge.study import autostart
 from gazeedge.study.autostart.starts import clear_start_files, last_failure
-from gazeedge.study.collecting import remove_copies
+from gazeedge.study.collection.collecting import remove_copies
 from gazeedge.study.controls import (
     NOT_ANSWERING,
     ConnectionOptions,
     companion_condition,
     deliver,
     own_orders,
-    running_duty,
+    running_companion,
     stop_companion,
 )
-from gazeedge.study.inventory import DataInventory
+from gazeedge.study.removal.inventory import DataInventory
 
 NEVER_REACHED = (
     "Copies, backups and exports made by other means or on other computers, and what other programs took from the live "
@@ -67,9 +67,9 @@ def erase(find: Callable[[], DataInventory], reach: ConnectionOptions) -> Receip
     succeeded = found.index.enrolled_protocol() in found.other_protocols  # by a namesake, whose profile it now is
     if companion_condition() == "not_answering":
         receipt.fail(f"Any recording that is still open: {NOT_ANSWERING}, and erase again.")
-    duty = running_duty()
-    if duty and duty.participant == found.participant:
-        if not found.other_protocols or Path(duty.study or "") in found.studies:
+    info = running_companion()
+    if info and info.participant == found.participant:
+        if not found.other_protocols or Path(info.study or "") in found.studies:
             stop_companion()
             found = find()  # it may have begun another file
         elif not succeeded:

@@ -9,10 +9,11 @@ from gazeedge.errors import UserError
 from gazeedge.host.recording.collected import find_boxes, read_box
 from gazeedge.host.recording.database import SUFFIX, journals
 from gazeedge.host.recording.reader import Recording
-from gazeedge.study import autostart, collecting
+from gazeedge.study import autostart
+from gazeedge.study.collection import collecting
 from gazeedge.study.file import Study, read_study
 from gazeedge.study.participant_index import ParticipantIndex
-from gazeedge.study.search import recordings_nearby
+from gazeedge.study.removal.search import recordings_nearby
 
 
 @dataclass

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from gazeedge.errors import UserError
 from gazeedge.host.companion.core import Companion
-from gazeedge.study.collecting import collect
+from gazeedge.study.collection.collecting import collect
 from gazeedge.study.file import Study
-from gazeedge.study.health import COLLECTING_FAILED
+from gazeedge.study.monitoring.health import COLLECTING_FAILED
 
 LOOK_INTERVAL_S = 1.0
 SETTLING_S = 60.0  # a guess: after a start or a change, the device has answered and the last file is closed

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from gazeedge.errors import UserError
 from gazeedge.files import atomic_file
 from gazeedge.host.recording.collected import ENCRYPTED, MANIFEST, Copy, find_boxes, read_box, write_box
-from gazeedge.study.copying import age, sha256
+from gazeedge.study.collection.copying import age, sha256
 
 MAX_KEY_FILE_BYTES = 64 * 1024
 

@@ -13,14 +13,14 @@ from pathlib import Path
 from gazeedge.errors import UserError
 from gazeedge.host.companion import uptime
 from gazeedge.host.companion.recording_file import IN_USE_EVERY_S
-from gazeedge.host.companion.uptime import Moment
+from gazeedge.host.companion.uptime import HostMoment
 from gazeedge.host.recording import redact
 from gazeedge.host.recording.database import Unreadable
 from gazeedge.host.recording.entries import GapReason
 from gazeedge.host.recording.reader import Recording
-from gazeedge.study import collecting
+from gazeedge.study.collection import collecting
 from gazeedge.study.participant_index import ParticipantIndex
-from gazeedge.study.search import recordings_nearby
+from gazeedge.study.removal.search import recordings_nearby
 
 BACKLOG_S = 330.0  # the device's backlog reaches this far back from the start of a companion
 MARGIN_S = 1.0  # takes in a file's last sample whatever the rounding, and the clicks after it
@@ -30,15 +30,15 @@ Span = tuple[float, float]
 
 
 @dataclass
-class Outcome:
+class ForgetOutcome:
     samples: int = 0  # each counts once, however many copies held it
     failures: list[str] = field(default_factory=list)  # trying again may mend these
     out_of_reach: list[str] = field(default_factory=list)  # what may still hold that time, and only a person can reach
 
 
 def forget_recordings(
-    start_utc_s: float, end_utc_s: float, skip: Path | None = None, now: Moment | None = None
-) -> Outcome:
+    start_utc_s: float, end_utc_s: float, skip: Path | None = None, now: HostMoment | None = None
+) -> ForgetOutcome:
     """`skip` is the file that this process has open and has already forgotten in, so that it is not rebuilt twice."""
     forgetting = _Forgetting((start_utc_s, end_utc_s), skip.resolve() if skip else None, now or uptime.now())
     for index in ParticipantIndex.all():
@@ -48,8 +48,8 @@ def forget_recordings(
 
 
 class _Forgetting:
-    def __init__(self, span_utc_s: Span, skip: Path | None, now: Moment) -> None:
-        self.outcome = Outcome()
+    def __init__(self, span_utc_s: Span, skip: Path | None, now: HostMoment) -> None:
+        self.outcome = ForgetOutcome()
         self._span_utc_s, self._skip, self._now = span_utc_s, skip, now
         self._removed: dict[str, int] = {}  # by identity
         self._done: set[Path] = set()
@@ -118,7 +118,7 @@ class _Forgetting:
             self.outcome.failures.append(str(error))
 
 
-def place_span(recording: Recording, span_utc_s: Span, now: Moment) -> tuple[list[Span], bool]:
+def place_span(recording: Recording, span_utc_s: Span, now: HostMoment) -> tuple[list[Span], bool]:
     """The span on the clock of the file's own tables, and whether it could be placed in all of the file.
 
     Each start of a companion begins a stretch of the file, in which the file's clock is steady.

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from firmware_py.checkpoints import Moment, add_checkpoint, checkpoints
+from firmware_py.storage.checkpoints import DeviceMoment, add_checkpoint, checkpoints
 from gazeedge.errors import UserError
 from gazeedge.files import atomic_file, flush_folder
 from gazeedge.link.commands import check_participant_code
@@ -67,7 +67,7 @@ class ProfileStore:
                 self._set_aside(path, str(error))
         return None
 
-    def save(self, code: str, rig: Rig, snapshot: Snapshot, until: Moment) -> bool:
+    def save(self, code: str, rig: Rig, snapshot: Snapshot, until: DeviceMoment) -> bool:
         """Save what was learnt `until` then, and say whether it worked. A failure is notified, and harms nothing."""
         self._finish_saving()
         return self._write(code, rig, snapshot, until)
@@ -78,7 +78,7 @@ class ProfileStore:
             self._next_save_s = self._hurried_s = now_s
 
     def save_if_due(
-        self, code: str, rig: Rig, take_snapshot: Callable[[], Snapshot], until: Moment, now_s: float
+        self, code: str, rig: Rig, take_snapshot: Callable[[], Snapshot], until: DeviceMoment, now_s: float
     ) -> None:
         """For every turn of the frame loop: saves each `SAVE_INTERVAL_S`, and never waits for the disk."""
         if self._next_save_s is None:
@@ -90,7 +90,7 @@ class ProfileStore:
         copy = {name: np.array(array) for name, array in take_snapshot().items()}
         self._saving = self._writer.submit(self._write, code, rig, copy, until)
 
-    def forget(self, since: Moment) -> list[str]:
+    def forget(self, since: DeviceMoment) -> list[str]:
         """Take each profile that has learnt since then back to its last earlier state. Returns their codes.
 
         Raises OSError if some of that learning remains.
@@ -120,7 +120,7 @@ class ProfileStore:
         if saving:
             saving.result()
 
-    def _write(self, code: str, rig: Rig, snapshot: Snapshot, until: Moment) -> bool:
+    def _write(self, code: str, rig: Rig, snapshot: Snapshot, until: DeviceMoment) -> bool:
         folder = self._folder(code)
         try:
             data = encode_snapshot(snapshot | {_RIG_KEY: np.frombuffer(rig.fingerprint().encode(), np.uint8)})
@@ -171,7 +171,7 @@ def _for_rig(snapshot: Snapshot, rig: Rig) -> Snapshot:
     return snapshot
 
 
-def _replace_current(folder: Path, data: bytes, until: Moment) -> None:
+def _replace_current(folder: Path, data: bytes, until: DeviceMoment) -> None:
     """At every moment, the current copy or else the previous one is whole."""
     folder.mkdir(mode=0o700, exist_ok=True)
     _tidy(folder)
@@ -191,10 +191,10 @@ def _tidy(folder: Path) -> None:
         shutil.rmtree(left_by_a_kill)
     if not checkpoints(folder / CHECKPOINTS):
         for path in filter(Path.exists, (folder / PREVIOUS, folder / CURRENT)):
-            add_checkpoint(folder / CHECKPOINTS, path, Moment("", 0.0, path.stat().st_mtime))
+            add_checkpoint(folder / CHECKPOINTS, path, DeviceMoment("", 0.0, path.stat().st_mtime))
 
 
-def _roll_back(folder: Path, since: Moment) -> bool:
+def _roll_back(folder: Path, since: DeviceMoment) -> bool:
     """It needs no free block. The later checkpoints go last, oldest last, so that it can be cut short and repeated."""
     _tidy(folder)
     kept = checkpoints(folder / CHECKPOINTS)

@@ -12,13 +12,13 @@ _PAST_SHIFT = 16
 
 
 @dataclass(frozen=True)
-class Health:
+class BoardHealth:
     temperature_c: float | None = None
     throttling: tuple[str, ...] | None = None
     throttled_since_boot: tuple[str, ...] = ()
 
 
-def read_health() -> Health:
+def read_health() -> BoardHealth:
     try:
         temperature_c = int(THERMAL_ZONE.read_text()) / 1000
     except (OSError, ValueError):
@@ -27,8 +27,8 @@ def read_health() -> Health:
         answer = subprocess.run(["vcgencmd", "get_throttled"], capture_output=True, text=True, timeout=2, check=True)
         bits = int(answer.stdout.partition("=")[2], 16)
     except (OSError, ValueError, subprocess.SubprocessError):
-        return Health(temperature_c)
-    return Health(temperature_c, _causes(bits), _causes(bits >> _PAST_SHIFT))
+        return BoardHealth(temperature_c)
+    return BoardHealth(temperature_c, _causes(bits), _causes(bits >> _PAST_SHIFT))
 
 
 def _causes(bits: int) -> tuple[str, ...]:
@@ -39,7 +39,7 @@ class HealthMonitor:
     """Keeps `latest` fresh from a thread, since asking the firmware takes longer than a frame."""
 
     def __init__(self) -> None:
-        self.latest = Health()
+        self.latest = BoardHealth()
         self._closed = threading.Event()
         threading.Thread(target=self._poll, name="health", daemon=True).start()
 

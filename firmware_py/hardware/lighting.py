@@ -11,7 +11,7 @@ LOOK_S = 0.35  # the camera's latency, and one search for a face
 BACK_OFF_S = 3.0  # after a face was last too close
 
 
-class Lighting:
+class LightingPolicy:
     def __init__(self, nearest_mm: float) -> None:
         self._nearest_mm = nearest_mm
         self._steady_until_s = 0.0

@@ -19,7 +19,7 @@ import msgspec
 from gazeedge import __version__
 from gazeedge.host.companion.core import Companion
 from gazeedge.study.file import Study
-from gazeedge.study.health import HEARTBEAT_FAILED, Health, health_of
+from gazeedge.study.monitoring.health import HEARTBEAT_FAILED, Health, health_of
 
 LOOK_INTERVAL_S = 0.25
 SETTLING_S = 60.0  # a guess: how long a device may take to answer after both were switched on

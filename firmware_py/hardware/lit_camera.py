@@ -2,10 +2,10 @@
 
 import math
 
-from firmware_py import exposure
-from firmware_py.lighting import Lighting
-from firmware_py.panel import BOTH, DARK, Lit, Panel
-from firmware_py.picture import PictureMonitor
+from firmware_py.hardware import exposure
+from firmware_py.hardware.lighting import LightingPolicy
+from firmware_py.hardware.panel import BOTH, DARK, Lit, Panel
+from firmware_py.hardware.picture import PictureMonitor
 from firmware_py.selftest import SelfTest, Shot, Verdict
 from firmware_py.sources.source import Frame, FrameSource
 from gazeedge.link.messages import Picture
@@ -23,7 +23,7 @@ class LitCamera:
         self.source = source
         self.running = False
         self._panel = panel
-        self._lighting = Lighting(nearest_mm)
+        self._lighting = LightingPolicy(nearest_mm)
         self._started_s: float | None = None  # the first frame's time
         self._next_metering_s = self._eyes_seen_s = -math.inf
         self._test: SelfTest | None = None

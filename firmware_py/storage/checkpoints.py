@@ -14,20 +14,20 @@ CAPACITY = 16  # a guess: after a month of saves, going back loses at most three
 _FORMAT = "1"
 
 
-class Moment(Struct, frozen=True):
+class DeviceMoment(Struct, frozen=True):
     """A time on the device's clock, which means something only in that run of the service, and as host time."""
 
     run: str
     device_s: float
     host_s: float
 
-    def is_before(self, other: "Moment") -> bool:
+    def is_before(self, other: "DeviceMoment") -> bool:
         return self.device_s < other.device_s if self.run == other.run else self.host_s < other.host_s
 
 
 class Checkpoint(Struct, frozen=True):
     number: int
-    until: Moment
+    until: DeviceMoment
     path: Path
 
 
@@ -37,11 +37,11 @@ def checkpoints(folder: Path) -> list[Checkpoint]:
     for path in folder.glob(f"{_FORMAT}_*"):
         with suppress(ValueError):
             _, number, run, device_s, host_s = path.name.split("_")
-            found.append(Checkpoint(int(number), Moment(run, float(device_s), float(host_s)), path))
+            found.append(Checkpoint(int(number), DeviceMoment(run, float(device_s), float(host_s)), path))
     return sorted(found, key=lambda checkpoint: checkpoint.number)
 
 
-def add_checkpoint(folder: Path, profile: Path, until: Moment) -> None:
+def add_checkpoint(folder: Path, profile: Path, until: DeviceMoment) -> None:
     kept = checkpoints(folder)
     number = kept[-1].number + 1 if kept else 0
     folder.mkdir(exist_ok=True)

@@ -22,7 +22,7 @@ from gazeedge.host.presence import computer_id
 from gazeedge.host.recording.collected import ENCRYPTED, MANIFEST, Box, Copy, read_box, write_box
 from gazeedge.host.recording.database import SUFFIX
 from gazeedge.host.recording.reader import Recording
-from gazeedge.study.copying import copy_recording, describe, sha256, source_state
+from gazeedge.study.collection.copying import copy_recording, describe, sha256, source_state
 from gazeedge.study.file import Study, day_span_utc_s, read_study
 from gazeedge.study.participant_index import ParticipantIndex
 

@@ -22,7 +22,7 @@ def open_factory() -> Factory:
     try:
         import lgpio
 
-        from firmware_py.header import HeaderFactory
+        from firmware_py.hardware.header import HeaderFactory
     except ImportError as error:
         raise PinsError(f"{error}; run: sudo apt install python3-gpiozero python3-lgpio") from error
     except FileNotFoundError as error:
