@@ -16,4 +16,15 @@ set +a
 umask 077
 install -d -m 700 -o gazeedge -g gazeedge "$HOME"
 cd "$HOME" # lgpio needs a working directory that it can write to
-exec setpriv --reuid gazeedge --regid gazeedge --init-groups --no-new-privs "/opt/gazeedge/venv/bin/$name" "$@"
+as_service=(setpriv --reuid gazeedge --regid gazeedge --init-groups --no-new-privs)
+if [[ ! "$name ${1-}" =~ ^gazeedge-device\ (run|doctor|capture)$ ]]; then
+    exec "${as_service[@]}" "/opt/gazeedge/venv/bin/$name" "$@"
+fi
+
+# These light the LEDs, and a Pi keeps a pin driven after its process has crashed or been killed.
+status=0
+"${as_service[@]}" "/opt/gazeedge/venv/bin/$name" "$@" || status=$?
+if ((status > 128)); then
+    "${as_service[@]}" /opt/gazeedge/venv/bin/python -I -m firmware_py.switch_off || true
+fi
+exit "$status"

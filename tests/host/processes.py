@@ -13,9 +13,9 @@ from tools.harness.simulated import Simulated
 
 @contextmanager
 def paired_capture(folder):
-    """The real service, paired, and playing three minutes of features. Gives its rig."""
+    """The real service, paired, and playing two minutes of features. Gives its rig."""
     simulated = Simulated(seed=1, content="film")
-    write_capture(simulated.scenario, folder / "capture", seconds=180)
+    write_capture(simulated.scenario, folder / "capture", seconds=120)
     with running_device([f"--capture={folder / 'capture'}"]) as device:
         save_pairing(default_pairing_path(), device.pairing)
         yield simulated.rig

@@ -3,7 +3,9 @@
 import re
 import subprocess
 import time
+from collections import deque
 from contextlib import ExitStack, closing
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -54,8 +56,9 @@ def test_programs_are_recorded_without_titles_and_an_excluded_one_leaves_a_gap(l
         return process
 
     def go_on_recording():
-        count = len(stored_samples(day))
-        wait_for(lambda: client.state().outage is None and len(stored_samples(day)) > count + 60)
+        wait_for(lambda: client.state().outage is None)
+        with closing(client.samples()) as samples:
+            deque(islice(samples, 70), 0)
 
     manager = launch("openbox")
     wait_for(lambda: names() == [])

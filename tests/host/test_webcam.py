@@ -24,10 +24,15 @@ from tools.harness.doubles import PATIENCE_S, stored_samples, wait_for
 
 COLOUR, GREY, BLACK = (np.full((48, 64, 3), level, np.uint8) for level in ((90, 120, 160), 120, 16))
 GRID = [(across / 3, down / 3) for across in range(4) for down in range(4)]
-# A busy machine may need more than the half minute for these clicks.
-SLOW_COUNTDOWN = (
-    'setInterval(() => document.getElementById("time-left").getAnimations()[0]?.updatePlaybackRate(0.1), 500)'
-)
+# A busy machine may need more than the half minute for these clicks, and drawing animations in software is slow.
+STILL_PAGE = """() => {
+    const animate = Element.prototype.animate;
+    Element.prototype.animate = function (...how) {
+        const animation = animate.apply(this, how);
+        this.id === "time-left" ? animation.pause() : animation.finish();
+        return animation;
+    };
+}"""
 MOVE_DOT = "(dot, [x, y]) => Object.assign(dot.style, { left: `${100 * x}%`, top: `${100 * y}%` }) && null"
 
 
@@ -149,7 +154,7 @@ def test_the_demo_goes_from_dots_to_the_persons_own_gaze(look_at, browser):
             page.goto(url)
             page.click("#enter")
             expect(page.locator("#bubble")).to_be_visible()
-            page.evaluate(SLOW_COUNTDOWN)
+            page.evaluate(STILL_PAGE)
             wait_for(client.latest)
             for across, down in np.random.default_rng(1).permutation(GRID):
                 place = look_at(across, down)  # the person cannot follow the dot, so it goes to where they look
@@ -158,7 +163,7 @@ def test_the_demo_goes_from_dots_to_the_persons_own_gaze(look_at, browser):
                 page.mouse.click(place[0] * size["width"], place[1] * size["height"])
                 after_frames(client, 1)
             wait_for(lambda: learnt(client).clicks_learnt >= len(GRID) - 2)
-            page.evaluate('document.getElementById("time-left").getAnimations()[0]?.finish()')
+            page.evaluate('document.getElementById("time-left").getAnimations()[0].finish()')
             page.wait_for_selector("body.showing")
             look_at(0.35, 0.35)
             left = after_frames(client, 15)

@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -37,10 +38,12 @@ class Camera:
 
 def install():
     """Camera 0 shows the picture that the file in `STANDIN_PICTURE` names, with a sensor's noise."""
-    noise = np.random.default_rng(0)
+    rng, read = np.random.default_rng(0), cache(lambda path: cv2.imread(path, cv2.IMREAD_GRAYSCALE))
+    noise = cache(lambda height, width: rng.integers(0, 3, (2 * height, width), np.uint8))
 
     def picture():
-        grey = cv2.imread(Path(os.environ["STANDIN_PICTURE"]).read_text(), cv2.IMREAD_GRAYSCALE)
-        return cv2.cvtColor(cv2.add(grey, noise.integers(0, 3, grey.shape, np.uint8)), cv2.COLOR_GRAY2BGR)
+        grey = read(Path(os.environ["STANDIN_PICTURE"]).read_text())
+        shifted = noise(*grey.shape)[rng.integers(len(grey)) :][: len(grey)]
+        return cv2.cvtColor(cv2.add(grey, shifted), cv2.COLOR_GRAY2BGR)
 
     cv2.VideoCapture = lambda index, _backend=None: Camera({0: picture}, index)
