@@ -24,7 +24,7 @@ class RigEditor:
 
     def __init__(self, rig_path: Path, start: Rig | None, blank: Mapping[str, str]) -> None:
         self._path = rig_path.with_name(f"{rig_path.stem}-draft.toml")
-        self._start, self._blank = start, BLANK | blank
+        self._start, self._blank = start, {**BLANK, **blank}
         self.draft = load_draft(self._path)
         self.note: str | None = None  # what became of an earlier run's draft
         if start is None or start == self.draft.start:

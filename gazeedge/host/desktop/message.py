@@ -28,6 +28,7 @@ def show_message(title: str, text: str, failed: bool) -> None:
         name = "org.freedesktop.Notifications"
         service = DBusAddress("/org/freedesktop/Notifications", name, name)
         picture, hints = "dialog-warning" if failed else "dialog-information", {"urgency": ("y", _CRITICAL)}
-        body = ("gazeedge", 0, picture, title, html.escape(text, quote=False), [], hints, 0)
+        actions: list[str] = []
+        body = ("gazeedge", 0, picture, title, html.escape(text, quote=False), actions, hints, 0)
         with open_dbus_connection() as bus:
             unwrap_msg(bus.send_and_get_reply(new_method_call(service, "Notify", "susssasa{sv}i", body), timeout=30))

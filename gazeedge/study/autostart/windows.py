@@ -29,7 +29,7 @@ def installed_study() -> Path | None:
 
 
 def install(job: Job) -> str | None:
-    from gazeedge.study.autostart.shortcuts import write_shortcut
+    from gazeedge.study.autostart.shortcuts import write_shortcut  # type: ignore[attr-defined]  # Windows only
 
     words = [*job.companion_arguments(), *job.menu_arguments(""), str(_pythonw())]
     if variables := [name for word in words for name in re.findall("%([^%]+)%", word) if name in os.environ]:
