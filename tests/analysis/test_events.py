@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from numpy.random import default_rng
+from scipy.signal import lfilter
 
 from gazeedge.analysis.cells import lines, numbers
 from gazeedge.analysis.columns import join, take
@@ -37,7 +39,7 @@ def scripted_deg(t_s):
 @pytest.mark.parametrize("rate_hz", [30, 60, 120])
 def test_scripted_movements_are_found_in_noise_at_any_rate(rate_hz):
     t_s = np.arange(0.003, 11.4, 1 / rate_hz)
-    xy_deg = scripted_deg(t_s) + np.random.default_rng(rate_hz).normal(0, 0.15, (len(t_s), 2))
+    xy_deg = scripted_deg(t_s) + default_rng(rate_hz).normal(0, 0.15, (len(t_s), 2))
     xy_deg[round(1.0 * rate_hz)] += 4  # a false glint
     xy_deg[round(2.2 * rate_hz)] = np.nan
     kind, starts, _ = label(t_s, xy_deg, np.zeros(len(t_s), bool), np.isfinite(xy_deg[:, 0]), 1 / rate_hz)
@@ -45,6 +47,22 @@ def test_scripted_movements_are_found_in_noise_at_any_rate(rate_hz):
     assert onsets_s == pytest.approx(0.4 * np.arange(1, 21) + 0.015, abs=0.03)
     assert (kind[t_s < 8] != Kind.PURSUIT).all()
     assert (kind[t_s > 8.5] == Kind.PURSUIT).mean() > 0.95
+
+
+def drifting(places_deg, durations_s, drift_deg, seed):
+    """The kinds of fixations at 60 Hz, under white noise and noise that is correlated over a third of a second."""
+    xy_deg, random = np.repeat(places_deg, np.rint(np.multiply(durations_s, 60)).astype(int), axis=0), default_rng(seed)
+    xy_deg += random.normal(0, 0.18, xy_deg.shape)
+    xy_deg += lfilter([0.3], [1, -0.954], random.normal(0, drift_deg, xy_deg.shape), axis=0)
+    t_s = np.arange(len(xy_deg)) / 60
+    return label(t_s, xy_deg, t_s < 0, t_s >= 0, 1 / 60).kind
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_drift_is_not_pursuit_while_a_picture_is_scanned_or_stared_at(seed):
+    places_deg = default_rng(seed).uniform(-6, 6, (60, 2))
+    assert (drifting(places_deg, [0.35] * 60, 0.4, seed) == Kind.PURSUIT).mean() < 0.05
+    assert (drifting(places_deg[:41], [0.3] * 20 + [6] + [0.3] * 20, 0.2, seed) == Kind.PURSUIT).mean() < 0.05
 
 
 def test_each_kind_has_its_measures_and_ends_at_the_next_frame(tmp_path):

@@ -80,8 +80,9 @@ def _movements(
     if (steady := ~moving[firsts] & (duration_s >= MIN_FIXATION_S)).any():
         centred_s = t_s - np.repeat(np.add.reduceat(t_s, firsts) / counts, counts)
         spread = np.maximum(np.add.reduceat(centred_s**2, firsts), 1e-9)
-        speed_deg_s = np.hypot(*np.add.reduceat(xy_deg * centred_s[:, None], firsts).T) / spread
-        error_deg_s = noise[firsts] / np.sqrt(spread)
-        pursuit = is_pursuit(t_s[firsts][steady], duration_s[steady], speed_deg_s[steady], error_deg_s[steady])
+        middle_deg = np.add.reduceat(xy_deg, firsts) / counts[:, None]
+        velocity_deg_s = np.add.reduceat(xy_deg * centred_s[:, None], firsts) / spread[:, None]
+        lines = t_s[firsts], duration_s, middle_deg, velocity_deg_s, noise[firsts] / np.sqrt(spread)
+        pursuit = is_pursuit(*(column[steady] for column in lines))
         kinds[steady] = np.where(pursuit, Kind.PURSUIT, Kind.FIXATION)
     return np.repeat(kinds, counts)
