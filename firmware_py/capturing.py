@@ -41,7 +41,7 @@ def allowed_rig(state: StateFolder) -> Rig:
     if state.recording():
         raise UserError(
             "a study is recording, or was when the service stopped, and no picture of a participant is ever stored. "
-            "With the service running, end the study or quit its companion; then stop the service and try again"
+            "Start the service, let the companion connect and then quit it; then stop the service and try again"
         )
     if state.paused():
         raise UserError("the device is paused, so nothing is captured; resume it first")

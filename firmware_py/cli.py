@@ -108,7 +108,7 @@ def run(
     from firmware_py.launch import serve
     from firmware_py.sources import playback
     from firmware_py.sources.cameras import open_camera
-    from firmware_py.sources.webcams import TRACKER, find_webcam, laptop_rig
+    from firmware_py.sources.webcams import TRACKER, Webcam, find_webcam, laptop_rig
     from firmware_py.storage.state import StateFolder
     from gazeedge.rig import Screen
 
@@ -120,13 +120,14 @@ def run(
             if capture:
                 played = playback.play_capture(capture, seconds or math.inf)
             else:
+                config = replace(config, camera=replace(config.camera, fps=rate))
                 played = playback.play_simulator(scenario, seed, rate, lambda: panel.lit, seconds or math.inf)
             serve(config, state, played, panel, None if set_up else played.rig)
     elif webcam:
         found = find_webcam(camera_index)
         click.echo(f"using camera {found.index}, at {found.usb_size_px[0]}×{found.usb_size_px[1]}")
         config = replace(config, camera=found, tracker=TRACKER, lights=replace(config.lights, pins=()))
-        with closing(Panel()) as panel, closing(open_camera(found)) as camera:
+        with closing(Panel()) as panel, closing(Webcam(found)) as camera:
             serve(config, state, camera, panel, laptop_rig(Screen(webcam[:2], webcam[2:]), found.usb_size_px))
     else:
         with open_panel(config.lights) as panel, closing(open_camera(config.camera)) as camera:
@@ -192,9 +193,12 @@ def doctor(config_path: Path | None, state_path: Path | None) -> None:
 
     colours = {Grade.OK: "green", Grade.UNKNOWN: "yellow", Grade.FAILED: "red"}
     failed = False
-    for finding in examine(read_config(config_path), StateFolder(state_path or DEFAULT_STATE)):
-        click.echo(f"{click.style(f'{finding.grade:<8}', colours[finding.grade])}{finding.subject:<16}{finding.text}")
-        failed |= finding.grade is Grade.FAILED
+    # Closing it darkens the LEDs, should the output fail, as in `doctor | head`.
+    with closing(examine(read_config(config_path), StateFolder(state_path or DEFAULT_STATE))) as findings:
+        for finding in findings:
+            grade = click.style(f"{finding.grade:<8}", colours[finding.grade])
+            click.echo(f"{grade}{finding.subject:<16}{finding.text}")
+            failed |= finding.grade is Grade.FAILED
     raise SystemExit(failed)
 
 
@@ -213,7 +217,7 @@ def capture(config_path: Path | None, state_path: Path | None, folder: Path) -> 
 
     config, rig = read_config(config_path), allowed_rig(StateFolder(state_path or DEFAULT_STATE))
     with terminal_dots() as show:
-        summary = save_capture(config, rig, folder, show)
+        summary = save_capture(config, rig, folder.resolve(), show)
     click.echo(f"{summary}\nIt shows your face. Copy it to the PC, and run: gazeedge replay FOLDER -o gaze.csv")
     if user := os.environ.get("SUDO_USER"):
         click.echo(f"To read it as yourself, run: {shlex.join(['sudo', 'chown', '-R', user, str(folder.resolve())])}")

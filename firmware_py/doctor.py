@@ -55,7 +55,7 @@ class Finding:
     text: str
 
 
-def examine(config: DeviceConfig, state: StateFolder) -> Iterator[Finding]:
+def examine(config: DeviceConfig, state: StateFolder) -> Generator[Finding, None, None]:
     use_one_thread()
     yield _disk(state)
     try:

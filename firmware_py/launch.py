@@ -44,7 +44,13 @@ def assembled(
         else:
             compile_kernels()
 
-        link = DeviceLink(state.secret(), hello(learner, source), address=config.link.address, port=config.link.port)
+        link = DeviceLink(
+            state.secret(),
+            hello(learner, source),
+            address=config.link.address,
+            port=config.link.port,
+            frame_rate_hz=config.camera.fps,
+        )
         service = Service(
             link=stack.enter_context(link),
             camera=LitCamera(source, panel, config.lights.nearest_mm),

@@ -1,5 +1,6 @@
 """What is wired to the header: two infrared LEDs and, optionally, a recording light and a pause button."""
 
+import signal
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -41,10 +42,8 @@ class Panel:
     def light(self, lit: Lit) -> None:
         with self._switching:
             self._lease_end_s = time.monotonic() + LEASE_S
-            if lit != self.lit:
-                for led, on in zip(self._leds, lit, strict=False):
-                    led.value = on
-                self.lit = lit
+            if lit != self.lit and not self._closed.is_set():
+                self._switch(lit)
 
     def show_recording(self, on: bool) -> None:
         if self._recording_light is not None:
@@ -59,9 +58,17 @@ class Panel:
         return pressed
 
     def close(self) -> None:
-        self.light(DARK)
-        self.show_recording(False)
-        self._closed.set()
+        """Dark for good, even if a switch was interrupted halfway."""
+        with self._switching:
+            if not self._closed.is_set():
+                self._switch(DARK)
+                self.show_recording(False)
+                self._closed.set()
+
+    def _switch(self, lit: Lit) -> None:
+        for led, on in zip(self._leds, lit, strict=False):
+            led.value = on
+        self.lit = lit
 
     def _expire_leases(self) -> None:
         while not self._closed.wait(_GUARD_PERIOD_S):
@@ -75,8 +82,26 @@ def open_panel(config: LightsConfig) -> Iterator[Panel]:
     """Everything is dark on entry, and again on any exit."""
     with ExitStack() as stack:
         panel = _wired_panel(config, stack) if config.used_pins else Panel()
+        if config.pins and threading.current_thread() is threading.main_thread():
+            _darken_on_signals(panel, stack)
         stack.callback(panel.close)
         yield panel
+
+
+def _darken_on_signals(panel: Panel, stack: ExitStack) -> None:
+    """A Pi keeps a pin driven after its process has been ended, as by a lost ssh session, or suspended by Ctrl-Z."""
+
+    def darken_and_end(number: int, _: object) -> None:
+        try:
+            panel.close()
+        finally:
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+
+    for number in (signal.SIGHUP, signal.SIGQUIT, signal.SIGTERM):
+        if signal.getsignal(number) == signal.SIG_DFL:  # under nohup, a hang-up is ignored
+            stack.callback(signal.signal, number, signal.signal(number, darken_and_end))
+    stack.callback(signal.signal, signal.SIGTSTP, signal.signal(signal.SIGTSTP, signal.SIG_IGN))
 
 
 def _wired_panel(config: LightsConfig, stack: ExitStack) -> Panel:

@@ -60,6 +60,7 @@ class FrameSource(ABC):
     dropped_frames = 0  # in all, because the reader was late
     zero_s: float | None = None  # when a played source's own time was zero, once it has started
     ended = False
+    problem: str | None = None  # why a source that waits for its camera to come back gives no frames
 
     @abstractmethod
     def start(self) -> None:
@@ -67,7 +68,7 @@ class FrameSource(ABC):
 
     @abstractmethod
     def read(self) -> Frame | None:
-        """The newest frame. None if a played source has none due yet, or has ended."""
+        """The newest frame. None if a played source has none due yet or has ended, or during a `problem`."""
 
     @abstractmethod
     def stop(self) -> None:

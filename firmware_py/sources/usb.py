@@ -22,12 +22,13 @@ def open_device(config: CameraConfig) -> "cv2.VideoCapture | None":
     device.set(cv2.CAP_PROP_FRAME_WIDTH, config.usb_size_px[0])
     device.set(cv2.CAP_PROP_FRAME_HEIGHT, config.usb_size_px[1])
     device.set(cv2.CAP_PROP_FPS, config.fps)
-    device.set(cv2.CAP_PROP_AUTOFOCUS, 0)  # focusing changes the focal length
     return device
 
 
 class UsbCamera(FrameSource):
     """A thread empties the driver's queue and keeps only the newest frame. While stopped, the device is closed."""
+
+    locks_focus = True  # focusing changes the focal length
 
     def __init__(self, config: CameraConfig) -> None:
         self.name, self.size_px = f"camera {config.index}", config.usb_size_px
@@ -35,17 +36,17 @@ class UsbCamera(FrameSource):
         self._arrived = threading.Condition()
         self._newest: Frame | None = None
         self._reader: threading.Thread | None = None
-        self._running = False
+        self._stopped = threading.Event()  # one for each reader, since one that hung may yet wake
         self._wait_s = source.FIRST_FRAME_S
         bounded("open", lambda: self._open().release())
 
     def start(self) -> None:
         device = bounded("open", self._open)
-        self._running, self._newest, self._wait_s = True, None, source.FIRST_FRAME_S
-        self._reader = threading.Thread(target=self._drain, args=(device,), name="usb-camera", daemon=True)
+        self._stopped, self._newest, self._wait_s = threading.Event(), None, source.FIRST_FRAME_S
+        self._reader = threading.Thread(target=self._drain, args=(device, self._stopped), name="camera", daemon=True)
         self._reader.start()
 
-    def read(self) -> Frame:
+    def read(self) -> Frame | None:
         with self._arrived:
             frame = self._arrived.wait_for(lambda: self._newest, self._wait_s)
             self._newest, self._wait_s = None, source.STALL_S
@@ -54,7 +55,8 @@ class UsbCamera(FrameSource):
         return frame
 
     def stop(self) -> None:
-        reader, self._reader, self._running = self._reader, None, False
+        reader, self._reader = self._reader, None
+        self._stopped.set()
         if reader:
             bounded("stop", reader.join)
         self._newest = None
@@ -70,12 +72,15 @@ class UsbCamera(FrameSource):
         if granted != list(self.size_px):
             device.release()
             raise CameraError(f"{self.name} has no {list(self.size_px)} mode; set camera.usb_size_px = {granted}")
+        if self.locks_focus:
+            device.set(cv2.CAP_PROP_AUTOFOCUS, 0)
         return device
 
-    def _drain(self, device: cv2.VideoCapture) -> None:
-        while self._running:
+    def _drain(self, device: cv2.VideoCapture, stopped: threading.Event) -> None:
+        while not stopped.is_set():
             got, picture = device.read()
-            if not got:  # macOS gives up after a second, and a camera may take longer to wake. `read` reports a stall.
+            # macOS gives up after a second, and a camera may take longer to wake. `read` reports a stall.
+            if not got or picture.shape[1::-1] != tuple(self.size_px):
                 time.sleep(_RETRY_S)
                 continue
             # V4L2 drivers stamp the buffer on the monotonic clock. For the rest, arrival has to do.

@@ -1,4 +1,4 @@
-"""Finding a PC's own webcam, saying why there is none, and assuming where it sits.
+"""A PC's own webcam: finding it, saying why there is none, and assuming where it sits.
 
 OpenCV says only that a camera failed. So the system is asked about permission, and a camera that exists but gives no
 frames is taken to be busy.
@@ -18,8 +18,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from firmware_py.sources import source
-from firmware_py.sources.source import CameraConfig, CameraError
-from firmware_py.sources.usb import open_device
+from firmware_py.sources.source import CameraConfig, CameraError, Frame
+from firmware_py.sources.usb import UsbCamera, open_device
 from gazeedge.rig import Camera, Rig, Screen
 from gazeedge.tracking.settings import TrackerSettings
 
@@ -27,6 +27,8 @@ WANTED = CameraConfig(driver="usb", fps=30.0, usb_size_px=(1280, 720))
 MAX_CAMERAS = 8
 BLACK_LEVEL = 24  # a guess: a closed shutter gives noise around video black, which is 16
 PERMISSION_WAIT_S = 120.0
+REOPEN_S = 2.0
+_IDLE_S = 0.1
 # Guesses at a typical laptop. Clicks teach the appearance model whatever these are; they only scale its degrees.
 FIELD_OF_VIEW_DEG = 65.0  # across the longer side
 ABOVE_SCREEN_MM = 8.0
@@ -37,6 +39,7 @@ TRACKER = msgspec.convert({"appearance": {"max_radius_deg": 30.0}}, TrackerSetti
 NO_CAMERA = "no camera was found. Plug one in, or switch the laptop's on, and close any program that may be using it"
 BUSY = "the camera gives no picture, so another program is probably using it. Close any video call or camera app"
 BLACK = "the camera's picture is black. Open its shutter or privacy switch, and light your face"
+LOST = "The camera gives no picture. It may be unplugged, or in use by a video call. Tracking goes on when it is back."
 _REFUSED = "gazeedge is not allowed to use the camera. "
 _HOW_TO_ALLOW = {
     "win32": "In Settings > Privacy & security > Camera, turn on camera access, also for desktop apps",
@@ -47,6 +50,42 @@ _HOW_TO_ALLOW = {
 _V4L2_CLASS, _DEVICES = Path("/sys/class/video4linux"), Path("/dev")
 _WINDOWS_CONSENT = r"Software\Microsoft\Windows\CurrentVersion\CapabilityAccessManager\ConsentStore\webcam"
 _MACOS_NOT_ASKED, _MACOS_ALLOWED = 0, 3  # of AVAuthorizationStatus
+
+
+class Webcam(UsbCamera):
+    """A PC's camera goes when the lid closes or a video call takes it. This opens it again until it is back."""
+
+    locks_focus = False  # the setting would outlast us, and blur the user's video calls
+    _reopen_s: float | None = None
+
+    def start(self) -> None:
+        self._reopen_s = None
+        try:
+            super().start()
+        except CameraError:
+            self._lose()
+
+    def read(self) -> Frame | None:
+        if self._reopen_s is None:
+            try:
+                frame, self.problem = super().read(), None
+                return frame
+            except CameraError:
+                self._lose()
+        elif time.monotonic() < self._reopen_s:
+            time.sleep(_IDLE_S)
+        else:
+            self.start()
+        return None
+
+    def stop(self) -> None:
+        self.problem = None
+        super().stop()
+
+    def _lose(self) -> None:
+        with suppress(CameraError):  # a read may hang until the driver gives up
+            super().stop()
+        self.problem, self._reopen_s = LOST, time.monotonic() + REOPEN_S
 
 
 def find_webcam(index: int | None = None) -> CameraConfig:

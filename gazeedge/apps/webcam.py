@@ -24,7 +24,7 @@ from gazeedge.host.desktop.permissions import offer_permissions
 from gazeedge.host.desktop.system import SystemScreen, is_wayland
 from gazeedge.host.desktop.watcher import Desktop
 from gazeedge.host.evidence import Emit, EvidenceState
-from gazeedge.host.presence import announce, sole_companion
+from gazeedge.host.presence import announce, companion_scratch, sole_companion
 from gazeedge.host.recording.entries import StudyTerms
 from gazeedge.host.recording.reader import Recording
 from gazeedge.host.signals import interrupting_on_signals
@@ -95,9 +95,9 @@ class Webcam:
             load_models()
             self._say("Looking for the camera. The first start also compiles the kernels, which takes a while.")
             camera = [] if plan.camera is None else [f"--camera={plan.camera}"]
-            device = stack.enter_context(
-                running_device(["--webcam", *map(str, screen.size_px + screen.size_mm), *camera])
-            )
+            source = ["--webcam", *map(str, screen.size_px + screen.size_mm), *camera]
+            companion_scratch().mkdir(mode=0o700, exist_ok=True)
+            device = stack.enter_context(running_device(source, companion_scratch()))
             self._say(f"Using {device.camera}, taken to be just above the screen. --camera N chooses another.")
             if plan.terms:
                 offer_permissions(self._say)

@@ -49,7 +49,9 @@ def command(
     if quiet and not study:
         raise click.UsageError("--quiet is for running unattended, which needs --study FILE")
     if webcam and study:
-        raise click.UsageError("a study's notice describes a paired device, so --webcam records only with --record")
+        raise click.UsageError(
+            "a study needs a paired device, which keeps a pause; --webcam records only with --record"
+        )
     if webcam and pairing:
         raise click.UsageError("a webcam needs no pairing; leave out --pairing")
     code = "default" if participant is None else participant  # an unset shell variable must not pool two people

@@ -10,6 +10,11 @@ from gazeedge.link.messages import Entry, Filled, Gazed, Item, LinkGapReason, Sc
 BACKLOG_ENTRIES = 20_000  # five and a half minutes at 60 frames a second
 
 
+def backlog_entries_at(frame_rate_hz: float) -> int:
+    """Enough for at least those five and a half minutes."""
+    return round(BACKLOG_ENTRIES * max(1.0, frame_rate_hz / 60))
+
+
 class _Kept(Struct, gc=False):
     participant: str | None
     t_s: float | None  # None if it says nothing of the participant's gaze

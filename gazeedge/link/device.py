@@ -13,7 +13,7 @@ from functools import partial
 from typing import Self
 
 from gazeedge.errors import UserError
-from gazeedge.link.backlog import BACKLOG_ENTRIES
+from gazeedge.link.backlog import BACKLOG_ENTRIES, backlog_entries_at
 from gazeedge.link.commands import Answer
 from gazeedge.link.device_end import DeviceEnd, ReceivedCommand
 from gazeedge.link.messages import DeviceStatus, Hello, Item
@@ -37,9 +37,10 @@ class DeviceLink:
         *,
         address: str = "",
         port: int = DEFAULT_PORT,
+        frame_rate_hz: float = 60.0,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._end = DeviceEnd(secret, hello)
+        self._end = DeviceEnd(secret, hello, backlog_entries_at(frame_rate_hz))
         self._clock = clock
         self._socket = _bind(address, port)
         self.port: int = self._socket.getsockname()[1]

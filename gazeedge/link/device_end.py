@@ -14,7 +14,7 @@ from gazeedge.link.listener import Listener, Session
 from gazeedge.link.saliency_lease import SaliencyLease
 from gazeedge.snapshots import MAX_SNAPSHOT_BYTES
 
-LINGER_S = 300.0  # how long tracking outlives a host that vanished; the backlog holds all of it at 60 Hz
+LINGER_S = 300.0  # how long tracking outlives a host that vanished; the backlog holds all of it
 SILENCE_S = 1.0  # four probes missed
 MAX_OPEN_ORDERS = 512
 MAX_HELD_PAYLOAD_BYTES = MAX_SNAPSHOT_BYTES + 4 * 2**20  # for each host

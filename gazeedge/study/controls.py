@@ -17,7 +17,7 @@ from gazeedge.errors import UserError
 from gazeedge.host.client import Client
 from gazeedge.host.companion.orders.machine import ForgetRecordings, Order
 from gazeedge.host.companion.orders.sender import OrderSender
-from gazeedge.host.presence import NotRunning, find_companion
+from gazeedge.host.presence import NotRunning, clear_abandoned_scratch, find_companion
 from gazeedge.host.state import OrderKind, OrderReport
 from gazeedge.link.commands import Forget, Pause
 from gazeedge.link.pairing import default_pairing_path
@@ -126,6 +126,7 @@ def resume(reach: ConnectionOptions) -> None:
 def forget(last_s: float, reach: ConnectionOptions) -> Forgotten:
     """From the device, and from every recording that this computer knows of. What fails is tried again later."""
     end_utc_s = time.time()
+    clear_abandoned_scratch()
     info, condition = _find_companion()
     in_demo = 0
     if condition == "running":

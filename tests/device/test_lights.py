@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 
@@ -30,6 +31,37 @@ def test_light_expires_when_the_frame_loop_is_stuck(header):
         panel.light((True, False))
         eventually(lambda: history(header, 17) == [False, True, False])
         assert history(header, 27) == [False]
+
+
+LIT_AND_SIGNALLED = """
+import os, signal, sys
+from gpiozero.pins.mock import MockFactory, MockPin
+from firmware_py.config import LightsConfig
+from firmware_py.hardware import panel, pins
+class PrintingPin(MockPin):
+    def _change_state(self, value):
+        if super()._change_state(value):
+            os.write(1, b"1" if value else b"0")
+pins.open_factory = lambda: MockFactory(pin_class=PrintingPin)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+with panel.open_panel(LightsConfig()) as lit:
+    lit.light(panel.BOTH)
+    assert signal.getsignal(signal.SIGTSTP) == signal.SIG_IGN
+    signal.raise_signal(int(sys.argv[1]))
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM])
+def test_a_lost_terminal_or_a_plain_kill_darkens_any_command(number):
+    done = subprocess.run([sys.executable, "-c", LIT_AND_SIGNALLED, f"{number:d}"], cwd=ROOT, capture_output=True)
+    assert (done.stdout, done.returncode) == (b"1100", -number), done.stderr
+
+
+def test_a_closed_panel_stays_dark(header):
+    with open_panel(LightsConfig()) as panel:
+        panel.close()
+        panel.light(BOTH)
+        assert history(header, 17) == [False]
 
 
 def test_a_press_is_taken_once(header):

@@ -1,6 +1,7 @@
 """`--webcam`: choosing a camera, saying why there is none, and a real face from the first click to the gaze view."""
 
 import os
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -8,11 +9,14 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from firmware_py.sources import source, webcams
-from firmware_py.sources.source import CameraError
+from firmware_py.sources.source import CameraConfig, CameraError
+from gazeedge.cli import main
 from gazeedge.host.client import Client
+from gazeedge.host.presence import companion_scratch
 from gazeedge.host.recording.reader import Recording
 from gazeedge.rig import read_rig
 from gazeedge.study.participant_index import ParticipantIndex
@@ -100,6 +104,30 @@ def test_macos_is_made_to_ask_and_its_answer_is_awaited(plug_in, monkeypatch, an
             webcams.find_webcam()
 
 
+def test_a_camera_that_goes_or_is_busy_at_a_resume_is_awaited(monkeypatch):
+    pictures, shown = {0: COLOUR.copy}, iter([COLOUR])
+    monkeypatch.setattr(cv2, "VideoCapture", partial(Camera, pictures))
+    monkeypatch.setattr(webcams, "REOPEN_S", 0.0)
+    sides = {cv2.CAP_PROP_FRAME_WIDTH: 64, cv2.CAP_PROP_FRAME_HEIGHT: 48}
+    monkeypatch.setattr(Camera, "get", lambda _, key: sides.get(key, 0.0))
+    with closing(webcams.Webcam(CameraConfig(driver="usb", usb_size_px=(64, 48)))) as camera:
+        del pictures[0]
+        camera.start()
+        assert (camera.read(), camera.problem) == (None, webcams.LOST)
+        pictures[0] = lambda: next(shown, None)  # one frame, and then the lid closes
+        assert wait_for(camera.read) and camera.problem is None
+        assert (camera.read(), camera.problem) == (None, webcams.LOST)
+        pictures[0] = COLOUR.copy
+        assert wait_for(camera.read) and camera.problem is None
+
+
+@pytest.mark.parametrize("words", [("forget", 1), ("erase", "P1", "--yes")])
+def test_the_profile_of_a_killed_webcam_run_is_forgotten_and_erased(words):
+    (companion_scratch() / "profiles").mkdir(parents=True)
+    CliRunner().invoke(main, [*map(str, words), "--wait=0"], catch_exceptions=False)
+    assert not companion_scratch().exists()
+
+
 def test_the_services_message_is_the_commands():
     assert run("demo", "--camera", 63, status=1).endswith(
         "\nError: there is no camera 63. Leave out --camera, and one is chosen\n"
@@ -139,11 +167,13 @@ def test_host_records_from_the_webcam_and_obeys_the_controls(look_at, tmp_path):
         assert "camera" in run("pause")
         assert client.state().device.paused
         run("resume")
+        assert "Forgot" in run("forget", 1)
+        assert list(companion_scratch().glob("*/secret.toml"))
         with Recording(path) as recording:
             assert (recording.header.rig.lights, recording.header.simulated) == ((), False)
         assert ParticipantIndex("P1").noted("recording") == [str(path)]
         run("erase", "P1", "--yes", "--wait", 0)
-        assert (host.wait(PATIENCE_S), path.exists()) == (0, False)
+        assert (host.wait(PATIENCE_S), path.exists(), companion_scratch().exists()) == (0, False, False)
 
 
 def test_the_demo_goes_from_dots_to_the_persons_own_gaze(look_at, browser):

@@ -68,9 +68,12 @@ class DeviceProcess:
 
 
 @contextmanager
-def running_device(source: Sequence[str]) -> Iterator[DeviceProcess]:
-    """Start the service with those arguments to `run`, and wait until its models and kernels are loaded."""
-    with tempfile.TemporaryDirectory(prefix="gazeedge-demo-") as name:
+def running_device(source: Sequence[str], within: Path | None = None) -> Iterator[DeviceProcess]:
+    """Start the service with those arguments to `run`, and wait until its models and kernels are loaded.
+
+    Its state folder is made `within` that folder, or else among the system's temporary files, and goes at the end.
+    """
+    with tempfile.TemporaryDirectory(prefix="gazeedge-demo-", dir=within) as name:
         config = Path(name, "device.toml")
         config.touch()  # whatever this machine's own configuration says
         program, files = [sys.executable, "-P", "-m", "firmware_py"], ["--config", str(config), "--state", name]

@@ -30,8 +30,8 @@ CAMERA_MOVED = (
 RIG_FAULT = "The rig's measurements cannot be right. {} Correct them with `gazeedge setup`."
 LOW_DISK = "The disk is filling: under 1 GB is free, and an hour of recording takes about 50 MB. Free some space."
 POOR_PICTURE = {
-    "too_dark": "The camera's picture of the eyes is too dark. Check that both LEDs are lit and aimed at the face, "
-    "that nothing covers the lens, and that the participant is not too far away.",
+    "too_dark": "The camera's picture of the eyes is too dark. Check that both LEDs are lit and aimed at the face "
+    "(for a webcam, light the room), that nothing covers the lens, and that the participant is not too far away.",
     "too_bright": "The camera's picture of the eyes is too bright. Keep sunlight and halogen lamps off the face.",
     "out_of_focus": "The camera's picture of the eyes is out of focus. Open the eye view, and focus at the "
     "participant's usual distance.",

@@ -11,6 +11,7 @@ from pathlib import Path
 from gazeedge.errors import UserError
 from gazeedge.files import abandoned_scratch
 from gazeedge.host.companion.orders.machine import Order
+from gazeedge.host.presence import clear_abandoned_scratch
 from gazeedge.host.recording.collected import MANIFEST
 from gazeedge.host.recording.database import journals
 from gazeedge.link.commands import Erase
@@ -74,6 +75,7 @@ def erase(find: Callable[[], DataInventory], reach: ConnectionOptions) -> Receip
             found = find()  # it may have begun another file
         elif not succeeded:
             raise UserError(f"the running companion records a {found.participant} of another protocol; stop it first")
+    clear_abandoned_scratch()
     devices = found.index.noted("device")
     paired = reach.pairing or default_pairing_path().exists()
     webcam_only = found.index.noted("recording") and not (devices or paired)  # which keeps no profile
