@@ -19,7 +19,7 @@ _KINDS = {
     "a table of eye movements": {"kind", "start_s", "amplitude_deg"},
     "a table of dwell times": {"aoi", "dwell_s"},
     "a report": {"participant", "loss_percent"},
-    "a table of areas": {"stimulus", "name", "width_px"},
+    "a table of areas": {"stimulus", "name"},
     "a table of trials": {"stimulus", "start_s"},
     "a capture's file": {"t_s", "file"},
     "a capture's features": {"t_s", "right_pupil_x"},

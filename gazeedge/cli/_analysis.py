@@ -10,7 +10,8 @@ import click
 from gazeedge.errors import UserError
 
 if TYPE_CHECKING:
-    from gazeedge.analysis.batch.sources import Selection
+    from gazeedge.analysis.batch.folder import BeforePlacing
+    from gazeedge.analysis.batch.sources import Selection, Source
     from gazeedge.analysis.trials import TrialSource
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -71,13 +72,17 @@ def select(paths: Sequence[Path], codes: Sequence[str]) -> "Selection":
 
 def find_trials(selection: "Selection", table: Path | None, markers: str | None, ends: str | None) -> "TrialSource":
     """A pattern that fits no marker is a mistake, and not a study without trials."""
-    from gazeedge.analysis.trials import check_pattern_fits, trial_source
+    from gazeedge.analysis.trial_table import read_trial_table
+    from gazeedge.analysis.trials import TrialSource, check_pattern_fits
 
-    found = trial_source(selection.everyone, table, markers, ends)
+    if table and markers is not None:
+        raise UserError("give either --trials or --markers")
+    if ends is not None and markers is None:
+        raise UserError("--end-markers needs --markers, which says where a trial starts")
     for pattern in (markers, ends):
         if pattern is not None:
             check_pattern_fits(pattern, selection.everyone)
-    return found
+    return TrialSource(markers, ends, read_trial_table(table, selection) if table else None)
 
 
 def refuse_input(output_path: Path, *inputs: Path | None) -> None:
@@ -86,21 +91,28 @@ def refuse_input(output_path: Path, *inputs: Path | None) -> None:
 
 
 @contextmanager
-def noted(selection: "Selection", path: Path, beside: Path | None = None) -> Iterator[None]:
-    """Note an output, and perhaps a second that it may have beside it, for the receipt of an erasure."""
+def noted(selection: "Selection", path: Path, beside: Path | None = None) -> Iterator["BeforePlacing"]:
+    """Note an output, and perhaps a second that it may have beside it, for the receipt of an erasure.
+
+    A folder fills file by file, and a kill may stop it. So it is noted before each file, by the function that is given.
+    """
     from gazeedge.study.participant_index import Outputs
 
     outputs = Outputs({source.code: source.path for source in selection.sources}.values())
     paths = [path, beside] if beside else [path]
+
+    def before_placing(source: "Source", file: Path) -> None:
+        for one in (one for one in paths if file.is_relative_to(one.resolve())):
+            Outputs([source.path]).note("export", one)
+
     for one in paths:
         outputs.note("begun", one)
-    try:
-        yield
-    except BaseException:
-        paths = [one for one in paths if one.is_dir() and any(path.glob("_unfinished*"))]
-        raise
-    finally:
-        for one in filter(Path.exists, paths):
-            outputs.note("export", one)
+    yield before_placing
+    for one in filter(Path.is_file, paths):
+        outputs.note("export", one)
+    say_left_out(selection, path)
+
+
+def say_left_out(selection: "Selection", path: Path) -> None:
     if left_out := len(selection.withheld) + len(selection.unusable):
         say(f"{path} is written, without the {left_out} {'recording' if left_out == 1 else 'recordings'} named above.")

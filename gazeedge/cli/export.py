@@ -54,7 +54,8 @@ def command(
     CSV is one gaze file for each recording, with any trials, markers, gaps and clicks in NAME.events.csv beside it.
     Parquet and BIDS are one folder for them all. Repeat the command to go on after a stop, or to add new recordings.
     """
-    from gazeedge.analysis.batch.outputs import OutputFolder, Task
+    from gazeedge.analysis.batch.folder import OutputFolder
+    from gazeedge.analysis.batch.outputs import Task
     from gazeedge.analysis.batch.workers import progress_bar
     from gazeedge.analysis.export import csv_files
     from gazeedge.analysis.export.gaze import ExportOptions
@@ -65,8 +66,8 @@ def command(
     if kind == "bids":
         from gazeedge.analysis.export.bids import export_bids
 
-        with _analysis.noted(selection, output):
-            export_bids(selection, output, task, options, real_dates, jobs)
+        with _analysis.noted(selection, output) as note:
+            export_bids(selection, output, task, options, real_dates, jobs, note)
     elif kind == "csv" and selection.single:
         _analysis.refuse_input(output, trial_table)
         (source,) = selection.sources
@@ -80,5 +81,5 @@ def command(
             selection.refuse_doubles()
             export, beside = export_parquet_below, output.resolve().with_name(name + ANNOTATIONS_ENDING)
         folder = OutputFolder(selection, Task(partial(export, name, options), (kind, options), jobs), output)
-        with _analysis.noted(selection, output, beside):
-            folder.fill()
+        with _analysis.noted(selection, output, beside) as note:
+            folder.fill(note)

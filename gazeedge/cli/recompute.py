@@ -37,7 +37,8 @@ def command(
     jobs: int | None,
 ) -> None:
     """Compute the gaze of a RECORDING, or a folder of them, again from the stored features. No original is changed."""
-    from gazeedge.analysis.batch.outputs import OutputFolder, Task
+    from gazeedge.analysis.batch.folder import OutputFolder
+    from gazeedge.analysis.batch.outputs import Task
     from gazeedge.analysis.batch.workers import progress_bar
     from gazeedge.analysis.recompute.run import RecomputeOptions, recompute, recompute_below
     from gazeedge.startup.threads import use_one_thread
@@ -59,3 +60,4 @@ def command(
     else:
         task = Task(partial(recompute_below, output.resolve().name, options), ("recompute", options), jobs)
         OutputFolder(selection, task, output).fill(lambda source, path: Outputs([source.path]).note("recording", path))
+        _analysis.say_left_out(selection, output)

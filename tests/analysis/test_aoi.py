@@ -144,11 +144,27 @@ def test_a_bad_area_is_named_with_its_line(path, row, message):
         ("participant,start_s,stimulus\nP9,0,a\n", "line 2: no row is for any"),
         ("start_s,End (ms),stimulus\n0,900,a\n", "if the column 'end (ms)' is end_s"),
         ("onset,stimulus\n0,a\n", "lacks start_s"),
+        ("start_s,stimulus\n500,a\n4000,b\n", "line 2: the trial at 500 s has no samples in a.sqlite (0.0 to 6.0 s)"),
+        ("start_s,stimulus\n0,a\n3,b\n0,b\n", "line 4: starts at 0 s, before"),
+        ("participant,start_s,stimulus\nP1,0,a\n,3,b\nP2,1,b\n,4,a\n", "line 3: names no participant"),
+        ("Subject ID,start_s,stimulus\nP1,0,a\nP2,1,b\n", "if the column 'subject id' is participant"),
+        ("recording,start_s,stimulus\na,0,a\na.sqlite,1,b\n", "line 3: is for a.sqlite, as is"),
     ],
 )
 def test_a_bad_trial_is_named_with_its_line(path, table, message):
     path.with_name("trials.csv").write_text(table)
     assert message in refusal(path, HALVES, "--trials", path.with_name("trials.csv"))
+
+
+def test_rows_that_go_unused_are_named(path, tmp_path):
+    record_looks(tmp_path / "b.sqlite", SCRIPT[:1], code="P02")
+    (tmp_path / "trials.csv").write_text("participant,start_s,stimulus\nP1,0,a\np1,40,b\nP2,0,a\n")
+    (tmp_path / "aois.csv").write_text(HEADER + "a,late,0,0,900,900,,500,1500\n")
+    options = ("--trials", tmp_path / "trials.csv", "--aois", tmp_path / "aois.csv", "-o", tmp_path / "out.csv")
+    said = run("aoi", tmp_path, *options)
+    assert "trials.csv, line 3: the trial at 40 s has no samples in a.sqlite" in said
+    assert "no row for P02 (b.sqlite)" in said and "trials.csv, line 4: no recording here is of P2" in said
+    assert "aois.csv, line 2: late starts 500 s into the trial" in said
 
 
 def test_slips_are_named_and_never_give_an_empty_table(path, tmp_path):

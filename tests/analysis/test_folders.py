@@ -1,4 +1,6 @@
+import itertools
 import sqlite3
+import time
 import tracemalloc
 from contextlib import closing
 
@@ -12,6 +14,7 @@ from gazeedge.analysis.events import stream
 from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import Marker, StudyTerms, TimeZone, Trial
 from gazeedge.study.participant_index import ParticipantIndex
+from gazeedge.study.removal.forgetting import forget_recordings
 from tests.analysis.looks import HALVES, LEFT, RIGHT, record_looks, visitor_at
 from tests.recording.made import UTC_S, read_table, record, run
 
@@ -74,6 +77,7 @@ def test_bad_files_are_named_and_passed_over(study, tmp_path, name):
         connection.execute("UPDATE packed_samples SET eye_z_mm_e3 = 'x', faces = 'x' WHERE sequence = 30")
     said = run(*COMMANDS[name], study, "-o", tmp_path / name)
     assert "notes.sqlite: not a gazeedge recording" in said and "day1.sqlite: the recording is damaged" in said
+    assert said.endswith("is written, without the 2 recordings named above.\n")
     made = str(contents(tmp_path / name))
     assert "P1" in made and "P2" in made and "day1" not in made and "ses-02" not in made
 
@@ -111,6 +115,51 @@ def test_a_repeat_does_what_is_new_changed_or_missing_and_replaces_nothing_else(
     record(study / "P2" / "day4.sqlite", range(5), utc_s=UTC_S + 4 * 86400, study=StudyTerms("P2"))
     assert "would be lost" in run("export", study, "-o", output, status=1)
     assert (output / "P2" / "day4.csv").read_text() == "my own"
+
+
+def participant_rows(folder):
+    return dict(polars.read_parquet(folder).group_by("participant").len().rows())
+
+
+def test_a_recording_that_was_renamed_or_replaced_counts_once(study, tmp_path):
+    command = (*COMMANDS["parquet"], study, "-o", tmp_path / "out")
+    run(*command)
+    (study / "P1").rename(study / "first")
+    (study / "P2" / "day2.sqlite").unlink()
+    record(study / "P2" / "day2.sqlite", range(10), utc_s=UTC_S + 9 * 86400, study=StudyTerms("P2"))
+    run(*command)
+    assert participant_rows(tmp_path / "out") == {"P1": 120, "P2": 10}
+
+
+@pytest.mark.parametrize("fate", ["erased", "withheld", "damaged"])
+def test_what_came_of_a_recording_that_is_out_of_use_is_named_and_fails_the_run(study, tmp_path, fate):
+    command, path = ("export", study, "-o", tmp_path / "out"), study / "P2" / "day2.sqlite"
+    run(*command)
+    if fate == "damaged":
+        with closing(sqlite3.connect(path)) as connection, connection:
+            connection.execute("UPDATE packed_samples SET faces = 'x' WHERE sequence = 30")
+    else:
+        path.unlink()
+    if fate == "withheld":
+        record(path, range(60), utc_s=UTC_S + 2 * 86400, study=StudyTerms("P2", purpose_withheld=True))
+    run(*command, "--participant", "P1")
+    left = tmp_path / "out" / "P2" / "day2.csv"
+    assert str(left) in run(*command, status=1)
+    left.unlink()
+    run(*command)
+
+
+def test_forgetting_names_what_a_stopped_run_has_left(study, tmp_path, monkeypatch):
+    def stop_in_the_second(frames):
+        if next(calls):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(progress, "advance", stop_in_the_second)
+    for name in ("csv", "events.csv"):
+        calls = itertools.count()
+        run(*COMMANDS[name], study, "-o", tmp_path / name, status=1)
+    named = "\n".join(forget_recordings(time.time() - 900, time.time()).out_of_reach) + "\n"
+    assert f"{tmp_path / 'csv'}\n" in named and ".events.csv.partial-parts" in named
 
 
 def test_bids_sessions_are_never_renumbered_in_place(study, tmp_path):

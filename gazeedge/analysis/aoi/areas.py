@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -57,6 +58,17 @@ class Area(Struct, frozen=True):
         if self.end_s is not None and self.end_s <= (self.start_s or 0):
             return f"{self.name} ends at {self.end_s:g} s, which is not after its start"
         return None
+
+
+def by_stimulus(areas: Sequence[Area], stimuli: Iterable[str]) -> dict[str, list[Area]]:
+    """The areas that are for each stimulus, in the table's order."""
+    rows = defaultdict(list)
+    for index, area in enumerate(areas):
+        rows[stimulus_key(area.stimulus)].append(index)
+    return {
+        name: [areas[index] for index in sorted({*rows[EVERY_STIMULUS], *rows[stimulus_key(name)]})]
+        for name in set(stimuli)
+    }
 
 
 def rectangle(left_px: float, top_px: float, width_px: float, height_px: float) -> tuple[Point, ...]:

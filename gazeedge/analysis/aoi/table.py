@@ -1,20 +1,22 @@
 """The table that `gazeedge aoi` writes, and the review page shows."""
 
 import csv
+import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 import msgspec
 
-from gazeedge.analysis.aoi.areas import EVERY_STIMULUS, Area
+from gazeedge.analysis.aoi.areas import EVERY_STIMULUS, Area, by_stimulus
 from gazeedge.analysis.aoi.dwell import TrialDwell
 from gazeedge.analysis.aoi.programs import ProgramAreas
 from gazeedge.analysis.batch.outputs import Task, in_parts
-from gazeedge.analysis.batch.sources import Selection, Source
+from gazeedge.analysis.batch.sources import MAX_WARNINGS, Selection, Source
 from gazeedge.analysis.columns import Columns
 from gazeedge.analysis.text import as_text, number, refuse_other_kind
 from gazeedge.analysis.timeline import Timeline
@@ -25,7 +27,6 @@ from gazeedge.files import atomic_file
 from gazeedge.host.recording.release import open_released
 
 MAX_BINS = 1_000_000  # in one trial
-MAX_WARNINGS = 8  # of one kind
 
 _WHOLE = {"first_fixation_s": 3, "fixations": 0, "visits": 0}
 _BINNED = {"bin_start_s": 3, "bin_end_s": 3}
@@ -59,7 +60,7 @@ def dwell_rows(
     programs: ProgramAreas | None = None,
 ) -> Iterator[Row]:
     """A row for each trial and area, as text. `pieces` are as `trial_gaze` gives them."""
-    areas = {name: [area for area in options.areas if area.is_for(name)] for name in {one.stimulus for one in trials}}
+    areas = by_stimulus(options.areas, (trial.stimulus for trial in trials))
     dwells = [TrialDwell(trial, areas[trial.stimulus], programs, options.bin_s) for trial in trials]
     for index, samples in pieces:
         dwells[index].add(samples)
@@ -96,15 +97,17 @@ def write_dwell(selection: Selection, output: Path, options: DwellOptions, proce
             counts[row["recording"]] += 1
             if row["too_small"] == "1":
                 too_small[row["participant"]][row["aoi"]] = None
-        shown = {name for _, folder in parts for name in msgspec.json.decode((folder / _SHOWN).read_bytes())}
+        lengths_s = [pair for _, folder in parts for pair in msgspec.json.decode((folder / _SHOWN).read_bytes())]
+        longest_s = dict(sorted(lengths_s, key=itemgetter(1)))
+        shown = set(longest_s)
         if not counts:
             raise UserError(_why_no_rows(options, shown))
         with atomic_file(output) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
             write_rows(file, list(columns), rows())
-    _warn(selection.say, _unshown(options.areas, shown))
-    _warn(selection.say, [f"{one.path}: has no trial with an area." for one, _ in parts if not counts[one.name]])
-    _warn(
-        selection.say,
+    selection.warn(_unshown(options.areas, shown))
+    selection.warn(_never_holding(options.areas, longest_s))
+    selection.warn([f"{one.path}: has no trial with an area." for one, _ in parts if not counts[one.name]])
+    selection.warn(
         [
             f"Too small for the accuracy of {code}, in some trials: {', '.join(list(names)[:MAX_WARNINGS])}. "
             "See too_small, dwell_min_s and dwell_max_s."
@@ -116,10 +119,10 @@ def write_dwell(selection: Selection, output: Path, options: DwellOptions, proce
 def _write_part(options: DwellOptions, source: Source, folder: Path) -> None:
     with open_released(source.path) as recording, (folder / _ROWS).open("wb") as file:
         trials = trials_or_whole(options.trials, source, recording)
-        shown = {trial.stimulus for trial in trials}
-        (folder / _SHOWN).write_bytes(msgspec.json.encode(shown))
-        wanted = {name for name in shown if options.programs or any(area.is_for(name) for area in options.areas)}
-        if not (trials := [trial for trial in trials if trial.stimulus in wanted]):
+        lengths_s = [(trial.stimulus, trial.end_s - trial.start_s) for trial in trials]
+        (folder / _SHOWN).write_bytes(msgspec.json.encode(lengths_s))
+        areas = by_stimulus(options.areas, (trial.stimulus for trial in trials))
+        if not (trials := [trial for trial in trials if options.programs or areas[trial.stimulus]]):
             return
         if options.bin_s and max(trial.end_s - trial.start_s for trial in trials) > MAX_BINS * options.bin_s:
             raise UserError(f"{source.path}: a trial would have over {MAX_BINS:,} bins; give longer --bins")
@@ -139,7 +142,7 @@ def _check_screens(selection: Selection, areas: Sequence[Area]) -> None:
         left_px, top_px, wide_px, high_px = area.box_px()
         if left_px >= width_px or top_px >= height_px or left_px + wide_px <= 0 or top_px + high_px <= 0:
             beyond.append(f"{area.origin}: {area.name} lies off the screen, whose pixels count from its top left.")
-    _warn(selection.say, beyond)
+    selection.warn(beyond)
 
 
 def _unshown(areas: Sequence[Area], shown: set[str]) -> list[str]:
@@ -158,6 +161,17 @@ def _unshown(areas: Sequence[Area], shown: set[str]) -> list[str]:
     return slips + others
 
 
+def _never_holding(areas: Sequence[Area], longest_s: dict[str, float]) -> list[str]:
+    """Times in milliseconds, or on the recording's clock, would give a dwell of 0 with no word."""
+    reach_s = {stimulus_key(name): length_s for name, length_s in sorted(longest_s.items(), key=itemgetter(1))}
+    reach_s[EVERY_STIMULUS] = max(longest_s.values())
+    return [
+        f"{area.origin}: {area.name} starts {area.start_s:g} s into the trial, and no trial of it lasts that long."
+        for area in areas
+        if area.start_s and area.start_s >= reach_s.get(stimulus_key(area.stimulus), math.inf)
+    ]
+
+
 def _why_no_rows(options: DwellOptions, shown: set[str]) -> str:
     if not options.areas:
         return "no recording has programs' windows; a study stores them if its file has `store_programs = true`"
@@ -168,10 +182,3 @@ def _why_no_rows(options: DwellOptions, shown: set[str]) -> str:
         )
     example = min(filter(None, shown))
     return f"no area is for a stimulus that was shown, such as {example}. {_unshown(options.areas, shown)[0]}"
-
-
-def _warn(say: Callable[[str], None], messages: list[str]) -> None:
-    for message in messages[:MAX_WARNINGS]:
-        say(message)
-    if len(messages) > MAX_WARNINGS:
-        say(f"There are {len(messages) - MAX_WARNINGS} more like these.")

@@ -11,6 +11,8 @@ from gazeedge.errors import UserError
 from gazeedge.host.recording.database import SUFFIX
 from gazeedge.host.recording.release import Withheld, by_participant, find_recordings, open_released, unfinished_note
 
+MAX_WARNINGS = 8
+
 
 class Source(Struct, frozen=True):
     path: Path
@@ -20,6 +22,7 @@ class Source(Struct, frozen=True):
     capture_time: bool
     screen_px: tuple[int, int]
     frames: int  # about
+    span_s: tuple[float, float] | None  # the times of its first and last samples
 
     @property
     def stem(self) -> str:
@@ -51,6 +54,13 @@ class Selection:
             raise error
         (self.withheld if isinstance(error, Withheld) else self.unusable).append(error)
         self.say(f"Left out {error}")
+
+    def warn(self, messages: Sequence[str]) -> None:
+        """They are of one kind, so only the first few are told."""
+        for message in messages[:MAX_WARNINGS]:
+            self.say(message)
+        if len(messages) > MAX_WARNINGS:
+            self.say(f"There are {len(messages) - MAX_WARNINGS} more like these.")
 
     def none_left(self) -> UserError:
         return UserError(f"no recording could be used: {[*self.withheld, *self.unusable][0]}")
@@ -95,6 +105,6 @@ def _describe(path: Path, name: str) -> tuple[Source, str | None]:
         header = recording.header
         code = header.study.participant if header.study else None
         frames = sum(boot.last_sequence - boot.first_sequence + 1 for boot in recording.boots)
-        size_px = header.rig.screen.size_px
-        source = Source(path, name, code, recording.created_utc_s, header.capture_time, size_px, frames)
+        size_px, span_s = header.rig.screen.size_px, recording.sample_span()
+        source = Source(path, name, code, recording.created_utc_s, header.capture_time, size_px, frames, span_s)
         return source, unfinished_note(recording)

@@ -8,7 +8,8 @@ from itertools import count
 from pathlib import Path
 
 from gazeedge import __version__
-from gazeedge.analysis.batch.outputs import OutputFolder, Task
+from gazeedge.analysis.batch.folder import BeforePlacing, OutputFolder
+from gazeedge.analysis.batch.outputs import Task
 from gazeedge.analysis.batch.sources import Selection, Source
 from gazeedge.analysis.export.bids_session import MAX_PADDED_S, SessionWriter, text_cell, write_json, write_tsv
 from gazeedge.analysis.export.gaze import ExportOptions
@@ -37,7 +38,13 @@ _SHIFTED = f"Each subject's dates are shifted by whole days, so that their first
 
 
 def export_bids(
-    selection: Selection, output: Path, task: str, options: ExportOptions, real_dates: bool, processes: int | None
+    selection: Selection,
+    output: Path,
+    task: str,
+    options: ExportOptions,
+    real_dates: bool,
+    processes: int | None,
+    before_placing: BeforePlacing,
 ) -> None:
     if not task or _label(task) != task:
         raise UserError(f"the task's name is {task!r}; BIDS allows only the letters A to Z and digits")
@@ -65,7 +72,7 @@ def export_bids(
                     write_tsv(scratch, ["session_id", "acq_time", "simulated"], rows)
         _describe(folder.path, subjects, options.visitors, real_dates)
 
-    folder.fill(finish=finish)
+    folder.fill(before_placing, finish)
 
 
 def _label(text: str) -> str:

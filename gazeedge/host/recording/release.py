@@ -60,20 +60,6 @@ def find_recordings(path: Path) -> list[Path]:
     return found
 
 
-def find_released(path: Path) -> tuple[list[Path], list[Withheld]]:
-    """The recordings at `path` that may be used, and why the others may not. Raises if there is none to use."""
-    released, withheld = [], []
-    for file in find_recordings(path):
-        try:
-            with open_released(file):
-                released.append(file)
-        except Withheld as refusal:
-            withheld.append(refusal)
-    if not released:
-        raise withheld[0]
-    return released, withheld
-
-
 def by_participant(paths: list[Path]) -> dict[str | None, list[Path]]:
     """Each participant's recordings, oldest first. Those made without a study come under None."""
     starts = defaultdict(list)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gazeedge.errors import UserError
+from gazeedge.files import abandoned_scratch
 from gazeedge.host.companion import uptime
 from gazeedge.host.companion.recording_file import IN_USE_EVERY_S
 from gazeedge.host.companion.uptime import HostMoment
@@ -87,6 +88,9 @@ class _Forgetting:
         for entry, noted_utc_s in index.entries("export"):
             if noted_utc_s >= start_utc_s and Path(entry.value).exists():
                 self.outcome.out_of_reach.append(f"An export or report made in that time: {entry.value}")
+        for entry, noted_utc_s in index.entries("begun"):
+            for scratch in abandoned_scratch(Path(entry.value)) if noted_utc_s >= start_utc_s else ():
+                self.outcome.out_of_reach.append(f"The parts of an unfinished export or report: {scratch}")
         for entry, noted_utc_s in index.entries("collection"):
             with self._noting_failure(Path(entry.value)):
                 since_utc_s = start_utc_s if noted_utc_s >= start_utc_s else math.inf
