@@ -31,6 +31,7 @@ class Drift(NamedTuple):
     uncorrected_deg_s: np.ndarray
     variance_deg2_s2: float  # of the rate of both eyes' mean, from noise and from their own drift
     deviation_deg_s: np.ndarray  # since the last stretch, which is far less noisy than within this one
+    deviation_variance_deg2_s2: float  # of that, from noise
     own_deviation_deg_s: np.ndarray  # within this one
     pupil_mm_s: float  # NaN if a frame had no pupil size
     pupil_variance_mm2_s2: float
@@ -39,7 +40,7 @@ class Drift(NamedTuple):
 class DriftMeter:
     def __init__(self) -> None:
         self._frames: Stretch = []
-        self._last_s, self._last_deviation_deg = -math.inf, np.zeros(2)
+        self._last_s, self._last_deviation_deg, self._last_frames = -math.inf, np.zeros(2), 1
 
     def add(self, t_s: float, axis: CyclopeanAxis, pupil_mm: float, begins: bool) -> Stretch | None:
         """Gives the last stretch when a fixation `begins`, or has gone on long. `pupil_mm` is not smoothed."""
@@ -70,8 +71,17 @@ class DriftMeter:
         gaze_deg_s = rates[2:4] * (deg_per_mm * cos_theta, deg_per_mm * cos_phi**2)
         apart_s = means[0] - self._last_s
         deviation_deg_s = (means[6:] - self._last_deviation_deg) / apart_s * (apart_s < NEIGHBOUR_S)
-        self._last_s, self._last_deviation_deg = means[0], means[6:]
+        deviation_variance = CORRELATED_NOISE * 2 * noise_deg**2 * (1 / len(rows) + 1 / self._last_frames) / apart_s**2
+        self._last_s, self._last_deviation_deg, self._last_frames = means[0], means[6:], len(rows)
         variance = DRIFT_SD_DEG_S**2 + CORRELATED_NOISE * noise_deg**2 / 2 / spread_s2
         return Drift(
-            middle, gaze_deg_s, gaze_deg_s - rates[4:6], variance, deviation_deg_s, rates[6:], rates[1], pupil_variance
+            middle,
+            gaze_deg_s,
+            gaze_deg_s - rates[4:6],
+            variance,
+            deviation_deg_s,
+            deviation_variance,
+            rates[6:],
+            rates[1],
+            pupil_variance,
         )

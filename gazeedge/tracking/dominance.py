@@ -19,7 +19,7 @@ HABIT_S = 3000.0  # the mean time after which nothing is left of what has been l
 SURE = 0.96
 SQUINTING_SHARE = (0.08, 0.01)  # of the time: to count as squinting, and to go on counting
 SHARE_MEMORY_S = (20.0, 600.0)  # at first, and at most
-LEAST_WANDER_DEG_S = 0.8  # a slower change of the deviation may be noise
+LEAST_WANDER_DEG_S, LEAST_WANDER_SD = 0.8, 3.0  # a change of the deviation that is under either may be noise
 PURSUIT_SD = 2.5  # eyes that move faster than wandering and this much noise explain are following something
 MOST_FROM_DRIFT = 1.0  # the logarithm of the odds that one fixation can give
 DRIFT_WEIGHT = 0.6  # drift goes on from one fixation to the next
@@ -69,9 +69,10 @@ class EyeDominance:
         wander_deg_s, squared = drift.deviation_deg_s, drift.deviation_deg_s @ drift.deviation_deg_s
         mean_deg_s = drift.gaze_deg_s - drift.axis.side * drift.own_deviation_deg_s
         pursuing = math.hypot(*mean_deg_s) > math.sqrt(squared) / 2 + PURSUIT_SD * math.sqrt(drift.variance_deg2_s2)
-        if squared > LEAST_WANDER_DEG_S**2 and not pursuing:
+        least = max(LEAST_WANDER_DEG_S**2, LEAST_WANDER_SD**2 * drift.deviation_variance_deg2_s2)
+        if squared > least and not pursuing:
             # The eyes' mean moves by half the deviation: with it if the left eye wanders, and against it if the right.
-            log_odds = -(1 - LEAST_WANDER_DEG_S**2 / squared) * (mean_deg_s @ wander_deg_s) / drift.variance_deg2_s2
+            log_odds = -(1 - least / squared) * (mean_deg_s @ wander_deg_s) / drift.variance_deg2_s2
             self.observe(math.exp(min(max(DRIFT_WEIGHT * log_odds, -MOST_FROM_DRIFT), MOST_FROM_DRIFT)))
 
     def observe_place(self, axis: CyclopeanAxis, believed_deg: Point, screen: Screen) -> None:

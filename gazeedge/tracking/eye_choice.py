@@ -18,6 +18,10 @@ CLEAR_EYE_SD_DEG = 0.15  # against which vision's doubt in an eye is weighed
 USUAL_DEVIATION_DEG = 0.6  # the personal model allows for this much
 LEANING = 0.75  # below this chance for either eye, gaze is put between them
 MAX_BETWEEN_DEG = 12.0
+# An eye that is this likely teaches κ while the radius still takes in the other. Evidence may miss as often anyway, and
+# only a known κ lets it tell the eyes apart.
+TEACHING = 0.85
+HARMLESS_DOUBT_DEG = 0.6
 
 _SIDES = {"auto": 0.0, "right": -0.5, "left": 0.5}
 
@@ -31,6 +35,7 @@ class Choice(NamedTuple):
     eyes: int  # how many eyes' noise is averaged
     variance_deg2: float  # along one axis, from vision's doubt and from a small deviation
     doubt_deg: float  # how far gaze may be from here, if the other eye is the one to believe
+    teaches: bool = True  # it is sure enough to learn from
 
 
 class EyeChooser:
@@ -92,13 +97,14 @@ class EyeChooser:
                 self._deviation, self._agreed_s, jump_deg, steady = deviation, t_s, 0.0, 0.0
         self.deviating = profile.deviates(self._deviation, pair, noise_deg)
         variance_deg2, doubt_deg = self._set_side(biases_deg, profile)
-        side = self.side
+        side, teaches = self.side, _teaches(doubt_deg, profile)
         if steady and not (self._named and steady != self._named):
             angles = (left if steady > 0 else right) + (side - steady) * self._deviation
-            return Choice(angles, self._deviation, side, 1, variance_deg2, doubt_deg)
-        doubt_deg += jump_deg * (0.5 + abs(side)) * (not self._named)
+            return Choice(angles, self._deviation, side, 1, variance_deg2, doubt_deg, teaches)
+        misread_deg = jump_deg * (0.5 + abs(side)) * (not self._named)
+        doubt_deg, teaches = doubt_deg + misread_deg, teaches and misread_deg <= HARMLESS_DOUBT_DEG
         return Choice(
-            right + (side + 0.5) * deviation, deviation, side, 1 + (abs(side) < 0.3), variance_deg2, doubt_deg
+            right + (side + 0.5) * deviation, deviation, side, 1 + (abs(side) < 0.3), variance_deg2, doubt_deg, teaches
         )
 
     def _of_one(
@@ -112,11 +118,12 @@ class EyeChooser:
             self.side, self.deviating, self.following = seen, False, "left" if seen > 0 else "right"
             return Choice(angles, 0j, seen, 1, bias_deg**2, 0.0)
         variance_deg2, doubt_deg = self._set_side((bias_deg, bias_deg), profile)
+        teaches = _teaches(doubt_deg, profile)
         if self.side != seen and (self.deviating or dominance.squinting):
-            doubt_deg += min(WANDER_DEG_S * alone_s, max(abs(self._deviation), MISREAD_DEG))
-        return Choice(
-            angles + (self.side - seen) * self._deviation, self._deviation, self.side, 1, variance_deg2, doubt_deg
-        )
+            wander_deg = min(WANDER_DEG_S * alone_s, max(abs(self._deviation), MISREAD_DEG))
+            doubt_deg, teaches = doubt_deg + wander_deg, teaches and wander_deg <= HARMLESS_DOUBT_DEG
+        angles += (self.side - seen) * self._deviation
+        return Choice(angles, self._deviation, self.side, 1, variance_deg2, doubt_deg, teaches)
 
     def _set_side(self, biases_deg: tuple[float, float], profile: Profile) -> tuple[float, float]:
         """Gives the choice's variance and its doubt."""
@@ -136,3 +143,7 @@ class EyeChooser:
                 variance_deg2 = max(0.0, apart_deg**2 - USUAL_DEVIATION_DEG**2) / 12
         # Both eyes suffer alike from lids and glare, so the bias does not average out.
         return variance_deg2 + (right_deg + (self.side + 0.5) * (left_deg - right_deg)) ** 2, doubt_deg
+
+
+def _teaches(doubt_deg: float, profile: Profile) -> bool:
+    return doubt_deg <= HARMLESS_DOUBT_DEG or profile.dominance.chance > TEACHING

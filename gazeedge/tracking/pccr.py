@@ -160,7 +160,7 @@ class PccrEstimator:
             profile.assume_one_eye()
         if t_s < self._verify_until_s:
             return
-        if pair.measured_pupil_mm > 0:
+        if pair.measured_pupil_mm > 0 and self._settings.personal_model:
             profile.personal.note_pupil(pair.pupil_mm)
         belief = profile.kappa.belief
         if lesson := self.matcher.teach(t_s, profile.kappa):
@@ -236,5 +236,5 @@ def _cyclopean_axis(pair: EyePair, choice: Choice, profile: Profile) -> Cyclopea
         side,
         deviation.real,
         deviation.imag,
-        0.0 if choice.doubt_deg > SLIGHT_DEVIATION_DEG / 2 else profile.personal.trust(pair.pupil_mm),
+        profile.personal.trust(pair.pupil_mm) if choice.teaches else 0.0,
     )

@@ -143,7 +143,7 @@ class PersonalModel:
         sums = self._sums[used]
         sums = np.linalg.solve(np.eye(SIZE) + sums[..., :SIZE] * SHARED_BIAS[used, None, :], sums).sum(axis=0)
         precision, whole, shown = sums[:, :SIZE], sums[:, SIZE], sums[:, SIZE + 1]
-        mean = np.zeros(SIZE)
+        mean = prior.means(self._pupil_mm[0])
         for block, weights, covariance in zip(_SPLIT, split.weights, split.covariances, strict=True):
             mean[block], self._priors[:, block, block] = weights, covariance
 

@@ -27,7 +27,10 @@ RIG_ROUGHNESS = 0.05  # a guess at how often it is the rig that is rough, whatev
 
 # Pupil size and its square. One eye's artefact reaches 0.8°/mm in four people (Hooge et al. 2021), and the published
 # decentration of 0.04 to 0.12 mm/mm (SD; Wildenmann & Schaeffel 2013) makes it 0.5° to 1.5°/mm. The square is a guess.
-_PUPIL_SD = np.array([[0.45, 0.05], [0.8, 0.05]])
+_PUPIL_SD = np.array([[0.45, 0.05], [0.75, 0.05]])
+# Most pupils move down as they widen: by 0.04 mm/mm on average in the same study, at 12° a millimetre. Their outward
+# movement cancels between the eyes.
+PUPIL_RISE_DEG_MM = 0.48
 
 # Of the left eye's correction less the right's. Guesses, but for the pupil's, which follows from the above.
 SPLIT_SD = np.array([[2.8, 1.2, 0.1, 0.5, 0.5], [1.1, 1.2, 0.1, 0.5, 0.5]])
@@ -37,6 +40,15 @@ KAPPA_AND_GAIN = np.zeros((SIZE, 3))
 KAPPA_AND_GAIN[[terms.CONSTANT, terms.COUNT + terms.CONSTANT], [0, 1]] = 1
 KAPPA_AND_GAIN[[terms.X, terms.COUNT + terms.Y], 2] = terms.UNIT_DEG
 KAPPA_AND_GAIN_SD = np.array([5.0, 5.0, 0.08])
+
+
+def means(first_pupil_mm: float) -> np.ndarray:
+    """Of all the weights. κ holds at the first pupil size seen; with none seen yet (zero), nothing is assumed."""
+    result = np.zeros((2, terms.COUNT))
+    if first_pupil_mm:
+        result[1, terms.CONSTANT] = PUPIL_RISE_DEG_MM * (terms.USUAL_PUPIL_MM - first_pupil_mm)
+        result[1, terms.PUPIL] = PUPIL_RISE_DEG_MM
+    return result.ravel()
 
 
 def covariances(first_pupil_mm: float) -> np.ndarray:
