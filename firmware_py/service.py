@@ -150,7 +150,7 @@ class Service:
             self._camera.begin_test(self_test(self._session.rig, self._led_pins))
 
         gap = LinkGapReason.PAUSED if self._paused else LinkGapReason.SELF_TEST if self._tests else None
-        gap = gap if self._wanted else None
+        gap = (gap or (LinkGapReason.CAMERA if self._source.problem else None)) if self._wanted else None
         if gap and gap != self._gap:
             self._publish(Break(now_s, gap))
         self._gap = gap
@@ -293,6 +293,7 @@ class Service:
 
     def _report(self, now_s: float) -> None:
         warnings = [TOO_CLOSE] if self._led_pins and self._camera.too_close(now_s) else []
+        warnings += [self._source.problem] if self._source.problem else []
         urgent, self._reporter.picture = self._reporter.hurried, self._camera.picture
         self._link.report(self._reporter.status(now_s, self._source.dropped_frames, self._paused, warnings), urgent)
         waiting = "waiting for a host" if self._session.rig else "waiting for set-up"

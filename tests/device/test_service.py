@@ -19,8 +19,9 @@ from firmware_py.storage.order_log import BegunOrder, OrderLog
 from firmware_py.storage.state import StateFolder
 from gazeedge.apps.setup.device import Device
 from gazeedge.errors import UserError
-from gazeedge.link import commands
-from gazeedge.link.events import Checked, Connected, Gap, Recorded
+from gazeedge.link import commands, device_end
+from gazeedge.link.backlog import Backlog
+from gazeedge.link.events import Checked, Connected, Ended, Gap, Recorded
 from gazeedge.link.host import RefusedError
 from gazeedge.link.messages import DeviceStatus, LinkGapReason
 from gazeedge.link.pairing import Pairing
@@ -182,6 +183,32 @@ def test_an_empty_chair_is_recorded_in_bundles_with_no_sample_lost(tmp_path):
     empty = [sample for sample in host.samples() if sample.status is Status.NO_FACE]
     assert 60 - dropped <= len(empty) <= 60
     assert not host.seen(Gap)
+
+
+def test_120_hz_is_tracked_and_its_backlog_outlasts_the_wait_for_a_lost_host(tmp_path, monkeypatch):
+    capacities = []
+    monkeypatch.setattr(device_end, "Backlog", lambda boot, size: capacities.append(size) or Backlog(boot, size))
+    sim, config = Simulated(seed=1), replace(CONFIG, camera=source.CameraConfig(fps=120))
+    played = Playback("simulator", sim.rig, ((row.t_s, row) for row in sim.features(1, 120)), has_pixels=False)
+    with (
+        closing(Panel()) as panel,
+        on_a_thread(config, StateFolder(tmp_path), played, panel, sim.rig) as port,
+        Host(tmp_path, port) as host,
+    ):
+        eventually(lambda: host.seen(Ended))
+    assert len(host.samples()) + played.dropped_frames == 120
+    assert np.mean([sample.gaze is not None for sample in host.samples()]) > 0.6
+    assert capacities[0] > 120 * device_end.LINGER_S
+
+
+def test_a_source_that_waits_for_its_camera_says_so_and_leaves_a_gap(tmp_path, monkeypatch):
+    with playing(tmp_path) as host:
+        host.next(Recorded)
+        with monkeypatch.context() as patch:
+            patch.setattr(Playback, "read", lambda _: time.sleep(0.02))
+            patch.setattr(Playback, "problem", "Gone.")
+            host.status(lambda status: "Gone." in status.notices)
+        eventually(lambda: LinkGapReason.CAMERA in [gap.reason for gap in host.seen(Gap)])
 
 
 def test_learning_and_freeze_survive_a_restart_and_reset_does_not(tmp_path):
