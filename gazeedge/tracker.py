@@ -34,7 +34,9 @@ from gazeedge.tracking.settings import TrackerSettings
 from gazeedge.vision.result import VisionResult
 
 # Guesses.
-COMPANY_S = 1.0  # a click or a pointer move this soon after a second face was seen may be that person's
+# A click or a pointer move this soon after a second face was seen may be that person's. Someone who has stayed a while
+# is more likely hidden or missed than gone, so the time that they stayed is added, up to the longer limit.
+COMPANY_S, LONG_COMPANY_S = 1.0, 10.0
 SITTING_GAP_S = 60.0  # with no face for this long, a sitting is over
 
 
@@ -73,6 +75,7 @@ class Tracker:
         self._other_person, self._first_sitting = False, snapshot is None
         self._seat_handovers: int | None = None
         self._glints_s = self._face_s = self._company_s = -math.inf  # when each was last seen
+        self._company_began_s = 0.0
 
     def warm_up(self) -> None:
         """Load the networks and compiled kernels, so that the first frame is as quick as any other."""
@@ -168,7 +171,8 @@ class Tracker:
         return self._other_person or self._profiles.visiting
 
     def _in_company(self, t_s: float) -> bool:
-        return t_s - self._company_s < COMPANY_S
+        stayed_s = max(0.0, self._company_s - self._company_began_s)
+        return t_s - self._company_s < min(COMPANY_S + stayed_s, LONG_COMPANY_S)
 
     def _follow_seat(self, result: VisionResult) -> None:
         """If the seat is taken from the first person ever seen, that was the parent or the researcher."""
@@ -182,6 +186,8 @@ class Tracker:
     def _read_glints(self, features: Features) -> EstimatorOutput | None:
         self._other_person = features.other_person
         if features.faces > 1 or features.other_person:
+            if not self._in_company(features.t_s):
+                self._company_began_s = features.t_s
             self._company_s = features.t_s
         output = self._glints.read(features, self._profiles, not self.frozen) if self._glints else None
         if output:

@@ -11,6 +11,7 @@ _EYES_ABOVE_CENTRE = 0.13  # in sides of a face's region
 # Guesses. Ranges are judged from a face's size, so a small child seems up to _CHILD_RANGE times as far as they are.
 _CHILD_RANGE, _DEPTH_WEIGHT = 1.8, 0.4
 _ONLOOKER_ASIDE_MM, _ONLOOKER_RANGE = 150.0, 1.25
+_ONLOOKER_ASIDE_SHARE = 0.3  # of the image's width: a narrow view ends before _ONLOOKER_ASIDE_MM
 _SEATED_MM = 90.0
 
 
@@ -31,10 +32,12 @@ class Aim:
         aside_mm, up_mm = self._offset_mm(face)
         return math.hypot(aside_mm, max(0.0, up_mm)) < _SEATED_MM
 
-    def is_onlooker(self, face: Region) -> bool:
-        """Whether a face is both behind the seat and beside it."""
-        relative_range = self._relative_range(face)
-        return relative_range > _ONLOOKER_RANGE and abs(self._offset_mm(face)[0]) * relative_range > _ONLOOKER_ASIDE_MM
+    def is_onlooker(self, face: Region, scale: float = 1.0) -> bool:
+        """Whether a face is both behind the seat and beside it. `scale` is its real size over an adult's."""
+        relative_range, aside_mm = scale * self._relative_range(face), abs(self._offset_mm(face)[0])
+        view_mm = self._camera.size_px[0] * self._range_mm / self._camera.focal_px
+        is_beside = aside_mm * relative_range > _ONLOOKER_ASIDE_MM or aside_mm > _ONLOOKER_ASIDE_SHARE * view_mm
+        return relative_range > _ONLOOKER_RANGE and is_beside
 
     def _relative_range(self, face: Region) -> float:
         """How many times as far as the seat an adult with this face would be."""

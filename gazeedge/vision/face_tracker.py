@@ -136,7 +136,7 @@ class FaceTracker:
         waited_s = t_s - self._search.started_s
         if waited_s < _OTHERS_PERIOD_S:
             return waited_s >= _AWAY_PERIOD_S and self.seat.follows_other_person
-        if waited_s >= _STILL_OTHERS_PERIOD_S or len(self.boxes) > 1 or not has_glints:
+        if waited_s >= _STILL_OTHERS_PERIOD_S or not has_glints or self.seat.had_company(t_s):
             return True
         return self._changes.has_changed(t_s, frame, _OTHERS_PERIOD_S / 2, face.anchored_in)
 

@@ -12,6 +12,7 @@ from gazeedge.rig import Camera, Point
 from gazeedge.vision.aim import Aim
 from gazeedge.vision.people import SAME_PLACE, OtherPeople, SeenPerson
 from gazeedge.vision.region import Region
+from gazeedge.vision.size import ADULT_EYE_DISTANCE_MM
 
 # All of these are guesses.
 _IN_SEAT = 0.25  # as a Region.mismatch, from the participant's usual place
@@ -19,6 +20,7 @@ _IN_SEAT_WAIT_S, _ELSEWHERE_WAIT_S = 2.0, 60.0  # before a lone face that may be
 _SIZE_RATIO = 1.3  # a face this much larger or smaller in the image, and in another place, is not the participant's
 _CLEARLY_NEARER_MM, _CHALLENGE_S = 40.0, 1.5
 _TENURE_S = 120.0  # after which a living face keeps the seat, wherever it is
+_MISSED_S = 10.0  # someone whom the searches have not found for this long has left
 _MOVED = 0.06  # as a Region.mismatch: more than a poster seems to move
 # Between the eyes. Nearly all adults have more than _CHILD_MM, and children under five have less.
 _CHILD_MM, _ADULT_RATIO, _SAME_RATIO = 54.0, 1.15, 1.07
@@ -46,6 +48,10 @@ class Seat:
     def other_faces(self) -> list[Region]:
         """Those in view at the last search, without the followed one."""
         return [person.last for person in self._others.in_view]
+
+    def had_company(self, t_s: float) -> bool:
+        """Whether someone else was seen so lately that the last search may only have missed them."""
+        return any(t_s - person.last_s < _MISSED_S for person in self._others.known)
 
     def choose(self, t_s: float, faces: Sequence[Region]) -> Region | None:
         """The face to follow, of all those found while none is followed."""
@@ -104,7 +110,10 @@ class Seat:
         is_adult = self._is_child and ratio > _ADULT_RATIO and eye_distance_mm > _CHILD_MM
         if followed is None:
             return
-        if followed is not self._participant:
+        if self._participant is None:  # a child in the seat looks like an adult behind it
+            if not self._aim.is_onlooker(followed.last, eye_distance_mm / ADULT_EYE_DISTANCE_MM):
+                self._promote(t_s, followed)
+        elif followed is not self._participant:
             followed.is_certain |= is_adult
             if self._is_child and ratio < _SAME_RATIO:
                 followed.is_small |= followed.is_unbroken

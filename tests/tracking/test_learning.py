@@ -132,6 +132,15 @@ def test_with_a_second_face_looks_teach_but_clicks_do_not():
     assert {check.error_deg for check in tracker.take_click_checks()} == {None}
 
 
+@pytest.mark.parametrize(("seen_from_s", "scored"), [(0.0, False), (4.8, True)])
+def test_clicks_stay_in_doubt_while_a_parent_is_missed_but_not_after_a_passer_by(seen_from_s, scored):
+    sim = Simulated(7, clicks_per_min=0, blinks_per_min=0, glances_per_min=0, second_face=((seen_from_s, 5),))
+    tracker = Tracker(sim.rig)
+    run(sim, tracker, 8)
+    tracker.add_click(Click(7.9, 500, 500))
+    assert [check.error_deg is not None for check in tracker.take_click_checks()] == [scored]
+
+
 def test_a_look_beyond_the_screen_keeps_its_direction():
     sim = Simulated(6, content="desktop", looks=(ScriptedFixation(20, 22, -700, 500),))
     tracker = Tracker(sim.rig)

@@ -111,6 +111,19 @@ def test_on_a_webcam_too_the_parent_is_flagged_and_the_child_gets_the_seat_back(
     assert middles_px(sights)[-1, 0] > 500
 
 
+def test_in_a_narrow_view_a_parent_who_is_seen_before_the_child_is_flagged():
+    simulated = Simulated(13, rig="small", face_scale=0.7, second_face=((0, math.inf),), empty_chair=((0, 2),))
+    sights, _ = watch(simulated.rig, simulated.frames(5, 5))
+    assert {sight.features.other_person for sight in sights[:10] if sight.face} == {True}
+    assert sights[-1].face and not sights[-1].features.other_person and not sights[-1].seat_handovers
+
+
+def test_a_small_child_at_the_side_of_the_view_is_no_onlooker():
+    rig, child = portrait(face_scale=0.72, head_offset_mm=(125.0, 0.0))
+    sights, _ = watch(rig, shots((child, 1)))
+    assert sights[-1].face and not sights[-1].features.other_person
+
+
 def test_a_poster_gives_way_to_someone_who_sits_down(rig, participant, other):
     poster = cv2.medianBlur(other, 9)  # paper has no glints
     sights, _ = watch(rig, shots((poster, 1), (np.maximum(poster, participant), 5)))
