@@ -1,13 +1,12 @@
 """`gazeedge replay`."""
 
-import gc
-import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+
+from gazeedge.startup.commands import starting_up
 
 if TYPE_CHECKING:
     from gazeedge.kappa.saliency import SaliencyMethod
@@ -40,7 +39,7 @@ def command(
     saliency: "SaliencyMethod | None",
 ) -> None:
     """Track gaze through a capture, from a cold start."""
-    with _starting_up():
+    with starting_up():
         from msgspec.structs import replace
         from tqdm import tqdm
 
@@ -78,19 +77,3 @@ def command(
             for write in writers:
                 write(step)
     click.echo(f"{output}: " + "\n".join(summary.lines(tracker.diagnostics())), err=True)
-
-
-@contextmanager
-def _starting_up() -> Iterator[None]:
-    """Imports make many objects that live on. Collecting would walk them again and again, and later stall frames."""
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy and SciPy load, or each starts a pool that spins
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000)
-    try:
-        from gazeedge.startup.compiling import compiling_announced
-
-        with compiling_announced():
-            yield
-        gc.freeze()
-    finally:
-        gc.set_threshold(*thresholds)

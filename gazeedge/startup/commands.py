@@ -1,8 +1,11 @@
 """What the `gazeedge` and `gazeedge-device` commands share."""
 
+import gc
 import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -30,6 +33,25 @@ class PlainErrors(click.Group):
             raise click.ClickException(
                 f"{error.filename}: {error.strerror}" if error.filename else str(error)
             ) from error
+
+
+@contextmanager
+def starting_up() -> Iterator[None]:
+    """Import the tracker and warm it up inside this.
+
+    Imports make many objects that live on. Collecting would walk them again and again, and later stall frames.
+    """
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy and SciPy load, or each starts a pool that spins
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        from gazeedge.startup.compiling import compiling_announced
+
+        with compiling_announced():
+            yield
+        gc.freeze()
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _write_any_character() -> None:

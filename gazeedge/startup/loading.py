@@ -2,9 +2,10 @@
 
 import ctypes
 import mmap
+import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,16 +35,22 @@ def kernels_loaded_lightly() -> Iterator[None]:
     finally:
         Cache.load_overload = usual  # type: ignore[method-assign]
     if sys.platform == "linux":
-        _unmap_code_of("libllvmlite")
+        _release_pages_of("libllvmlite")
 
 
-def _unmap_code_of(library: str) -> None:
+def _release_pages_of(library: str) -> None:
     """Takes a library's unchanged pages out of the resident set. One that is needed is read back from its file."""
-    madvise = ctypes.CDLL(None).madvise
-    start = end = 0
-    for line in Path("/proc/self/smaps").read_text(errors="replace").splitlines():
-        name, value, *_ = line.split()
-        if not name.endswith(":"):  # a mapping's first line: its addresses, its permissions, and last its file
-            start, end = (int(text, 16) for text in name.split("-")) if library in line and "w" not in value else (0, 0)
-        elif name == "Anonymous:" and value == "0" and end:
-            madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)
+    with suppress(OSError):  # /proc may be hidden
+        for start, end in unchanged_mappings(Path("/proc/self/smaps").read_text(errors="replace"), library):
+            ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)
+
+
+def unchanged_mappings(smaps: str, library: str) -> Iterator[tuple[int, int]]:
+    """The addresses of a library's read-only mappings in which every page is still its file's.
+
+    The loader writes to some pages before it makes them read-only. Those are anonymous, or in swap.
+    """
+    mapping = rf"\n(\w+)-(\w+) r-[x-]p .*{re.escape(library)}.*((?:\n\w+:.*)+)"
+    for start, end, fields in re.findall(mapping, "\n" + smaps):
+        if re.findall(r"\n(?:Anonymous|Swap): +(\d+)", fields) == ["0", "0"]:
+            yield int(start, 16), int(end, 16)
