@@ -50,17 +50,14 @@ class EvidenceAccumulator:
         """Eq. 14, or with no drift eq. 7. Takes one map over the axis's corrections, or one for each style."""
         gains = self.gains + believed_gain if self.model.gain_bias is None else self.gains
         if self._repetitions:
-            features = fixation_features(log_likelihood)
-            weight *= self._repetitions["fixations"].discount(features)
-            self._repetitions["fixations"].add(features, weight)
+            weight = self._repetitions["fixations"].add_discounted(fixation_features(log_likelihood), weight)
             if layout is not None:
                 self._repetitions["layouts"].add(layout, weight)
-        weighted = np.broadcast_to(weight * log_likelihood, (len(self.recent), *log_likelihood.shape[-2:]))
-        for total, by_correction in zip(self.recent, weighted, strict=True):
-            on_grid = grid.over_kappa(by_correction, axis, gains)
-            if self.model.spread_power:
-                on_grid += (weight * self._jacobian)[:, None, None]
-            total += on_grid
+        weighted = weight * log_likelihood
+        for style, total in enumerate(self.recent):
+            total += grid.over_kappa(weighted[style] if weighted.ndim == 3 else weighted, axis, gains)
+        if self.model.spread_power:
+            self.recent += (weight * self._jacobian)[:, None, None]
         self.count += 1
         self.recent_count += 1
         self._recent_weight += weight
@@ -108,9 +105,12 @@ class EvidenceAccumulator:
         return np.log(np.tensordot(odds / odds.sum(), np.exp(by_style), axes=1))
 
     def snapshot(self, name: str, with_recent: bool) -> Snapshot:
-        total = self.settled + self.recent if with_recent else self.settled
+        saved = np.zeros(self.settled.shape, np.float16)
+        if self.count:  # most channels are empty, and the conversion is slow
+            total = self.settled + self.recent if with_recent else self.settled
+            saved[:] = np.maximum(total - total.max(), LEAST_SAVED)
         arrays = {
-            name: np.maximum(total - total.max(), LEAST_SAVED).astype(np.float16),
+            name: saved,
             f"{name}.count": np.array(self.count if with_recent else self.count - self.recent_count, np.int64),
         }
         for of, repetition in self._repetitions.items():

@@ -34,16 +34,31 @@ def blur(plane: np.ndarray, sd_deg: float, down_sd_deg: float | None = None) -> 
 
 
 def over_kappa(by_correction: np.ndarray, axis: CyclopeanAxis, gains: np.ndarray) -> np.ndarray:
-    """Read a map over corrections at each gain, β and α."""
-    result = np.empty((len(gains), SIDE, SIDE), np.float32)
+    """Read a map over corrections at each gain, β and α.
+
+    The head's roll is undone once. Each gain is then only a shift, which is far quicker to read.
+    """
+    basis_deg = axis.gain_basis_theta_deg, axis.gain_basis_phi_deg
+    across, down = (deg / STEP_DEG for deg in rolled(basis_deg, -axis.roll_deg))
+    least, most = float(gains[0]), float(gains[-1])
+    middle = (least + most) / 2
+    left, top = (math.ceil(abs(cells) * (most - middle)) for cells in (across, down))
+    corner_deg = axis.correction_deg((-EXTENT_DEG - left * STEP_DEG, -EXTENT_DEG - top * STEP_DEG), middle)
+    x, y = ((deg - float(CORRECTION_DEG[0])) / STEP_DEG for deg in corner_deg)
     cos, sin = rolled((1.0, 0.0), axis.roll_deg)
-    corner_deg = np.subtract(axis.correction_deg((-EXTENT_DEG, -EXTENT_DEG), 0.0), CORRECTION_DEG[0])
-    to_source = np.empty((len(gains), 2, 3))
-    to_source[:, :, :2] = (cos, -sin), (sin, cos)
-    to_source[:, :, 2] = (corner_deg + np.outer(gains, (axis.gain_basis_theta_deg, axis.gain_basis_phi_deg))) / STEP_DEG
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    for plane, transform in zip(result, to_source, strict=True):
-        cv2.warpAffine(by_correction, transform, (SIDE, SIDE), plane, flags, cv2.BORDER_REPLICATE)
+    upright = cv2.warpAffine(
+        by_correction.astype(np.float32, copy=False),
+        np.array([[cos, -sin, x], [sin, cos, y]]),
+        (SIDE + 2 * left, SIDE + 2 * top),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    if len(gains) == 1:
+        return upright[None]
+    result = np.empty((len(gains), SIDE, SIDE), np.float32)
+    for plane, gain in zip(result, (gains - middle).tolist(), strict=True):
+        centre = left + SIDE // 2 + gain * across, top + SIDE // 2 + gain * down
+        cv2.getRectSubPix(upright, (SIDE, SIDE), centre, plane)
     return result
 
 
@@ -86,7 +101,8 @@ class PosteriorSummary:
 
 def summarise(posterior: np.ndarray, gains: np.ndarray, at_maximum: bool) -> PosteriorSummary:
     plane = posterior.sum(axis=0)
-    by_alpha, by_beta = posterior.sum(axis=1), posterior.sum(axis=2)  # each with gain first
+    ones = np.ones(SIDE, np.float32)  # a product sums four times as fast as `sum`
+    by_alpha, by_beta = ones @ posterior, posterior @ ones  # each with gain first
     by_gain = by_alpha.sum(axis=1)
     gain = float(by_gain @ gains)
     alpha_deg, beta_deg = float(by_alpha.sum(axis=0) @ KAPPA_DEG), float(by_beta.sum(axis=0) @ KAPPA_DEG)

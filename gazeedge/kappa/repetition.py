@@ -37,21 +37,15 @@ class Repetition:
         for name, array in self._arrays().items() if snapshot is not None else ():
             array[:] = checked(snapshot, name, array.shape)
 
-    def discount(self, features: np.ndarray) -> float:
-        """What one more fixation like this is worth, from 0 to 1."""
-        return 1 / (1 + float(self._likeness(features) @ self._counts) / FRESH_FIXATIONS) ** 2
-
     def add(self, features: np.ndarray, weight: float) -> None:
+        self._add(features, self._likeness(features), weight)
+
+    def add_discounted(self, features: np.ndarray, weight: float) -> float:
+        """Add a fixation with less weight for each one like it that came before. Returns that weight."""
         likeness = self._likeness(features)
-        like_settled, like_recent = self._weights @ likeness
-        self._pairs += 0, weight * (weight + 2 * like_recent), 2 * weight * like_settled
-        self._sums[_RECENT] += weight
-        place = int(likeness.argmax())
-        if likeness[place] < 0.9:
-            place = int(self._weights.sum(axis=0).argmin())
-            self._prototypes[place], self._counts[place], self._weights[:, place] = features, 0, 0
-        self._counts[place] += 1
-        self._weights[_RECENT, place] += weight
+        weight /= (1 + float(likeness @ self._counts) / FRESH_FIXATIONS) ** 2
+        self._add(features, likeness, weight)
+        return weight
 
     def variety(self, recent_only: bool) -> float:
         """The number of unlike features that the weights amount to (Kish's effective sample size), or zero."""
@@ -76,6 +70,17 @@ class Repetition:
         copy = Repetition(self._arrays())
         copy.settle(kept=1.0) if with_recent else copy.split_off_recent()
         return copy._arrays()
+
+    def _add(self, features: np.ndarray, likeness: np.ndarray, weight: float) -> None:
+        like_settled, like_recent = self._weights @ likeness
+        self._pairs += 0, weight * (weight + 2 * like_recent), 2 * weight * like_settled
+        self._sums[_RECENT] += weight
+        place = int(likeness.argmax())
+        if likeness[place] < 0.9:
+            place = int(self._weights.sum(axis=0).argmin())
+            self._prototypes[place], self._counts[place], self._weights[:, place] = features, 0, 0
+        self._counts[place] += 1
+        self._weights[_RECENT, place] += weight
 
     def _likeness(self, features: np.ndarray) -> np.ndarray:
         return ((self._prototypes @ features - UNLIKE) / (ALIKE - UNLIKE)).clip(0, 1)
