@@ -2,10 +2,11 @@
 
 import re
 import subprocess
+import threading
 import time
 from collections import deque
 from contextlib import ExitStack, closing
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ import pytest
 from gazeedge.errors import UserError
 from gazeedge.host.client import Client
 from gazeedge.host.desktop.programs import SystemWindows
+from gazeedge.host.desktop.system import SystemMouse
 from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import GapReason
 from tests.host.processes import paired_capture, started
@@ -47,6 +49,17 @@ def names():
             return [each.program for each in desktop.windows()]
     except UserError:
         return None
+
+
+def test_the_pointer_is_polled_until_the_mouse_is_closed(launch, monkeypatch):
+    monkeypatch.setattr(SystemMouse, "_start_listener", lambda _: None)  # pynput's would outlive this X server
+    moves, steps = [], count(100)
+    with closing(SystemMouse()) as mouse:
+        mouse.listen(print, lambda x, y, _: moves.append((x, y)))
+        wait_for(lambda: launch("xdotool", "mousemove", str(next(steps)), "70").wait() == 0 and moves)
+        launch("xdotool", "mousemove", "31", "41").wait()
+        wait_for(lambda: moves[-1] == (31, 41))
+    wait_for(lambda: "pointer" not in [thread.name for thread in threading.enumerate()])
 
 
 def test_programs_are_recorded_without_titles_and_an_excluded_one_leaves_a_gap(launch, tmp_path):

@@ -90,9 +90,9 @@ class Portal:
         self._bus.close()
 
     def _request(
-        self, method: str, types: str, arguments: tuple[str, ...], options: Options, answer_s: float = CALL_TIMEOUT_S
+        self, method: str, types: str, arguments: tuple[str, ...], options: Options, answer_s: float | None = None
     ) -> dict[str, Any]:
-        """The result comes later, as a signal from a path that is known beforehand."""
+        """The result comes later, as a signal from a known path. Give `answer_s` if the user may be asked."""
         name, sender = _new_name(), self._bus.unique_name.removeprefix(":").replace(".", "_")
         path = f"{_SCREEN_CAST.object_path}/request/{sender}/{name}"
         rule = MatchRule(type="signal", interface=_REQUEST, member="Response", path=path)
@@ -101,8 +101,10 @@ class Portal:
             body = (*arguments, options | {"handle_token": ("s", name)})
             self._send(new_method_call(_SCREEN_CAST, method, types + "a{sv}", body))
             try:
-                outcome, results = self._bus.recv_until_filtered(responses, timeout=answer_s).body
+                outcome, results = self._bus.recv_until_filtered(responses, timeout=answer_s or CALL_TIMEOUT_S).body
             except TimeoutError as error:
+                if answer_s is None:  # a portal that is slow at login has refused nothing
+                    raise
                 self._bus.send(new_method_call(DBusAddress(path, _BUS_NAME, _REQUEST), "Close"))
                 raise NotGranted("Nobody answered the desktop's question about sharing the screen.") from error
         if outcome == _CANCELLED:
