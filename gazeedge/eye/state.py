@@ -1,5 +1,6 @@
 """State that compiled code keeps between frames."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,5 +10,11 @@ Record = Any  # one item of `records`, whose fields compiled code reads and writ
 
 def records(count: int, **fields: float | complex) -> np.ndarray:
     """An array of records with these fields and starting values."""
-    dtype = np.dtype([(name, type(value)) for name, value in fields.items()], align=True)
+    dtype = _dtype(*((name, type(value)) for name, value in fields.items()))
     return np.array([tuple(fields.values())] * count, dtype)
+
+
+@cache
+def _dtype(*fields: tuple[str, type]) -> np.dtype:
+    """Numba knows the same object at once. It compares an equal one field by field, in every call of a kernel."""
+    return np.dtype(list(fields), align=True)
