@@ -11,6 +11,8 @@ _FEEDS_PER_TIMEOUT = 4
 
 
 class Notifier:
+    """Tells systemd that the service is ready, alive or stopping."""
+
     def __init__(self, environment: Mapping[str, str]) -> None:
         address = environment.get("NOTIFY_SOCKET", "")
         self._address = "\0" + address[1:] if address.startswith("@") else address

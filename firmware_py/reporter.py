@@ -15,6 +15,8 @@ PAUSED_EARLIER = "paused before the device last started"
 
 
 class Reporter:
+    """Counts frames, says when a report is `due`, and returns it as a `DeviceStatus`."""
+
     def __init__(self, learner: TrackerSession, notices: Notices, health: HealthMonitor) -> None:
         self._session, self._notices, self._health = learner, notices, health
         self.picture: Picture = "unknown"

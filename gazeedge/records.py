@@ -13,6 +13,9 @@ from msgspec import Meta, Struct
 from gazeedge.rig import Point, Vector
 
 MAX_SALIENCY_SIDE = 128
+# How long `Status.NO_PUPIL` lasts in what is reported as a blink, live or offline. A shorter loss is a bad frame, and
+# a longer one is hidden eyes. Guesses, within what detectors commonly use.
+MIN_BLINK_S, MAX_BLINK_S = 0.06, 0.7
 
 Snapshot = dict[str, np.ndarray]  # a learner's whole state, as plain numeric arrays
 

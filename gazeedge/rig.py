@@ -67,6 +67,8 @@ class Screen(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Camera(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A pinhole camera with lens distortion. Places are in the screen's millimetres, and `looks_at_mm` is its aim."""
+
     size_px: tuple[Pixels, Pixels]
     focal_px: float
     position_mm: Vector

@@ -12,6 +12,8 @@ BACK_OFF_S = 3.0  # after a face was last too close
 
 
 class LightingPolicy:
+    """Takes each frame's features, and says whether the LEDs may shine at a time on the device's clock."""
+
     def __init__(self, nearest_mm: float) -> None:
         self._nearest_mm = nearest_mm
         self._steady_until_s = 0.0

@@ -16,6 +16,8 @@ from gazeedge.rig import Rig, read_rig
 
 
 class StateFolder:
+    """Reads and writes the rig, the pairing secret, and the pause and freeze markers. Raises `UserError`."""
+
     def __init__(self, folder: Path) -> None:
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

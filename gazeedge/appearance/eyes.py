@@ -12,9 +12,9 @@ from gazeedge.vision.pose import key_points
 from gazeedge.vision.result import FaceView
 from gazeedge.vision.size import ADULT_EYE_DISTANCE_MM
 
-# The measures, in order. Lengths are in millimetres of an adult's face, rightwards and downwards in the image from
-# the middle of the eyes' corners. Turns are in tenths of a radian, which move an iris about as much.
-IRIS_X, YAW, IRIS_Y, UPPER_LID, LOWER_LID, PITCH = range(6)
+# The measures, in order: the irises' x, the yaw, the irises' y, the upper lids, the lower lids and the pitch.
+# Lengths are in millimetres of an adult's face, rightwards and downwards in the image from the middle of the eyes'
+# corners. Turns are in tenths of a radian, which move an iris about as much.
 MEASURES = 6
 
 _UPPER_LIDS, _LOWER_LIDS = [160, 159, 158, 157, 384, 385, 386, 387], [144, 145, 153, 373, 374, 380]

@@ -70,6 +70,8 @@ class Triangulation:
 
 
 class ManifoldInterpolation:
+    """Returns a `Prediction` for an observation, by interpolating between the stored samples that are most like it."""
+
     def __init__(self, store: SampleStore, screen: Screen, settings: AppearanceSettings) -> None:
         diagonal_mm = math.hypot(*screen.size_mm)
         self._store = store

@@ -4,7 +4,7 @@ import numpy as np
 
 from gazeedge.records import Snapshot
 
-MEMORY = 2000  # patches; older ones fade, so that the subspace follows changes of light
+MEMORY = 2000  # patches, a guess; older ones fade, so that the subspace follows changes of light
 
 
 class Subspace:

@@ -77,6 +77,8 @@ class PracticeOnly:
 
 
 class Webcam:
+    """Runs the device's service on this computer's camera, with a companion beside it."""
+
     def __init__(self, plan: WebcamPlan, say: Callable[[str], None]) -> None:
         self._plan, self._say = plan, say
 

@@ -1,4 +1,8 @@
-"""The `gazeedge` command. Each subcommand is the `command` of a module here, imported only when it is used."""
+"""The `gazeedge` command. Each subcommand is the `command` of a module here, imported only when it is used.
+
+A module's name is its subcommand's. It holds the options and the printing, and imports the code that does the work
+inside `command`, so that `--help` is quick. Modules that begin with `_` are not subcommands.
+"""
 
 import importlib
 import pkgutil

@@ -58,8 +58,8 @@ class GainBasis:
     gain. The basis counts from mid-screen, so that κ means the same whatever the gain."""
 
     def __init__(self, rig: Rig) -> None:
-        self._camera_mm, seat_mm = rig.camera.position_mm, rig.camera.looks_at_mm
-        self.middle_deg = from_camera_deg(seat_mm, angles_to_deg(seat_mm, (0.0, 0.0)), self._camera_mm)
+        self._camera_mm, aim_mm = rig.camera.position_mm, rig.camera.looks_at_mm
+        self.middle_deg = from_camera_deg(aim_mm, angles_to_deg(aim_mm, (0.0, 0.0)), self._camera_mm)
 
     def axis(self, eye_mm: Vector, point_mm: Point, roll_deg: float) -> CyclopeanAxis:
         axis_deg = angles_to_deg(eye_mm, point_mm)

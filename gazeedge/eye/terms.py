@@ -12,17 +12,18 @@ COUNT = COMMON + SPLIT
 EYE_FIXED = 3  # the first terms, and all the split's, turn with the head's roll
 CONSTANT, PUPIL, PUPIL_SQUARED, X, Y = range(SPLIT)
 
+# Round numbers, chosen and not fitted.
 USUAL_PUPIL_MM = 4.5
 UNIT_DEG = 20.0  # of x and y
 HEAD_UNIT_MM = 100.0
 REACH = 2.0  # in those units; beyond it the terms stay as they are, because polynomials extrapolate badly
 
 
-def common_terms(pupil_mm: float, gain_basis_deg: Point, eye_mm: Vector, seat_mm: Vector) -> tuple[float, ...]:
-    """In the order of `NAMES`. x and y are the axis's gain basis, and the head's position counts from the seat."""
+def common_terms(pupil_mm: float, gain_basis_deg: Point, eye_mm: Vector, aim_mm: Vector) -> tuple[float, ...]:
+    """In the order of `NAMES`. x and y are the axis's gain basis, and the head's position counts from the aim."""
     pupil = pupil_mm - USUAL_PUPIL_MM
     x, y = min(max(gain_basis_deg[0] / UNIT_DEG, -REACH), REACH), min(max(gain_basis_deg[1] / UNIT_DEG, -REACH), REACH)
-    head_x = min(max((eye_mm[0] - seat_mm[0]) / HEAD_UNIT_MM, -REACH), REACH)
-    head_y = min(max((eye_mm[1] - seat_mm[1]) / HEAD_UNIT_MM, -REACH), REACH)
-    head_z = min(max((eye_mm[2] - seat_mm[2]) / HEAD_UNIT_MM, -REACH), REACH)
+    head_x = min(max((eye_mm[0] - aim_mm[0]) / HEAD_UNIT_MM, -REACH), REACH)
+    head_y = min(max((eye_mm[1] - aim_mm[1]) / HEAD_UNIT_MM, -REACH), REACH)
+    head_z = min(max((eye_mm[2] - aim_mm[2]) / HEAD_UNIT_MM, -REACH), REACH)
     return 1.0, pupil, pupil * pupil, x, y, x * x, x * y, y * y, x * x * x, x * x * y, head_x, head_y, head_z

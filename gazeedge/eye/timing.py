@@ -2,7 +2,9 @@
 
 import math
 
-LONGEST_BLINK_S = 0.5  # a guess; eyes that are lost for longer have looked away or left
+# A guess. The tracker waits this long for lost eyes, and then takes them to have looked away or left. It is less than
+# `records.MAX_BLINK_S`, which only labels a loss.
+LONGEST_BLINK_S = 0.5
 LEFT_THE_CHAIR_S = 2.0  # a guess; after so long, the eyes that come back may be someone else's
 # A guess, within the 0.2–0.5 s before the press at which gaze is nearest to a click.
 CLICK_LAG_S, CLICK_LAG_SD_S = 0.28, 0.17

@@ -19,10 +19,11 @@ from gazeedge.kappa.stimulus_history import StimulusHistory
 from gazeedge.records import Click, Pointer, Saliency, Target
 from gazeedge.rig import Screen
 
+# All of these are guesses.
 HISTORY = 128  # fixations: half a minute
 QUEUE = 256
 NEWS_DELAY_S = 0.45  # a fixation waits this long after its end, in case a map or a pointer move is on its way
-LEAST_TRUST = 0.02
+LEAST_TRUST = 0.02  # an axis with less `trust` teaches nothing
 
 
 class EvidenceMatcher:

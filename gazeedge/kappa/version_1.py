@@ -13,6 +13,7 @@ from gazeedge.records import Snapshot
 from gazeedge.snapshots import checked
 
 GAINS = 13  # the middle ones of `grid.GAINS`
+# The rest are guesses.
 FIXATIONS_KEPT = 50  # so that new evidence soon outweighs the old
 CLICKS_KEPT = 20
 # Version 1 took every click to be of the tightest style, so its sums say nothing of the styles. Logarithms of odds.

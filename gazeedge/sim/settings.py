@@ -43,6 +43,8 @@ class ScriptedFixation(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Everything that a `Scenario` depends on. Equal settings give the same person doing the same things."""
+
     seed: int = 0
     rig: str | SimRig = "reference"
 

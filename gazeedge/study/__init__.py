@@ -8,4 +8,6 @@ Whatever is made of a participant's data is listed in their `participant_index`.
 every file, or names those that it cannot reach. `controls` gives the matching orders to the device.
 
 `monitoring` tells the lab how the study is going, and `collection` brings it the recordings.
+
+Constants that cite no source are guesses.
 """

@@ -11,11 +11,10 @@ from gazeedge.host.recording.entries import Anchor, GapReason
 from gazeedge.host.state import OrderReport
 from gazeedge.study.dates import StudyClock
 from gazeedge.study.days import explain_absence
-from gazeedge.study.file import Study, day_span_utc_s, read_study
+from gazeedge.study.file import WEEK_S, Study, day_span_utc_s, read_study
 from gazeedge.study.participant_index import ParticipantIndex, enrolment
 
 BYTES_AN_HOUR = 50e6
-WEEK_S = 7 * 86_400.0
 
 log = logging.getLogger(__name__)
 

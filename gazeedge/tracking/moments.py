@@ -7,7 +7,7 @@ import numpy as np
 from gazeedge.kappa.grid import CORRECTION_DEG
 from gazeedge.rig import Point
 
-REACH_SD = 4.5
+REACH_SD = 4.5  # a guess; the map is read only this many SDs from the belief
 _ANGLES_DEG = CORRECTION_DEG.astype(float)
 _STEP_DEG = float(_ANGLES_DEG[1] - _ANGLES_DEG[0])
 

@@ -41,7 +41,7 @@ class Profile:
     """Raises ValueError if the snapshot is damaged. A snapshot of version 1 has no `personal` part."""
 
     def __init__(self, rig: Rig, settings: TrackerSettings, snapshot: Snapshot | None = None) -> None:
-        self._seat_mm, self._settings = rig.camera.looks_at_mm, settings
+        self._aim_mm, self._settings = rig.camera.looks_at_mm, settings
         self.kappa = KappaLearner(settings.kappa, part("kappa", snapshot))
         self.signature = Signature(part("signature", snapshot))
         self.appearance = AppearanceGaze(rig, settings.appearance, part("appearance", snapshot))
@@ -50,7 +50,7 @@ class Profile:
         self._recent: deque[SignatureWindow] = deque(maxlen=FITTED_WINDOWS)
         self._steady_windows = 0
         current = snapshot if snapshot is not None and "right_share" not in snapshot else None
-        self.personal = PersonalModel(self._seat_mm, self.signature.fit, _required("personal", current))
+        self.personal = PersonalModel(self._aim_mm, self.signature.fit, _required("personal", current))
         self.audit = RadiusAudit(_required("audit", current))
         self.dominance = EyeDominance(_required("dominance", current))
         if current is not None:
@@ -145,7 +145,7 @@ class Profile:
         if self.kappa.settled_belief.radius95_deg < LEARNT_RADIUS_DEG:  # from one eye alone, or by version 1
             return
         self.kappa, self.one_eyed = KappaLearner(self._settings.kappa), False
-        self.personal, self.audit = PersonalModel(self._seat_mm, self.signature.fit), RadiusAudit()
+        self.personal, self.audit = PersonalModel(self._aim_mm, self.signature.fit), RadiusAudit()
         self.assume_one_eye()
 
     def _adopt_version_1(self, side: float) -> None:
@@ -153,7 +153,7 @@ class Profile:
         self.audit.doubt(VERSION_1_SD_DEG)
         if side:  # its κ is that of one eye, with the usual split
             self.assume_one_eye()
-            axis = CyclopeanAxis(0, 0, *self._seat_mm, 0, 0, 0, terms.USUAL_PUPIL_MM, side=side)
+            axis = CyclopeanAxis(0, 0, *self._aim_mm, 0, 0, 0, terms.USUAL_PUPIL_MM, side=side)
             self.personal.assume_shown(axis, VERSION_1_SD_DEG)
         self.refresh()
 

@@ -10,7 +10,7 @@ from gazeedge.vision.networks import MESH_STEPS, Networks
 from gazeedge.vision.pose import key_points
 from gazeedge.vision.region import Region
 
-_WELL_FRAMED = 0.04  # as a Region.mismatch
+_WELL_FRAMED = 0.04  # as a `Region.mismatch`; a guess
 
 
 class Face:

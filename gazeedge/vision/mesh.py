@@ -32,6 +32,8 @@ _SHUT_BELOW = 0.12  # the gap between the lids, in eye widths; a guess
 
 @dataclass(frozen=True, slots=True)
 class Mesh:
+    """What one run of the face mesh network returns, in image pixels."""
+
     points_px: np.ndarray  # (478, 3); depth is in pixels too, and grows away from the camera
     logit: float  # that this is a face
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from gazeedge.rig import Point
 
+# Guesses.
 _BRIGHT_SHARE = 0.02  # of a crop, left to glints and lamps when its gain is set
 _BRIGHT_LEVEL = 0.85
 _MAX_GAIN = 12.0

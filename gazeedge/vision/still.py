@@ -12,8 +12,8 @@ from gazeedge.vision.pose import PoseSolver, key_points
 from gazeedge.vision.region import Region
 from gazeedge.vision.size import ADULT_EYE_DISTANCE_MM
 
-_REFRAMINGS = 2
-_LONG_LENS_PX = 100_000.0
+_REFRAMINGS = 2  # a guess
+_LONG_LENS_PX = 100_000.0  # the focal length is unknown, so perspective is left out
 
 
 def find_face(image: np.ndarray) -> Mesh | None:

@@ -99,10 +99,9 @@ def test_a_hung_loop_goes_dark_and_starves_the_watchdog(tracking, systemd):
     while "hung" not in lines or [line for line in lines if line != "hung"][-2:] != OFF:
         lines.append(process.stdout.readline().strip())
         assert lines[-1], "the service exited"
-    waiting(systemd)
-    systemd.settimeout(0.6)
-    with pytest.raises(TimeoutError):
-        systemd.recv(4096)
+        if lines[-1] == "hung":
+            assert "WATCHDOG=1" in waiting(systemd)
+    assert waiting(systemd) == []  # the LEDs went dark by their own timer, which is longer than the watchdog's
     assert process.poll() is None
     process.kill()
 

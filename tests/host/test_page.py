@@ -209,7 +209,8 @@ def test_the_eye_view_streams_only_while_open(page, bench):
     page.keyboard.press("Escape")
     expect(page.locator("#eye-dialog")).to_be_hidden()
     taken = len(bench.link.of(commands.TakeEyeView))
-    page.wait_for_timeout(600)
+    is_drawn = "canvas => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)"
+    wait_for(lambda: not page.locator("#eyes").evaluate(is_drawn))  # it is cleared when the page stops asking
     assert len(bench.link.of(commands.TakeEyeView)) <= taken + 1  # one may have been under way
 
 

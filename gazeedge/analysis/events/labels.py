@@ -7,10 +7,10 @@ import numpy as np
 
 from gazeedge.analysis.events import saccades
 from gazeedge.analysis.events.pursuit import is_pursuit
+from gazeedge.records import MAX_BLINK_S, MIN_BLINK_S
 
 # Guesses, within what detectors commonly use.
 MAX_DROPOUT_S = 0.075  # an event goes on through a loss this long, unless it is a blink
-MIN_BLINK_S, MAX_BLINK_S = 0.06, 0.7
 MIN_FIXATION_S = 0.055
 
 

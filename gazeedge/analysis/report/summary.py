@@ -31,6 +31,8 @@ DIRECTION_EDGES_DEG = np.arange(-90.0, 91.0, 2.0), np.arange(-60.0, 61.0, 2.0)  
 
 
 class RecordingSummary:
+    """All that a report says of one recording, gathered in one pass over its samples."""
+
     def __init__(self, recording: Recording) -> None:
         self.name, self.header, self.unfinished = recording.path.name, recording.header, recording.unfinished
         self.timeline = timeline = Timeline(recording)

@@ -43,6 +43,8 @@ class Plan(Struct, frozen=True):
 
 
 class Demo:
+    """Starts a device and a companion on loopback, as its `Plan` says, and runs them to the end."""
+
     def __init__(self, plan: Plan, say: Callable[[str], None]) -> None:
         """Refuses a bad capture or output before anything is started."""
         if plan.out and plan.out.exists():

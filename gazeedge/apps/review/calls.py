@@ -60,6 +60,8 @@ class _Save(Struct):
 
 
 class Review:
+    """Answers the review page's calls. `server` returns the server that carries them."""
+
     def __init__(self, viewings: Viewings, stimuli: Stimuli, areas_path: Path) -> None:
         self._viewings, self._stimuli, self._areas_path = viewings, stimuli, areas_path
         self._lock = threading.Lock()

@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 
 
 class DeviceView:
+    """The device's latest hello, status and version, and what is wrong with the link. `update` takes its events."""
+
     def __init__(self) -> None:
         self.hello: Hello | None = None  # the last one heard
         self.boot: str | None = None

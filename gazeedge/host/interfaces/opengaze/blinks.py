@@ -3,9 +3,7 @@
 from collections import deque
 
 from gazeedge.host.interfaces.opengaze.wire import Fields
-from gazeedge.records import Sample, Status
-
-BLINK_S = (0.04, 0.5)  # a guess: a shorter loss of both pupils is a bad frame, and a longer one is hidden eyes
+from gazeedge.records import MAX_BLINK_S, MIN_BLINK_S, Sample, Status
 
 
 class Blinks:
@@ -21,7 +19,7 @@ class Blinks:
         is_open = not shut and sample.status != Status.NO_FACE
         if shut and self._was_open:
             self._closed_s = host_s
-        blinking = self._closed_s is not None and BLINK_S[0] <= host_s - self._closed_s <= BLINK_S[1]
+        blinking = self._closed_s is not None and MIN_BLINK_S <= host_s - self._closed_s <= MAX_BLINK_S
         if self._closed_s is not None and not shut:
             if blinking and is_open:
                 self._count, self._duration_s = self._count + 1, host_s - self._closed_s

@@ -15,6 +15,8 @@ BURST_HOLD_S = 0.1  # once it has shown that it does not
 
 
 class ClientSocket:
+    """Reads lines, and sends without waiting. What a client sent can still be read after it has closed."""
+
     def __init__(self, connected: socket.socket) -> None:
         self._socket = connected
         self._received, self._unsent = bytearray(), bytearray()

@@ -45,6 +45,8 @@ class Shared:
 
 
 class Connection:
+    """Answers one client's requests, and sends it a `REC` line for each sample once it has asked for data."""
+
     def __init__(self, companion: Companion, shared: Shared, socket: ClientSocket, client_port: int) -> None:
         self._companion, self._shared, self._socket, self._client_port = companion, shared, socket, client_port
         self._records = Records(companion.clock, shared.zero_s)
