@@ -15,6 +15,7 @@ from gazeedge.vision.networks import Detection, Networks
 from gazeedge.vision.region import Region
 
 # All of these are guesses.
+_SAME_FACE = 0.3  # between the centres of two meshes' regions, in sides of the smaller
 _STRONG_SCORE = 0.5  # clutter is full of weaker candidates
 _REFUTED_S, _REFUTED_MISMATCH = 10.0, 0.15  # for how long, and how near a false one, a weak candidate is passed over
 _CELLS, _SAMPLES = (16, 12), 8  # of the grid in which changes are sought, and pixels read along each cell's side
@@ -70,7 +71,7 @@ class FaceSearch:
         mesh = self._networks.mesh(frame, candidate.region)
         region = mesh.region() if mesh and candidate.is_borne_out(mesh) else None
         known = [*([followed] if followed else []), *(found.region for found in self.found)]
-        if mesh and region and not any(map(region.overlaps, known)):
+        if mesh and region and not any(_is_same_face(region, other) for other in known):
             self.found.append(FoundFace(mesh, candidate.region, region))
             self._candidates = [other for other in self._candidates if not other.region.overlaps(region)]
         else:
@@ -109,6 +110,11 @@ class ChangeDetector:
         if beside:
             changed &= _aside_px(frame, beside) > _HEAD_REACH * beside.side_px
         return int(changed.sum()) >= 2
+
+
+def _is_same_face(one: Region, other: Region) -> bool:
+    """Stricter than `Region.overlaps`, so that someone who comes back in front of a smaller face is found."""
+    return math.dist(one.centre_px, other.centre_px) < _SAME_FACE * min(one.side_px, other.side_px)
 
 
 def _cell_means(frame: np.ndarray) -> np.ndarray:

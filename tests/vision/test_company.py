@@ -118,6 +118,13 @@ def test_in_a_narrow_view_a_parent_who_is_seen_before_the_child_is_flagged():
     assert sights[-1].face and not sights[-1].features.other_person and not sights[-1].seat_handovers
 
 
+def test_a_participant_who_returns_in_front_of_the_followed_parent_gets_the_seat():
+    simulated = Simulated(7, rig="small", second_face=((0, math.inf),), empty_chair=((14, 26),))
+    sights, _ = watch(simulated.rig, [*simulated.frames(2, 5, start_s=13), *simulated.frames(3, 5, start_s=25)])
+    assert sights[14].features.other_person
+    assert sights[-1].face and not sights[-1].features.other_person
+
+
 def test_a_small_child_at_the_side_of_the_view_is_no_onlooker():
     rig, child = portrait(face_scale=0.72, head_offset_mm=(125.0, 0.0))
     sights, _ = watch(rig, shots((child, 1)))
