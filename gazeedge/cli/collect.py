@@ -40,7 +40,11 @@ def command(folder: Path | None, study_path: Path | None, keys: tuple[str, ...])
     for participant, protocol, study in participants:
         if place := folder or (study and study.collect_folder):
             places += 1
-            result = collect(participant, protocol, study, Path(place), keys, failing_state(participant))
+            try:
+                result = collect(participant, protocol, study, Path(place), keys, failing_state(participant))
+            except UserError as error:  # the next participant may have another folder
+                failures.append(str(error))
+                continue
             how = "encrypted and verified" if result.encrypted else "copied and verified"
             click.echo(f"{result.folder}: {len(result.copied)} {how}, {result.unchanged} unchanged.")
             failures += result.failures

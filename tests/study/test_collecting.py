@@ -1,11 +1,13 @@
 """`gazeedge collect`: what arrives in the folder, and what later reaches or names it."""
 
 import asyncio
+import errno
 import os
 import shutil
 import subprocess
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -144,6 +146,59 @@ def test_forgetting_reaches_collected_copies_or_names_them(tmp_path, key, encryp
         assert (outcome.samples, count(copies(tmp_path / "plain")[0]), traces(tmp_path, SECRET)) == (15, 45, [])
 
 
+@pytest.mark.parametrize("encrypted", [False, True])
+def test_a_killed_collection_keeps_its_key_and_its_last_copy_is_forgotten_in(tmp_path, key, monkeypatch, encrypted):
+    recorded_hour(tmp_path / "study")
+    study, out = read_study(tmp_path / "study" / "study.toml"), tmp_path / "out"
+    record(study.day_file("2021-01-01"), utc_s=at("2021-01-01 12:00"), study=study.terms)
+
+    def killed_after_the_second(source, *rest):
+        copy = copying.copy_recording(source, *rest)
+        if "2021" not in source.name:
+            raise SystemExit
+        return copy
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(collecting, "copy_recording", killed_after_the_second)
+        collecting.collect("Zq7", study.protocol, study, out, [key[1]] * encrypted)
+    assert len(copies(out)) == 2
+    assert "has carried away" in forget_15().out_of_reach[-1]
+    assert f"0 {'encrypted' if encrypted else 'copied'} and verified, 2 unchanged" in run("collect", out)
+    run("decrypt", out, "--key", key[0], "-o", tmp_path / "plain")
+    assert traces(tmp_path, SECRET) == []
+
+
+def test_a_damaged_manifest_never_lets_plain_copies_into_an_encrypted_folder(tmp_path, key):
+    recorded_hour(tmp_path / "study")
+    run("collect", tmp_path / "out", "--encrypt-to", key[1])
+    copies(tmp_path / "out")[0].with_name("box.json").write_text("{")
+    assert "give --encrypt-to" in run("collect", tmp_path / "out", status=1)
+    assert traces(tmp_path / "out", SECRET) == []
+
+
+def test_what_is_forgotten_does_not_stay_in_a_full_folder(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    recorded_hour(tmp_path / "study")
+    run("collect", tmp_path / "out")
+    with monkeypatch.context() as patch:
+        patch.setattr(copying, "_copy", full)
+        patch.setattr(collecting, "shutil", SimpleNamespace(disk_usage=lambda _: SimpleNamespace(free=0)))
+        assert "No space left" in forget_15().failures[0]
+        assert traces(tmp_path, SECRET) == []
+        assert ".sqlite: No space left" in run("collect", tmp_path / "out", status=1)
+    run("collect", tmp_path / "out")
+    assert [count(copy) for copy in copies(tmp_path / "out")] == [45]
+
+
+def test_one_participants_missing_folder_does_not_stop_the_next(tmp_path):
+    recorded_hour(tmp_path / "study", collect_folder=str(tmp_path / "no drive" / "out"))
+    recorded_hour(tmp_path / "other", participant="Zq8", collect_folder=str(tmp_path / "out"))
+    assert "cannot collect there" in run("collect", status=1)
+    assert len(copies(tmp_path / "out")) == 1
+
+
 def test_a_stick_that_has_been_taken_away_is_named(tmp_path, paired_with_nothing):
     recorded_hour(tmp_path / "study")
     run("collect", tmp_path / "stick")
@@ -218,6 +273,22 @@ async def test_a_companion_collects_by_itself_and_says_when_it_cannot(tmp_path, 
     task.cancel()
     assert [count(copy) for copy in copies(tmp_path / "drive" / "out")] == [60]
     assert ParticipantIndex("Zq7").noted("collection")
+
+
+@in_loop
+async def test_a_collection_that_hangs_is_ended_and_reported(tmp_path, monkeypatch):
+    monkeypatch.setattr(daily_collection, "LOOK_INTERVAL_S", 0.01)
+    monkeypatch.setattr(daily_collection, "SETTLING_S", 0.0)
+    monkeypatch.setattr(daily_collection, "TIME_LIMIT_S", 0.05)
+    killed = []
+    hanging = SimpleNamespace(poll=lambda: None, kill=lambda: killed.append(True))
+    monkeypatch.setattr(daily_collection.subprocess, "Popen", lambda *_, **__: hanging)
+    path, bench = study_file(tmp_path, collect_folder="out"), Bench()
+    study = read_study(path)
+    task = asyncio.create_task(daily_collection.DailyCollection(bench.companion, lambda: (path, study)).run())
+    await until(lambda: any("did not finish" in notice for notice in bench.companion.state().notices))
+    task.cancel()
+    assert killed == [True]
 
 
 def test_the_last_days_arrive_when_a_companion_finds_the_study_ended(tmp_path, paired_with_nothing):

@@ -83,29 +83,38 @@ def collect(
             own.mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
             raise UserError(f"{folder}: cannot collect there: {error.strerror}") from error
-        box = Box(participant=participant, protocol=protocol, collected_utc_s=0.0, utc_offset_s=0)
-        with suppress(UserError):  # everything is then copied again
-            box = read_box(own)
-        keys = tuple(public_keys) or (study.collect_public_keys if study else ()) or box.public_keys
-        index.note("collection", own)
-        _clear_scratch(own)
-        copies, result = dict(box.copies), Collected(own, bool(keys))
         try:
-            for source, created_utc_s in _sources(index, protocol, study, result.failures).items():
-                name = _name_for(source, created_utc_s, copies)
+            box = read_box(own)
+        except UserError:  # everything is then copied again
+            box = Box(participant=participant, protocol=protocol, collected_utc_s=0.0, utc_offset_s=0)
+            box = _described(box, study, fault, time.time())
+        keys = tuple(public_keys) or (study.collect_public_keys if study else ()) or box.public_keys
+        if not keys and any(own.glob(f"*{ENCRYPTED}")):
+            raise UserError(f"{own}: holds encrypted copies, but {MANIFEST} has lost their key; give --encrypt-to KEY")
+        _clear_scratch(own)
+        copies = {name: copy if keys == box.public_keys else _outdated(copy) for name, copy in box.copies.items()}
+        box, result, due = replace(box, public_keys=keys, copies=copies), Collected(own, bool(keys)), {}
+        for source, created_utc_s in _sources(index, protocol, study, result.failures).items():
+            name = _name_for(source, created_utc_s, copies)
+            if _is_current(own / name, copies.get(name), source):
+                result.unchanged += 1
+                continue
+            due[source] = created_utc_s
+            if name in copies:
+                copies[name] = _outdated(copies[name])
+        try:
+            for source, created_utc_s in due.items():
+                index.note("collection", own)
+                write_box(own, box)  # so that a collection that is killed keeps its key and what it has done
+                target = own / _name_for(source, created_utc_s, copies)
                 try:
-                    if keys == box.public_keys and _is_current(own / name, copies.get(name), source):
-                        result.unchanged += 1
-                    else:
-                        result.copied.append(_replace_copy(source, own / name, keys, copies))
+                    result.copied.append(_replace_copy(source, target, keys, copies))
                 except (UserError, OSError) as error:
-                    result.failures.append(str(error))
-        finally:
-            # A copy that could not be made with new keys is made at the next try.
-            for name in copies.keys() - set(result.copied) if keys != box.public_keys else ():
-                copies[name] = replace(copies[name], source_state="")
-            write_box(own, _described(replace(box, public_keys=keys, copies=copies), study, fault, time.time()))
+                    result.failures.append(_failure(target, error))
             index.note("collection", own)
+            write_box(own, _described(box, study, fault, time.time()))
+        except OSError as error:
+            result.failures.append(_failure(own, error))
     plain = [name for name in copies if keys and not name.endswith(ENCRYPTED) and (own / name).exists()]
     result.failures += [f"{own / name}: was collected before there was a key, and is not encrypted" for name in plain]
     return result
@@ -114,12 +123,13 @@ def collect(
 def refresh(index: ParticipantIndex, own: Path, amend: Callable[[Path], object], since_utc_s: float) -> list[str]:
     """Bring a box's copies in line with recordings that were amended from `since_utc_s` on, and name what is not.
 
-    A copy whose original has gone is given to `amend` itself, unless it is encrypted.
+    A copy whose original has gone is given to `amend` itself, unless it is encrypted. If any copy fails, the others are
+    still done, and then `UserError` is raised.
     """
     if not (own / MANIFEST).exists():
         return [f"Collected copies, in a folder that is not there now: {own}"] if since_utc_s < time.time() else []
     with _one_at_a_time(index):
-        box, left = read_box(own), []
+        box, left, failures = read_box(own), [], []
         study = next((study for study in index.studies().values() if study.protocol == box.protocol), None)
         _clear_scratch(own)
         copies = dict(box.copies)
@@ -127,26 +137,41 @@ def refresh(index: ParticipantIndex, own: Path, amend: Callable[[Path], object],
             _name_for(source, created_utc_s, copies): source
             for source, created_utc_s in _sources(index, box.protocol, study, []).items()
         }
-        concerned = [name for name, copy in copies.items() if copy.end_utc_s >= since_utc_s]
-        try:
-            for name, copy in box.copies.items():
-                if not (own / name).exists():
-                    left += [f"A collected copy that has been moved or deleted: {own / name}"] * (name in concerned)
-                elif name in sources:
-                    if copy.source_state != source_state(sources[name]):
-                        _replace_copy(sources[name], own / name, box.public_keys, copies)
+        present = {path.name for path in own.iterdir() if path.name.removesuffix(ENCRYPTED).endswith(SUFFIX)}
+        # A collection that was killed may have left a copy that is unlisted, or newer than its entry.
+        uncertain = {name for name in present if name not in copies or not copies[name].source_state}
+        concerned = {name for name, copy in copies.items() if copy.end_utc_s >= since_utc_s}
+        concerned |= {name for name in uncertain if (own / name).stat().st_mtime >= since_utc_s}
+        for name in sorted(present | copies.keys()):
+            path, copy = own / name, copies.get(name)
+            source = sources.get(name if copy else name.removesuffix(ENCRYPTED))
+            try:
+                if name not in present:
+                    left += [f"A collected copy that has been moved or deleted: {path}"] * (name in concerned)
+                elif source:
+                    if not copy or copy.source_state != source_state(source):
+                        if name in concerned and shutil.disk_usage(own).free < source.stat().st_size:
+                            path.unlink()  # what was removed must not stay for lack of room
+                            copies.pop(name, None)
+                        _replace_copy(source, path, box.public_keys, copies)
+                elif not copy:
+                    left += [f"A copy that {MANIFEST} does not list: {path}"] * (name in concerned)
                 elif name.endswith(ENCRYPTED):
-                    left += [f"An encrypted copy whose original has gone: {own / name}"] * (name in concerned)
+                    left += [f"An encrypted copy whose original has gone: {path}"] * (name in concerned)
                 else:
-                    before = source_state(own / name)
-                    amend(own / name)
-                    if source_state(own / name) != before:
-                        copies[name] = describe(own / name, own / name, "")
-        finally:
-            if copies != box.copies:
-                write_box(own, replace(box, copies=copies))
+                    before = source_state(path)
+                    amend(path)
+                    if source_state(path) != before:
+                        copies[name] = describe(path, path, "")
+            except (UserError, OSError) as error:
+                failures.append(_failure(path, error))
+        if copies != box.copies:
+            write_box(own, replace(box, copies=copies))
     if concerned:
-        left.append(f"Whatever a sync tool or a person has carried away from {own}; the copies there are up to date")
+        state = "" if failures else "; the copies there are up to date"
+        left.append(f"Whatever a sync tool or a person has carried away from {own}{state}")
+    if failures:
+        raise UserError("; ".join([*failures, *left]))
     return left
 
 
@@ -192,6 +217,14 @@ def _name_for(source: Path, created_utc_s: float, copies: dict[str, Copy]) -> st
         if listed is None or copies[listed].created_utc_s == created_utc_s:
             return listed or name
     raise AssertionError
+
+
+def _outdated(copy: Copy) -> Copy:
+    return replace(copy, source_state="")
+
+
+def _failure(path: Path, error: UserError | OSError) -> str:
+    return f"{path}: {error.strerror or error}" if isinstance(error, OSError) else str(error)
 
 
 def _is_current(target: Path, copy: Copy | None, source: Path) -> bool:

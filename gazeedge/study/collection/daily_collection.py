@@ -19,6 +19,7 @@ from gazeedge.study.monitoring.health import COLLECTING_FAILED
 LOOK_INTERVAL_S = 1.0
 SETTLING_S = 60.0  # a guess: after a start or a change, the device has answered and the last file is closed
 RETRY_S = 3600.0
+TIME_LIMIT_S = 3600.0  # a guess: a day's recording, about 400 MB, at 1 Mbit/s. The copies made by then are kept
 
 log = logging.getLogger(__name__)
 
@@ -67,10 +68,14 @@ async def _collect_in_a_process(study_path: Path) -> str:
         with tempfile.TemporaryFile() as errors:
             process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=errors)
             try:
+                waited_s = 0.0  # counted, so that the computer's sleep is left out
                 while process.poll() is None:
+                    if waited_s >= TIME_LIMIT_S:
+                        return "it did not finish within an hour; the folder is very slow, or does not answer"
                     await asyncio.sleep(LOOK_INTERVAL_S)
+                    waited_s += LOOK_INTERVAL_S
             finally:
-                process.kill()  # if we are stopping; the next collection clears up after it
+                process.kill()  # if it has not ended; the next collection clears up after it
             errors.seek(0)
             said = " ".join(errors.read().decode(errors="replace").removeprefix("Error: ").split())
     except OSError as error:
