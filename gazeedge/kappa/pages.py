@@ -6,6 +6,7 @@ margins or between the blocks, and that a reader stays on the lines.
 """
 
 import math
+from functools import cached_property
 from typing import Literal
 
 import cv2
@@ -38,7 +39,7 @@ class ReadingDetector:
 
     def __init__(self) -> None:
         self._along_line = 0.5  # the running share of saccades
-        self._rightward = 0.0  # the running mean of their signs
+        self.direction = 0.0  # the running mean of their signs: one is rightwards
         self._swept = False
 
     @property
@@ -47,7 +48,7 @@ class ReadingDetector:
 
     @property
     def rightward(self) -> bool:
-        return self._rightward >= 0
+        return self.direction >= 0
 
     def leave(self, saccade_deg: Point) -> Role:
         """Take the saccade that ends a fixation, and return that fixation's role."""
@@ -59,7 +60,7 @@ class ReadingDetector:
             if along or abs(up_deg) >= SAME_LINE_DEG:  # a stare says nothing either way
                 self._along_line += (along - self._along_line) / READING_MEMORY
             if along:
-                self._rightward += (math.copysign(1, right_deg) - self._rightward) / (3 * READING_MEMORY)
+                self.direction += (math.copysign(1, right_deg) - self.direction) / (3 * READING_MEMORY)
         return "end" if self._swept else "start" if landed else "middle"
 
 
@@ -72,9 +73,18 @@ class PagePrior:
         self._reading: dict[tuple[Role, bool], np.ndarray] = {}
         self._browsing: np.ndarray | None = None
 
+    @cached_property
+    def left_share(self) -> float:
+        """Near one where lines start together on the left, near zero where on the right, and a half if justified."""
+        left, right = (
+            float((((from_deg > 0) & (from_deg < self._cell_deg[0])).sum(axis=0).astype(float) ** 2).sum()) ** 3
+            for from_deg in self._from_ends_deg
+        )
+        return (left + 1) / (left + right + 2)
+
     def reading(self, role: Role, rightward: bool) -> np.ndarray:
         if (role, rightward) not in self._reading:
-            from_start_deg, from_end_deg = self._from_left_deg(), self._from_right_deg()
+            from_start_deg, from_end_deg = self._from_ends_deg
             if not rightward:
                 from_start_deg, from_end_deg = from_end_deg, from_start_deg
             ink = self.ink * np.minimum(1, from_end_deg / END_SHORTFALL_DEG)
@@ -90,8 +100,7 @@ class PagePrior:
 
     def browsing(self) -> np.ndarray:
         if self._browsing is None:
-            from_left_deg, from_right_deg = self._from_left_deg(), self._from_right_deg()
-            left_share = _left_alignment(from_left_deg, from_right_deg, self._cell_deg[0])
+            (from_left_deg, from_right_deg), left_share = self._from_ends_deg, self.left_share
             content = self.ink / (self._blurred(self.ink, 1.0, 1.0) + 0.1) ** 0.7
             content *= 1 + left_share * _first_words(from_left_deg) + (1 - left_share) * _first_words(from_right_deg)
             near = 0.6 * self._blurred(content, 0.6, 0.8) + 0.4 * self._blurred(content, 1.2, 1.6)
@@ -138,11 +147,11 @@ class PagePrior:
         small = cv2.resize(image, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)  # many times quicker
         return cv2.resize(cv2.GaussianBlur(small, (0, 0), across / 4, sigmaY=down / 4), image.shape[::-1])
 
-    def _from_left_deg(self) -> np.ndarray:
-        return _run_lengths(self.ink) * np.float32(self._cell_deg[0])
-
-    def _from_right_deg(self) -> np.ndarray:
-        return _run_lengths(self.ink[:, ::-1])[:, ::-1] * np.float32(self._cell_deg[0])
+    @cached_property
+    def _from_ends_deg(self) -> tuple[np.ndarray, np.ndarray]:
+        """How far each cell is from its line's left end, and from its right."""
+        cell_deg = np.float32(self._cell_deg[0])
+        return _run_lengths(self.ink) * cell_deg, _run_lengths(self.ink[:, ::-1])[:, ::-1] * cell_deg
 
 
 def _run_lengths(ink: np.ndarray) -> np.ndarray:
@@ -151,15 +160,6 @@ def _run_lengths(ink: np.ndarray) -> np.ndarray:
     inked = cv2.morphologyEx(inked, cv2.MORPH_CLOSE, np.ones((1, 3), np.uint8))
     columns = np.arange(ink.shape[1], dtype=np.float32)
     return np.maximum(columns - np.maximum.accumulate(np.where(inked, -1, columns), axis=1) - 0.5, 0)
-
-
-def _left_alignment(from_left_deg: np.ndarray, from_right_deg: np.ndarray, cell_deg: float) -> float:
-    """Near one where lines start together on the left, near zero for a right-to-left script, a half if justified."""
-    left, right = (
-        float((((from_deg > 0) & (from_deg < cell_deg)).sum(axis=0).astype(float) ** 2).sum()) ** 3
-        for from_deg in (from_left_deg, from_right_deg)
-    )
-    return (left + 1) / (left + right + 2)
 
 
 def _first_words(from_start_deg: np.ndarray) -> np.ndarray:

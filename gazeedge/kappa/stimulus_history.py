@@ -12,6 +12,7 @@ from gazeedge.kappa.channels import Channel
 from gazeedge.kappa.pages import PagePrior, Role
 from gazeedge.kappa.repetition import layout_features
 from gazeedge.kappa.settings import EvidenceKind
+from gazeedge.kappa.version_1 import SlideShowDetector
 from gazeedge.records import Saliency
 from gazeedge.rig import Point
 
@@ -58,7 +59,7 @@ class StimulusHistory:
     def __init__(self, sceptical: bool) -> None:
         self.screen_deg: Point = (50.0, 28.0)  # as seen from the seat; whoever knows better sets it
         self.motions: deque[Saliency] = deque(maxlen=HISTORY)  # a film's maps, until they are taken
-        self._sceptical = sceptical
+        self._sceptical, self._slides = sceptical, SlideShowDetector()
         self._centre = Prior("centre", "centre", likelihoods.centre_density(), WEIGHTS["centre"] if sceptical else 1.0)
         self._history = deque([_Shown(-math.inf, self._centre, -math.inf)], maxlen=HISTORY)
 
@@ -79,6 +80,10 @@ class StimulusHistory:
         shown = self._at(t_s)
         view = shown.view if shown else None
         return _of_page("browsing", view.browsing()) if isinstance(view, PagePrior) else view
+
+    def page(self, t_s: float) -> PagePrior | None:
+        shown = self._at(t_s)
+        return shown.view if shown and isinstance(shown.view, PagePrior) else None
 
     def evidence(self, start_s: float, end_s: float, reading: tuple[Role, bool] | None = None) -> Prior | None:
         """The prior for a fixation. `reading` is its role in the line and whether that runs rightwards."""
@@ -124,7 +129,8 @@ class StimulusHistory:
         worth = float(
             np.interp(np.mean(density * np.log2(density + likelihoods.TINY)), (FLAT_BITS, PEAKED_BITS), (0, 1))
         )
-        if saliency.content != "scene":  # it may be of text, so it is trusted no more than a page that is browsed
+        if saliency.content != "scene" and not self._slides.add(saliency):
+            # It may be of text, so it is trusted no more than a page that is browsed.
             return Prior("saliency", "browsing", self._local(np.sqrt(density)), worth * WEIGHTS["saliency"])
         layout = layout_features(density)
         density **= SCENE_POWER

@@ -1,7 +1,7 @@
 """The parts that `gazeedge.tracker` joins. Nothing here does I/O, reads a clock or starts a thread.
 
 `pccr` turns each frame's pupils and corneal reflections into gaze. On the way, `eye_choice` makes one line of sight of
-two eyes, and `rig_check` watches for a rig that cannot be right.
+two eyes, and `rig_check` watches for a rig that cannot be right, with `rig_hypotheses` and `mirror`.
 
 What is learnt of a person is a `profile`: the grid over κ and gain (`gazeedge.kappa`), the `personal` model of the
 smaller terms, the `audit` of the radius, the `dominance` of one eye in a squint, and the `signature` of how the two

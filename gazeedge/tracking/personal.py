@@ -24,9 +24,10 @@ from gazeedge.tracking.signature import SplitFit
 
 # Each source of evidence has biases of its own. A bright page also narrows the pupil, so sharing one offset between
 # pages and photographs would turn their difference into a pupil term. Where people look on a picture says nothing sure
-# about the spatial terms, so that bias is wide. All guesses: the offset, the pupil's, the spatial, and the memory.
+# about the spatial terms, so that bias is wide. The offset, the pupil's, the spatial, and the memory. All are guesses
+# but photographs' in the pupil's slope, which they left about 0.3°/mm short in three people.
 POINTS, PHOTOGRAPHS, READING, LOOSE, DRIFT = range(5)
-_SOURCES = ((0.15, 0, 0, 400), (1.2, 0.1, 10, 4000), (0.6, 0.15, 10, 4000), (2.0, 0.8, 10, 4000), (0, 0.1, 0, 20_000))
+_SOURCES = ((0.15, 0, 0, 400), (1.2, 0.25, 10, 4000), (0.6, 0.15, 10, 4000), (2.0, 0.8, 10, 4000), (0, 0.1, 0, 20_000))
 SHARED_BIAS = np.array([prior.shared_bias(*source[:3]) for source in _SOURCES])
 MEMORY = [source[3] for source in _SOURCES]  # observations
 SOURCE_OF_CHANNEL = {"clicks": POINTS, "targets": POINTS, "saliency": PHOTOGRAPHS, "reading": READING}

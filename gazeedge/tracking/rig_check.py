@@ -13,6 +13,7 @@ from gazeedge.eye.timing import click_look_probability
 from gazeedge.kappa.stimulus_history import StimulusHistory
 from gazeedge.records import Click, Features, Rejection, Target
 from gazeedge.rig import Rig
+from gazeedge.tracking.mirror import MirrorEvidence
 from gazeedge.tracking.rig_hypotheses import RigHypotheses
 
 _SCALE = "Check camera.focal_px and the lights' position_mm in rig.toml, and that they are in pixels and millimetres."
@@ -43,8 +44,9 @@ LEAST_EYES = 20
 FAULTY_SHARE = (0.75, 0.4)  # of the recent eyes that had both glints: to find a fault, and to keep it
 PROVEN_S = 10.0  # after the geometry has been sound for so long, rejections are the person's doing, such as spectacles
 INTEROCULAR_RANGE_MM = (35.0, 82.0)
-SUSPECTED, CERTAIN, CLEARED = 0.25, 0.98, 1e-6  # chances of a fault
-NAMED_AFTER_S = 10.0  # of suspicion
+# Chances of a fault. A 95% radius must take in one that is suspected.
+SUSPECTED, LIKELY, CERTAIN, CLEARED = 0.05, 0.25, 0.98, 1e-6
+NAMED_AFTER_S = 10.0  # of being likely
 SETTLED_FIXATIONS = 300  # pictures that have shown no fault by then are not asked again
 # Fixations off the screen count up, and those on it down by more. At either limit the question is answered.
 OFF_SCREEN_FIXATIONS, ON_SCREEN_WORTH, FAR_OFF_DEG = 40, 3, 6.0
@@ -60,7 +62,7 @@ class RigCheck:
         self.fault: str | None = None
         self.suspected = False
         self.due_s = self._cleared_s = self._t_s = -math.inf
-        self.hypotheses = RigHypotheses(rig)
+        self.hypotheses, self._mirror = RigHypotheses(rig), MirrorEvidence(rig, stimuli)
         self._screen, self._camera, self._stimuli = rig.screen, rig.camera, stimuli
         self._rightwards = rig.camera.rotation()[0, :2].tolist()  # in the image
         self._counts = self._recent = np.zeros(len(_COUNTED))
@@ -72,15 +74,15 @@ class RigCheck:
 
     @property
     def cause(self) -> str | None:
-        """The fault, or one that has long been suspected."""
-        lasting = self.suspected and self._t_s - self._cleared_s > NAMED_AFTER_S
+        """The fault, or one that has long been likely."""
+        lasting = self.hypotheses.fault_chance > LIKELY and self._t_s - self._cleared_s > NAMED_AFTER_S
         return self.fault or (self.hypotheses.cause if lasting else None)
 
     def check_geometry(self, features: Features, counts: np.ndarray, pair: EyePair | None) -> None:
         """Call when `due_s` has come, with the counts of `AxisSolver`."""
         watchful = self._sound_s < PROVEN_S or self.suspected or self.fault
         self._t_s, self.due_s = features.t_s, features.t_s + (CHECK_S if watchful else PROVEN_S)
-        if not self.suspected:
+        if self.hypotheses.fault_chance <= LIKELY:
             self._cleared_s = features.t_s
         counts = counts[_COUNTED]
         new, self._counts = np.maximum(counts - self._counts, 0), counts
@@ -113,6 +115,9 @@ class RigCheck:
                 self._picture_fixations += 1
                 self.hypotheses.observe_fixation(last.axis, prior.density)
                 self._conclude()
+            if self.hypotheses.fault_chance > CLEARED and self._mirror.observe(last):
+                self.hypotheses.set_mirror_odds(self._mirror.odds)
+                self._conclude()
         self._fixations.append(fixation)
 
     def add(self, label: Click | Target) -> None:
@@ -144,7 +149,7 @@ class RigCheck:
 
     def _conclude(self) -> None:
         chance = self.hypotheses.fault_chance
-        self._certain, self.suspected = chance > (SUSPECTED if self._certain else CERTAIN), chance > SUSPECTED
+        self._certain, self.suspected = chance > (LIKELY if self._certain else CERTAIN), chance > SUSPECTED
         self.fault = (
             self._geometry_fault
             or (self._certain and self.hypotheses.cause)

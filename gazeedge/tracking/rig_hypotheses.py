@@ -73,6 +73,7 @@ _KINDS = (
 )
 _CHANCES = np.array([kind.chance for kind in _KINDS])
 _SOUND = np.array([kind.cause is None for kind in _KINDS])
+_MIRRORED = np.array([kind.cause == MIRRORED for kind in _KINDS])
 _MOST_FROM_PICTURES = np.array([np.inf if kind.cause in (MIRRORED, UPSIDE_DOWN) else MOST_FOR_SCALE for kind in _KINDS])
 _HEAD_SCALES, _DISTANCE_SCALES = np.array([kind.head for kind in _KINDS]).T
 
@@ -99,7 +100,7 @@ class RigHypotheses:
         self._near = slice(0, table.shape[1] - len(far_deg))
         self._spread = SPREAD_POWER * np.log(abs(table[2] * table[3]))[self._near]
         self._point_logs, self._picture_logs = np.zeros(table.shape[1]), np.zeros(self._near.stop)
-        self._by_points, self._by_pictures, self._by_anatomy = np.ones((3, len(_KINDS)))
+        self._by_points, self._by_pictures, self._by_pages, self._by_anatomy = np.ones((4, len(_KINDS)))
         self._points_seen_mm: deque[Point] = deque(maxlen=12)
         self._density: np.ndarray | None = None
         self._blurred, self._fixations = np.ones((1, 1)), 0
@@ -139,6 +140,11 @@ class RigHypotheses:
         self._picture_logs, self._by_pictures = logs, np.where(_SOUND, 1, np.minimum(odds, _MOST_FROM_PICTURES))
         self._summarise()
 
+    def set_mirror_odds(self, odds: float) -> None:
+        """What pages and films have shown, in all."""
+        self._by_pages[_MIRRORED] = odds
+        self._summarise()
+
     def observe_anatomy(self, interocular_mm: float, distance_share: float) -> None:
         """The eyes' measured spacing, and their distance as a share of the rig's."""
         shares, means_mm, sds_mm = INTEROCULAR_MM
@@ -157,7 +163,7 @@ class RigHypotheses:
         return self._scales[:, which] * np.array(uncorrected_mm)[:, None] + self._shifts_mm[:, which]
 
     def _summarise(self) -> None:
-        chances = _CHANCES * self._by_points * self._by_pictures * self._by_anatomy
+        chances = _CHANCES * self._by_points * self._by_pictures * self._by_pages * self._by_anatomy
         faulty = chances * ~_SOUND
         self._likeliest = int(faulty.argmax())
         self.fault_chance, self.cause = float(faulty.sum() / chances.sum()), _KINDS[self._likeliest].cause

@@ -26,6 +26,7 @@ WINDOW_SD_DEG = 0.35  # of one window's split, counting that neighbours share er
 ALIKE_WINDOWS = 4  # what the fit leaves stays much the same for so long
 FITTED_WINDOWS = 8
 UNKNOWN_PUPIL_SD_DEG = 0.6  # of a split that was measured with no regard to the pupil's size
+SQUINT_SWING = 0.25  # the SD of a squint's angle, as a share of it, beyond what has been seen so far
 MATURE_WINDOWS = 30  # from then on only every fourth window is followed by a new fit
 RECENT_WINDOWS = 120
 MEMORY_WINDOWS = 5000
@@ -132,7 +133,7 @@ class Signature:
             residual[:2] = fitted_residual
             variance[:2] = self.fit.residual_variances_deg2 + self.fit.variances_deg2(window.values)
         else:
-            variance[:2] += UNKNOWN_PUPIL_SD_DEG**2
+            variance[:2] += UNKNOWN_PUPIL_SD_DEG**2 + squinting * (SQUINT_SWING * (values - _USUAL)[:2]) ** 2
         return math.sqrt(np.sum(residual**2 / (TOLERANCE**2 + SPREAD_SD**2 * variance)))
 
     def split_off_recent(self) -> "Signature":
@@ -169,7 +170,13 @@ class Signature:
             if wander.max() < 2 * WINDOW_SD_DEG**2:
                 break
             variances = np.maximum(variances, wander)
-        own_variance = (squares.sum() / 4 + OWN_SD_WINDOWS * OWN_SD_DEG**2) / (self.aligned_windows + OWN_SD_WINDOWS)
+        own_squares, count = squares.sum() / 4 + OWN_SD_WINDOWS * OWN_SD_DEG**2, self.aligned_windows + OWN_SD_WINDOWS
+        own_variance = own_squares / count
+        if (apart_windows := self.windows - self.aligned_windows) >= FITTED_WINDOWS:
+            # A squint wanders along one axis, and the split along the other still shows how regular the eyes are.
+            _, means, mean_squares = self._sums.sum(axis=0)[:, :2] / self.windows
+            own_squares += apart_windows * max((mean_squares - means**2).min() / 2, 0)
+            own_variance = min(own_variance, own_squares / (count + apart_windows))
         self.fit = SplitFit(weights, covariances, squares / max(self.aligned_windows, 1), float(own_variance))
 
 
