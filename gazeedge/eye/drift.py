@@ -38,6 +38,8 @@ class Drift(NamedTuple):
 
 
 class DriftMeter:
+    """Gathers a fixation's frames into stretches, and fits each a `Drift`, in degrees and millimetres a second."""
+
     def __init__(self) -> None:
         self._frames: Stretch = []
         self._last_s, self._last_deviation_deg, self._last_frames = -math.inf, np.zeros(2), 1
