@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-GRAPH_SIDE = 32  # nodes along the longer side
-ACTIVATION_REACH, NORMALISATION_REACH = 0.15, 0.06  # as shares of that side
+GRAPH_SIDE = 32  # nodes along the longer side; chosen, as `SCALES` is, and not fitted
+ACTIVATION_REACH, NORMALISATION_REACH = 0.15, 0.06  # as shares of that side; the defaults of the authors' code
 SCALES = (2, 4, 8)
 
 

@@ -48,8 +48,8 @@ _SPLIT = [slice(first + terms.COMMON, first + terms.COUNT) for first in (0, term
 class PersonalModel:
     """After `refresh`, `weights` and `covariance` are what `BinocularCombiner` takes."""
 
-    def __init__(self, seat_mm: Vector, split: SplitFit, snapshot: Snapshot | None = None) -> None:
-        self._seat_mm = seat_mm
+    def __init__(self, aim_mm: Vector, split: SplitFit, snapshot: Snapshot | None = None) -> None:
+        self._aim_mm = aim_mm
         self.usual_pupil_mm = 0.0
         # For each source: the precision, then as two more columns the information on the whole and on what was shown.
         self._sums = np.zeros((len(MEMORY), SIZE, SIZE + 2))
@@ -175,7 +175,7 @@ class PersonalModel:
 
     def _values(self, axis: CyclopeanAxis) -> np.ndarray:
         basis_deg = axis.gain_basis_theta_deg, axis.gain_basis_phi_deg
-        values = terms.common_terms(axis.pupil_mm, basis_deg, axis.eye_mm, self._seat_mm)
+        values = terms.common_terms(axis.pupil_mm, basis_deg, axis.eye_mm, self._aim_mm)
         return np.array((*values, *[axis.side * value for value in values[: terms.SPLIT]]))
 
     def _add(self, source: int, design: np.ndarray, columns: np.ndarray, weight: float) -> None:
