@@ -58,18 +58,13 @@ def erase_participant(
     pairing: Path | None,
     wait_s: float,
 ) -> None:
-    from contextlib import suppress
-
     from gazeedge.errors import UserError
-    from gazeedge.host.recording.redact import record_debriefing
-    from gazeedge.study.controls import NOT_ANSWERING, ConnectionOptions, companion_condition, stop_unpaired_companion
+    from gazeedge.study.controls import ConnectionOptions
     from gazeedge.study.removal.erasure import erase
     from gazeedge.study.removal.inventory import take_inventory
 
     if receipt and (receipt.exists() or not receipt.parent.is_dir()):
         raise UserError(f"{receipt}: give a new file in an existing folder for the receipt")
-    if companion_condition() == "not_answering":  # it holds files open, and would go on recording when continued
-        raise UserError(f"nothing was erased: {NOT_ANSWERING}. Then run this again")
     found = take_inventory(who, folders, protocol)
     files = [*found.studies, *found.recordings, *found.remains, *found.collections]
     if not files:
@@ -80,10 +75,6 @@ def erase_participant(
         click.echo("".join(f"{path}\n" for path in files), nl=False, err=True)
         question = f"Erase {len(files)} files of {found.participant}, and their profile on the device, for good?"
         click.confirm(question, abort=True, err=True)
-    stop_unpaired_companion(found.participant)
-    for path in found.recordings:  # so that one that cannot be deleted is at least never exported
-        with suppress(UserError):
-            record_debriefing(path, "erase")
     outcome = erase(lambda: take_inventory(who, folders, protocol), ConnectionOptions(pairing, wait_s))
     click.echo(outcome)
     if receipt:

@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import os
 import platform
 import shutil
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock, Timeout
 from msgspec import Struct
+from msgspec.structs import replace
 from platformdirs import user_state_path
 
 from gazeedge.errors import UserError
@@ -36,6 +38,7 @@ class Address(Struct, frozen=True):
     port: int
     token: str
     version: int = 1
+    pid: int | None = None  # of the companion, once it is announced; version 0.1 did not say
 
     def url(self, page: str = "") -> str:
         return f"http://{LOOPBACK}:{self.port}/{page}#{self.token}"
@@ -106,7 +109,7 @@ def sole_companion() -> Iterator[None]:
 def announce(address: Address) -> None:
     """Call it inside `sole_companion`."""
     with atomic_file(state_file("toml")) as scratch:
-        scratch.write_bytes(msgspec.toml.encode(address))
+        scratch.write_bytes(msgspec.toml.encode(replace(address, pid=os.getpid())))
 
 
 def find_companion() -> Address:

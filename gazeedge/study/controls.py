@@ -5,11 +5,12 @@ whatever else is owed. Either way the order is in the spool until it is settled.
 """
 
 import asyncio
+import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -32,6 +33,9 @@ from gazeedge.study.visit import (
     on_a_visit,
     own_orders,
 )
+
+if TYPE_CHECKING:
+    import psutil
 
 STOP_TIMEOUT_S = 30.0
 FORGET_TIMEOUT_S = 600.0  # a long recording takes a while to rebuild
@@ -71,18 +75,49 @@ def running_companion() -> CompanionInfo | None:
     return None
 
 
-def stop_unpaired_companion(participant: str) -> None:
-    """Stop one that records this participant with no paired device, as from a webcam."""
-    if running_companion() is None:
-        with suppress(NotRunning), Client(timeout_s=ANSWER_S) as client:
-            if client.state().participant == participant:
-                stop_companion()
+def companion_participant() -> str | None:
+    """Whom the running companion tracks, even with no paired device, as from a webcam."""
+    with suppress(NotRunning), Client(timeout_s=ANSWER_S) as client:
+        return client.state().participant
+    return None
 
 
 def stop_companion() -> None:
     """Returns once it has closed its files."""
     with suppress(UserError), Client(timeout_s=ANSWER_S) as client:  # it may go before it has answered
         client.call("stop")
+    _await_companions_end()
+
+
+def files_held_by_companion() -> set[Path]:
+    with _companion_process() as process:
+        return {Path(file.path).resolve() for file in process.open_files()}
+
+
+def end_suspended_companion() -> None:
+    """As a shell's `kill` does: the signal takes effect once the process is continued. It then ends tidily."""
+    with _companion_process() as process:
+        children = process.children()  # Ctrl-Z stops a webcam's tracker too
+        process.terminate()
+        for each in (*children, process) if sys.platform != "win32" else ():
+            each.resume()
+    _await_companions_end()
+
+
+@contextmanager
+def _companion_process() -> Iterator["psutil.Process"]:
+    import psutil
+
+    pid, advice = find_companion().pid, f"{NOT_ANSWERING}. Then run this again"
+    if pid is None:
+        raise UserError(advice)
+    try:
+        yield psutil.Process(pid)
+    except psutil.Error as error:
+        raise UserError(advice) from error
+
+
+def _await_companions_end() -> None:
     with suppress(NotRunning):
         if not _wait_for(lambda: not find_companion(), STOP_TIMEOUT_S):
             raise UserError("the running companion does not stop; end it, and try again")

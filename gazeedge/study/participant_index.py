@@ -18,6 +18,8 @@ from msgspec import Struct
 from gazeedge.errors import UserError
 from gazeedge.files import atomic_file
 from gazeedge.host.presence import state_folder
+from gazeedge.host.recording.database import SUFFIX
+from gazeedge.host.recording.output_records import OutputRecord, read_records
 from gazeedge.host.recording.reader import Recording
 from gazeedge.link.commands import check_participant_code
 from gazeedge.study.file import Study, read_study
@@ -72,6 +74,19 @@ class ParticipantIndex:
             with suppress(msgspec.DecodeError):
                 found.append((msgspec.json.decode(path.read_bytes(), type=IndexEntry), path.stat().st_mtime))
         return sorted(found, key=lambda pair: pair[1])
+
+    def exports(self) -> dict[Path, float]:
+        """Each with the Unix time at which it was made. A folder that a killed command had begun to fill counts."""
+        found = {}
+        for entry, noted_utc_s in self.entries("begun"):
+            output = Path(entry.value)
+            files = (path for record in self.records_in(output).values() for path in record.files(output))
+            if any(path.suffix != SUFFIX for path in files):  # recomputed recordings are noted one by one
+                found[output] = noted_utc_s
+        return found | {Path(entry.value): noted_utc_s for entry, noted_utc_s in self.entries("export")}
+
+    def records_in(self, output: Path) -> dict[Path, OutputRecord]:
+        return {path: record for path, record in read_records(output).items() if record.code == self.participant}
 
     def studies(self) -> dict[Path, Study]:
         """The participant's study files that have run here and can still be read, the latest last."""

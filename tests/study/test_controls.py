@@ -1,6 +1,8 @@
 """Pause, forget, debriefing and erasure as commands, with and without a companion and a device."""
 
 import json
+import shutil
+import signal
 import struct
 import subprocess
 import sys
@@ -114,6 +116,33 @@ def test_a_study_with_the_real_service_from_pause_to_erasure(
             assert "which confirmed" in run("erase", other, "--yes", *PATIENTLY)
             assert host.wait(PATIENCE_S) == 0
         assert traces(tmp_path, b"Zq7", b"Yp3", b"IRB-114", b"SQLite format", b"gazeedge snapshot") == []
+
+
+def test_erasure_ends_their_suspended_companion(tmp_path, paired_with_nothing):
+    path = study_file(tmp_path / "study")
+    with started("host", "--study", path) as host:
+        host.send_signal(signal.SIGSTOP)
+        try:
+            run("erase", "Zq7", "--yes", *NOW, status=1)  # the device is still owed its part
+            assert host.wait(PATIENCE_S) == 0
+        finally:
+            host.kill()
+    assert (traces(tmp_path, b"IRB-114", b"SQLite format"), owed()) == ([], [Erase("Zq7")])
+    assert not ParticipantIndex("Zq7").folder.exists()
+
+
+def test_an_output_folders_list_loses_them_and_a_killed_exports_folder_is_named(tmp_path, paired_with_nothing):
+    folder, out = recorded(study_file(tmp_path / "study")).parent, tmp_path / "out"
+    out.mkdir()
+    for name in ("deleted", "killed"):
+        run("export", folder, "-o", out / name)
+    shutil.rmtree(out / "deleted")
+    for entry in ParticipantIndex("Zq7").folder.glob("export-*"):  # these are made only at the end
+        entry.unlink()
+    assert f"in that time: {out / 'killed'}" in run("forget", 1, *NOW, status=1)
+    not_reached = run("erase", "Zq7", "--yes", *NOW, status=1).split("Not reached:")[1]
+    assert f"An export or report: {out / 'killed'}" in not_reached and ".killed.progress" in not_reached
+    assert traces(out / ".deleted.progress", b"Zq7") == [] != traces(out / ".killed.progress", b"Zq7")
 
 
 def test_an_unheard_pause_is_remembered_and_its_end_owes_the_device_a_forgetting(paired_with_nothing, monkeypatch):

@@ -125,6 +125,15 @@ def test_a_correction_between_two_companions_changes_nothing(tmp_path, running):
     assert (removed, traces(tmp_path, SECRET)) == (14, [])
 
 
+def test_a_backlog_from_long_before_the_companion_started_is_reached(tmp_path):
+    with start(tmp_path / "a.sqlite", time.time() - 60) as writer:
+        writer.add(schema.UPTIMES, Uptime(0.0, "this boot", UPTIME_S - 60))
+        for sequence, t_s in enumerate((-900.0, -800.0, -600.0, 30.0)):
+            writer.add_sample(t_s, "boot", sequence, looking(0.0))
+    ParticipantIndex("Zq7").note("recording", writer.path)
+    assert (forget_15().samples, count(writer.path)) == (3, 1)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="the locks are POSIX's")
 def test_the_search_for_copies_leaves_the_open_files_locks_in_place(tmp_path):
     """Without them, the next reader truncates the `-shm`, and the writer that has it mapped dies of SIGBUS."""

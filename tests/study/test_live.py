@@ -40,7 +40,7 @@ def test_a_new_pairing_a_suspended_companion_and_three_participants(tmp_path, pa
         try:
             paused_s = time.time()
             assert "camera and LEDs are off" in run("pause", "--wait", PATIENCE_S)
-            assert "nothing was erased" in run("erase", "P01", "--yes", status=1)
+            assert "which confirmed" in run("erase", "P09", "--yes", "--wait", PATIENCE_S)  # and P01's goes on
         finally:
             host.send_signal(signal.SIGCONT)
         wait_for(lambda: (state := client.state()).paused and state.device)

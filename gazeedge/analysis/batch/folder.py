@@ -6,46 +6,28 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
 
 from gazeedge.analysis.batch.outputs import Task, digest, remove_all_but, say_done, work_folder
 from gazeedge.analysis.batch.sources import Selection, Source
 from gazeedge.analysis.batch.workers import run_jobs
 from gazeedge.errors import UserError
 from gazeedge.files import atomic_file
+from gazeedge.host.recording.output_records import OutputRecord, progress_folder, read_record, read_records
 from gazeedge.host.recording.release import open_released
 
 BeforePlacing = Callable[[Source, Path], None]  # is told of each file before it appears
 
 
-class _Record(Struct, frozen=True):
-    """What a folder holds of one recording."""
-
-    name: str
-    stamp: str
-    sizes: dict[str, int]  # by each file's path from the folder's parent
-    path: str  # the recording's, in full
-    code: str | None
-    created_utc_s: float
-    version: int = 1
-
-    def is_of(self, source: Source) -> bool:
-        """Whether the source is its recording under another name, or has replaced that file."""
-        same = (self.code, self.created_utc_s) == (source.code, source.created_utc_s)
-        return same or self.path == str(source.path.resolve())
-
-
 class OutputFolder:
     """A folder that gets files of its own for each recording. Several runs may fill it at once, for other participants.
 
-    The work writes below a folder that stands for the output's parent. What has been placed is listed in the hidden
-    `.NAME.progress` beside the output, and not in it, so that the output can be published or read as it is.
+    The work writes below a folder that stands for the output's parent. What has been placed is listed in its records.
     """
 
     def __init__(self, selection: Selection, task: Task, path: Path) -> None:
         self.path = path.resolve()
         self._selection, self._task = selection, task
-        self._progress = self.path.with_name(f".{self.path.name}.progress")
+        self._progress = progress_folder(self.path)
         self._options = self._progress / f"options-{digest(task.options)}"
         if path.exists() and (not path.is_dir() or any(path.iterdir())) and not self._options.exists():
             other = " from other options" if any(self._progress.glob("options-*")) else ""
@@ -53,7 +35,7 @@ class OutputFolder:
 
     def held(self) -> dict[str, list[Path]]:
         """The files that earlier runs left, by their recording's name."""
-        return {record.name: self._files(record) for record in self._records()}
+        return {record.name: record.files(self.path) for record in self._records()}
 
     def fill(self, before_placing: BeforePlacing, finish: Callable[[list[Source]], None] = lambda _: None) -> None:
         """`finish` gets the recordings that it then holds. Until that returns, `_unfinished…` is in the folder."""
@@ -72,7 +54,7 @@ class OutputFolder:
                         selection.leave_out(error)
                         continue
                     self._open(f"_unfinished{share}")
-                    for record in (one for one in others if one.is_of(source)):
+                    for record in (one for one in others if _is_of(one, source)):
                         self._remove(record)
                     self._place(source, stamps[source], part, before_placing)
                     done.add(source)
@@ -94,26 +76,22 @@ class OutputFolder:
             if (not chosen or (record.code or "").casefold() in chosen)
             and (record.path in failed or not _is_usable(Path(record.path)))
         ]
-        if files := sorted(str(path) for record in outdated for path in self._files(record)):
+        if files := sorted(str(path) for record in outdated for path in record.files(self.path)):
             raise UserError(
                 f"{self.path}: is written, but also holds what an earlier run made from recordings that are now gone, "
                 "withheld or damaged. Delete or move these files, or give a new folder:\n  " + "\n  ".join(files)
             )
 
-    def _records(self) -> list[_Record]:
+    def _records(self) -> list[OutputRecord]:
         """Those that still have files."""
-        records = (self._read(path) for path in self._progress.glob("*.json"))
-        return [record for record in records if record and self._files(record)]
+        return [record for record in read_records(self.path).values() if record.files(self.path)]
 
-    def _of_others(self, sources: Iterable[Source]) -> list[_Record]:
+    def _of_others(self, sources: Iterable[Source]) -> list[OutputRecord]:
         known = {(source.name, source.created_utc_s) for source in sources}
         return [record for record in self._records() if (record.name, record.created_utc_s) not in known]
 
-    def _files(self, record: _Record) -> list[Path]:
-        return [path for name in record.sizes if (path := self.path.parent / name).exists()]
-
-    def _remove(self, record: _Record) -> None:
-        for path in self._files(record):
+    def _remove(self, record: OutputRecord) -> None:
+        for path in record.files(self.path):
             path.unlink()
         self._record_path(record).unlink(missing_ok=True)
 
@@ -127,7 +105,7 @@ class OutputFolder:
 
     def _place(self, source: Source, stamp: str, part: Path, before: BeforePlacing) -> None:
         """The record names the files before they are moved, so that a kill leaves none that is not known as ours."""
-        root, earlier = self.path.parent, self._read(self._record_path(source))
+        root, earlier = self.path.parent, read_record(self._record_path(source), self.path)
         sizes = {path.relative_to(part).as_posix(): path.stat().st_size for path in part.rglob("*") if path.is_file()}
         ours = earlier.sizes if earlier else {}
         for name in sizes.keys() - ours.keys():
@@ -144,25 +122,24 @@ class OutputFolder:
         self._write(source, stamp, sizes)
 
     def _is_current(self, source: Source, stamp: str) -> bool:
-        if (record := self._read(self._record_path(source))) is None or record.stamp != stamp:
+        if (record := read_record(self._record_path(source), self.path)) is None or record.stamp != stamp:
             return False
         files = {self.path.parent / name: size for name, size in record.sizes.items()}
         return all(path.is_file() and path.stat().st_size == size for path, size in files.items())
 
-    def _record_path(self, source: Source | _Record) -> Path:
+    def _record_path(self, source: Source | OutputRecord) -> Path:
         return self._progress / f"{digest((source.name, source.created_utc_s))}.json"
 
     def _write(self, source: Source, stamp: str, sizes: dict[str, int]) -> None:
-        record = _Record(source.name, stamp, sizes, str(source.path.resolve()), source.code, source.created_utc_s)
+        record = OutputRecord(source.name, stamp, sizes, str(source.path.resolve()), source.code, source.created_utc_s)
         with atomic_file(self._record_path(source)) as scratch:
             scratch.write_bytes(msgspec.json.encode(record))
 
-    def _read(self, path: Path) -> _Record | None:
-        with suppress(FileNotFoundError, msgspec.DecodeError):
-            record = msgspec.json.decode(path.read_bytes(), type=_Record)
-            if all(name.startswith(self.path.name) and ".." not in Path(name).parts for name in record.sizes):
-                return record
-        return None
+
+def _is_of(record: OutputRecord, source: Source) -> bool:
+    """Whether the source is the record's recording under another name, or has replaced that file."""
+    same = (record.code, record.created_utc_s) == (source.code, source.created_utc_s)
+    return same or record.path == str(source.path.resolve())
 
 
 def _is_usable(path: Path) -> bool:

@@ -14,16 +14,20 @@ from gazeedge.host.companion.orders.machine import Order
 from gazeedge.host.presence import clear_abandoned_scratch
 from gazeedge.host.recording.collected import MANIFEST
 from gazeedge.host.recording.database import journals
+from gazeedge.host.recording.output_records import progress_folder
+from gazeedge.host.recording.redact import record_debriefing
 from gazeedge.link.commands import Erase
 from gazeedge.link.pairing import default_pairing_path
 from gazeedge.study import autostart
 from gazeedge.study.autostart.starts import clear_start_files, last_failure
 from gazeedge.study.collection.collecting import remove_copies
 from gazeedge.study.controls import (
-    NOT_ANSWERING,
     ConnectionOptions,
     companion_condition,
+    companion_participant,
     deliver,
+    end_suspended_companion,
+    files_held_by_companion,
     own_orders,
     running_companion,
     stop_companion,
@@ -66,15 +70,11 @@ def erase(find: Callable[[], DataInventory], reach: ConnectionOptions) -> Receip
     found = find()
     receipt = Receipt(found.participant, found.protocol)
     succeeded = found.index.enrolled_protocol() in found.other_protocols  # by a namesake, whose profile it now is
-    if companion_condition() == "not_answering":
-        receipt.fail(f"Any recording that is still open: {NOT_ANSWERING}, and erase again.")
-    info = running_companion()
-    if info and info.participant == found.participant:
-        if not found.other_protocols or Path(info.study or "") in found.studies:
-            stop_companion()
-            found = find()  # it may have begun another file
-        elif not succeeded:
-            raise UserError(f"the running companion records a {found.participant} of another protocol; stop it first")
+    if _stop_their_companion(found, succeeded):
+        found = find()  # it may have begun another file
+    for path in found.recordings:  # so that one that cannot be deleted is at least never exported
+        with suppress(UserError):
+            record_debriefing(path, "erase")
     clear_abandoned_scratch()
     devices = found.index.noted("device")
     paired = reach.pairing or default_pairing_path().exists()
@@ -89,7 +89,7 @@ def erase(find: Callable[[], DataInventory], reach: ConnectionOptions) -> Receip
         receipt.erased.append("Their profile on the device, earlier, when another protocol enrolled under this code.")
     receipt.not_reached += [
         *(f"Another device that was used: {name}" for name in devices if name != device),
-        *(f"An export or report: {path}" for path in found.index.noted("export")),
+        *(f"An export or report: {path}" for path in found.index.exports()),
         *found.out_of_reach,
     ]
     manifests = [own / MANIFEST for own in found.collections]
@@ -98,6 +98,24 @@ def erase(find: Callable[[], DataInventory], reach: ConnectionOptions) -> Receip
     elif found.index.folder.exists():
         _try(receipt, f"The log and list of files: {found.index.folder}", found.index.remove)
     return receipt
+
+
+def _stop_their_companion(found: DataInventory, succeeded: bool) -> bool:
+    """Returns whether there was one. Anybody else's is left as it is."""
+    if companion_condition() == "not_answering":  # it cannot be asked whom it records, but its open files tell
+        held, stop = files_held_by_companion(), end_suspended_companion
+        theirs = not held.isdisjoint(found.recordings)
+        has_their_code = theirs or found.index.log_path.resolve() in held
+    else:
+        info, stop = running_companion(), stop_companion
+        has_their_code = (info.participant if info else companion_participant()) == found.participant
+        theirs = info is None or Path(info.study or "") in found.studies
+    if has_their_code and (theirs or not found.other_protocols):
+        stop()
+        return True
+    if has_their_code and not succeeded:
+        raise UserError(f"the running companion records a {found.participant} of another protocol; stop it first")
+    return False
 
 
 def _erase_on_device(order: Order, reach: ConnectionOptions, receipt: Receipt) -> str | None:
@@ -128,9 +146,20 @@ def _erase_here(found: DataInventory, receipt: Receipt) -> None:
     for output in found.index.noted("begun"):
         for scratch in abandoned_scratch(Path(output)):
             _try(receipt, f"The unfinished output {scratch}", partial(shutil.rmtree, scratch))
+        _erase_records(found, Path(output), receipt)
     for study in found.studies.values():
         with suppress(OSError):  # it may hold other things
             Path(study.folder).rmdir()
+
+
+def _erase_records(found: DataInventory, output: Path, receipt: Receipt) -> None:
+    """Those whose files remain are kept, so that the next run into that folder names those files."""
+    records, what = found.index.records_in(output), f"Their entries in the list {progress_folder(output)}"
+    spent = [path for path, record in records.items() if not record.files(output)]
+    if spent:
+        _try(receipt, what, lambda: [path.unlink() for path in spent])
+    if len(spent) < len(records):
+        receipt.not_reached.append(f"{what}, kept for their files that remain in {output}")
 
 
 def _remove_recording(path: Path) -> None:

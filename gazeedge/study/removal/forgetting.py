@@ -20,12 +20,11 @@ from gazeedge.host.recording.database import Unreadable
 from gazeedge.host.recording.entries import GapReason
 from gazeedge.host.recording.reader import Recording
 from gazeedge.study.collection import collecting
+from gazeedge.study.days import AHEAD_S
 from gazeedge.study.participant_index import ParticipantIndex
 from gazeedge.study.removal.search import recordings_nearby
 
-BACKLOG_S = 330.0  # the device's backlog reaches this far back from the start of a companion
 MARGIN_S = 1.0  # takes in a file's last sample whatever the rounding, and the clicks after it
-AHEAD_S = 60.0  # data stamped later than this from now was recorded under another date
 
 Span = tuple[float, float]
 
@@ -85,9 +84,9 @@ class _Forgetting:
 
     def in_outputs(self, index: ParticipantIndex) -> None:
         start_utc_s = self._span_utc_s[0]
-        for entry, noted_utc_s in index.entries("export"):
-            if noted_utc_s >= start_utc_s and Path(entry.value).exists():
-                self.outcome.out_of_reach.append(f"An export or report made in that time: {entry.value}")
+        for path, noted_utc_s in index.exports().items():
+            if noted_utc_s >= start_utc_s and path.exists():
+                self.outcome.out_of_reach.append(f"An export or report made in that time: {path}")
         for entry, noted_utc_s in index.entries("begun"):
             for scratch in abandoned_scratch(Path(entry.value)) if noted_utc_s >= start_utc_s else ():
                 self.outcome.out_of_reach.append(f"The parts of an unfinished export or report: {scratch}")
@@ -137,7 +136,7 @@ def place_span(recording: Recording, span_utc_s: Span, now: HostMoment) -> tuple
     spans, placed = [], True
     for (from_s, host_boot, uptime_s), until_s in zip(stretches, limits_s, strict=True):
         if host_boot and host_boot == now.host_boot:
-            now_s, from_s = from_s + now.uptime_s - uptime_s, from_s - BACKLOG_S
+            now_s, from_s = from_s + now.uptime_s - uptime_s, -math.inf  # the backlog that it fetched may be of any age
         elif (host_boot and now.host_boot and -start_s < now.uptime_s) or until_s <= 0:
             continue  # it ended before the computer started, or is no stretch at all
         else:
