@@ -28,11 +28,12 @@ _PC_IDLE = (GapReason.HOST_OFF, GapReason.HOST_ASLEEP, GapReason.OFF_HOURS)
 
 
 class Timeline:
-    """A recording's extent, frame period and gaps, and when visitors were in view."""
+    """A recording's extent, frame period and gaps, and when visitors or a second face were in view."""
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
         self._visits_s: list[tuple[float, float]] = []
+        self._company_s: list[tuple[float, float]] = []
         self._scan_frames()
         self.start_s, self.end_s = self._extent()
 
@@ -53,8 +54,10 @@ class Timeline:
         return [later_s for earlier_s, later_s, _ in self._breaks.tolist() if later_s - earlier_s > after_s]
 
     def visited(self, start_s: float, end_s: float) -> bool:
-        begun = bisect_right(self._visits_s, (end_s, math.inf))
-        return begun > 0 and self._visits_s[begun - 1][1] >= start_s
+        return _meets(self._visits_s, start_s, end_s)
+
+    def had_second_face(self, start_s: float, end_s: float) -> bool:
+        return _meets(self._company_s, start_s, end_s)
 
     def _scan_frames(self) -> None:
         """Find the period, and the steps that may be holes: each with its two times, and whether no frame is missing.
@@ -63,16 +66,15 @@ class Timeline:
         """
         steps_s, breaks = LogHistogram(), [np.empty((0, 3))]
         self._last_s, boot, sequence = -math.inf, math.nan, math.nan
-        for page in pages(self._recording, ["visitor"]):
+        for page in pages(self._recording, ["visitor", "faces"]):
             t_s = page["t_s"]
             earlier_s = np.r_[self._last_s, t_s[:-1]]
             follows_on = (np.diff(page["sequence"], prepend=sequence) == 1) & (np.diff(page["boot"], prepend=boot) == 0)
             steps_s.add_all(t_s - earlier_s)
             if (suspect := ~follows_on | (t_s - earlier_s > MAX_FRAME_STEP_S)).any():
                 breaks.append(np.column_stack([earlier_s, t_s, follows_on])[suspect])
-            self._visits_s += [
-                (t_s[run][0], t_s[run][-1]) for run in runs(page["visitor"]) if page["visitor"][run.start]
-            ]
+            for spans_s, flags in ((self._visits_s, page["visitor"]), (self._company_s, page["faces"] > 1)):
+                spans_s += [(t_s[run][0], t_s[run][-1]) for run in runs(flags) if flags[run.start]]
             self._last_s, boot, sequence = float(t_s[-1]), page["boot"][-1], page["sequence"][-1]
         self.period_s = steps_s.mean_near_median() or ASSUMED_PERIOD_S
         self._breaks = np.concatenate(breaks)
@@ -104,6 +106,11 @@ class Timeline:
             covered_until_s = max(self.start_s, earlier_s + self.period_s)
             if later_s - covered_until_s > (max(MAX_FRAME_STEP_S, self.period_s) if follows_on else self.period_s / 2):
                 yield covered_until_s, later_s
+
+
+def _meets(spans_s: list[tuple[float, float]], start_s: float, end_s: float) -> bool:
+    begun = bisect_right(spans_s, (end_s, math.inf))
+    return begun > 0 and spans_s[begun - 1][1] >= start_s
 
 
 def _paused_throughout(parts: list[Gap], opens_recording: bool) -> list[Gap]:

@@ -196,3 +196,17 @@ def test_replays_with_no_code_are_not_taken_for_one_person(tmp_path):
         record(tmp_path / f"{index}.sqlite", utc_s=UTC_S + index, capture_time=True)
     assert "sub-02: 1.sqlite" in run("export", tmp_path, "--format", "bids", "-o", tmp_path / "out")
     assert [path.name for path in sorted((tmp_path / "out").glob("sub-*"))] == ["sub-01", "sub-02"]
+
+
+def test_a_click_that_may_be_someone_elses_says_so(tmp_path):
+    def sample(frame):
+        one = scanning(frame)
+        return replace(one, visitor=frame >= 180, features=replace(one.features, faces=1 + (60 <= frame < 70)))
+
+    with start(tmp_path / "lap.sqlite", UTC_S, study=StudyTerms("P01")) as writer:
+        add_frames(writer, range(240), sample)
+        for t_s in (0.2, 2.0, 3.5):
+            writer.add_click(Click(t_s, 1.0, 1.0))
+    run("export", writer.path, "--format", "csv", "-o", tmp_path / "lap.csv")
+    clicks = [row["text"] for row in read_table(tmp_path / "lap.events.csv", ",") if row["kind"] == "click"]
+    assert clicks == ["", "second_face", "visitor"]

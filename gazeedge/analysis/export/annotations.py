@@ -13,13 +13,14 @@ from gazeedge.host.recording import schema
 from gazeedge.host.recording.reader import Recording
 
 CLICK_REACH_S = 0.5  # a click this near to a visitor's frame may be theirs
+COMPANY_REACH_S = 10.0  # a guess: a second face that was seen this lately may still be there
 
 KINDS = {
     "trial": "A trial; the text is its stimulus",
     "marker": "A marker from the researcher or an experiment script",
     "gap": "No samples; the text is the reason",
     "learning": "Learning was frozen, unfrozen or reset",
-    "click": "A mouse click on the tracked screen",
+    "click": "A mouse click on the tracked screen; the text is visitor or second_face if it may be someone else's",
     "target": "A point that the participant was asked to look at",
 }
 
@@ -46,9 +47,8 @@ def annotations(
 ) -> Iterator[Annotation]:
     """In order of time. Markers of one instant keep the order in which they came."""
     clicks = (
-        click
+        Annotation(click.t_s, 0.0, "click", _other_clicker(timeline, click.t_s), click.x_px, click.y_px)
         for click in recording.events(schema.CLICKS)
-        if visitors or not timeline.visited(click.t_s - CLICK_REACH_S, click.t_s + CLICK_REACH_S)
     )
     targets = recording.events(schema.TARGETS)
     starts_s = [trial.start_s for trial in trials]
@@ -57,10 +57,16 @@ def annotations(
         (Annotation(marker.t_s, 0.0, "marker", marker.text) for marker in recording.events(schema.MARKERS)),
         (Annotation(gap.start_s, gap.end_s - gap.start_s, "gap", gap.reason.value) for gap in timeline.gaps()),
         (Annotation(one.t_s, 0.0, "learning", one.change) for one in recording.events(schema.LEARNING_CHANGES)),
-        (Annotation(click.t_s, 0.0, "click", "", click.x_px, click.y_px) for click in clicks),
+        (click for click in clicks if visitors or click.text != "visitor"),
         (Annotation(one.start_s, one.end_s - one.start_s, "target", "", one.x_px, one.y_px) for one in targets),
         key=lambda row: row.t_s,
     ):
         if row.trial is None and (started := bisect_right(starts_s, row.t_s)) and row.t_s < trials[started - 1].end_s:
             row.trial = trials[started - 1]
         yield row
+
+
+def _other_clicker(timeline: Timeline, t_s: float) -> str:
+    if timeline.visited(t_s - CLICK_REACH_S, t_s + CLICK_REACH_S):
+        return "visitor"
+    return "second_face" if timeline.had_second_face(t_s - COMPANY_REACH_S, t_s + CLICK_REACH_S) else ""
