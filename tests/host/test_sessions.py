@@ -12,7 +12,7 @@ from gazeedge.host.evidence import Exclusion
 from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import GapReason, Programs, StudyTerms, Window
 from gazeedge.link import commands, events
-from gazeedge.records import Click, ClickCheck, Diagnostics, Pointer, Target
+from gazeedge.records import Click, ClickCheck, Diagnostics, Pointer, Saliency, Target
 from tests.recording.made import looking
 from tools.harness.doubles import HELLO, START_S, Bench, in_loop, stored, stored_samples, until
 
@@ -88,13 +88,22 @@ async def test_a_target_teaches_when_it_has_ended_or_is_refused_in_words():
 @in_loop
 async def test_the_pointer_and_programs_pass_only_if_the_terms_name_them(path, allowed):
     async with Bench(path).running() as bench:
-        bench.companion.obey(StudyTerms("P01", pointer=allowed, programs=allowed, off_screen=allowed))
+        bench.companion.obey(
+            StudyTerms("P01", pointer=allowed, programs=allowed, off_screen=allowed, fine_maps=allowed)
+        )
         bench.connect()
         emit = await sensing(bench)
         emit(Pointer(START_S, 1.0, 2.0))
         emit(Programs(START_S, (Window("editor", 0, 0, 9, 9),)))
         bench.companion.on_event(events.Live(START_S, replace(looking(0.0), gaze=None, direction_deg=(50.0, 0.0))))
-        assert bool(bench.companion.samples.latest.sample.direction_deg) == allowed
+        told = bench.companion.samples.latest.sample
+        assert [bool(each) for each in (told.direction_deg, told.right, told.left)] == [allowed] * 3
+        for columns, content in ((96, "page"), (16, "motion")):
+            emit(Saliency(START_S, "picture", 9, columns, bytes(9 * columns), content=content))
+            shown = bench.companion.teaching.saliency.latest
+            assert (shown.columns, shown.content) == (
+                (columns, content) if allowed else (min(columns, 64), "unclassified")
+            )
         bench.wait(1)
         bench.disconnect()
     assert len(bench.link.of(commands.AddPointer)) == len(stored(path, schema.POINTER)) == allowed

@@ -320,7 +320,7 @@ class Companion:
         """Other programs are told no more of a look beyond the screen than the study allows."""
         terms = self.teaching.terms
         if terms and not terms.off_screen and live.sample.gaze is None and live.sample.direction_deg:
-            return replace(live, sample=replace(live.sample, direction_deg=None))
+            return replace(live, sample=replace(live.sample, direction_deg=None, right=None, left=None))
         return live
 
     def _note_frozen(self, status: DeviceStatus) -> None:

@@ -10,6 +10,7 @@ from gazeedge.host.companion.gate import Gate
 from gazeedge.host.companion.recorder import Recorder
 from gazeedge.host.companion.recording_file import Write
 from gazeedge.host.evidence import EvidenceSource, EvidenceState, Sensed
+from gazeedge.host.recording.data_minimisation import coarsened
 from gazeedge.host.recording.entries import Programs, StudyTerms
 from gazeedge.link.commands import AddClick, AddPointer, AddTarget, SetSaliency
 from gazeedge.link.host import HostLink
@@ -127,7 +128,8 @@ class EvidenceRelay:
             case Saliency():
                 self._link.send(SetSaliency(item))
                 self._record(item.t_s, lambda writer: writer.add_saliency(item), always=item.kind == "blank")
-                self.saliency.publish(item)
+                coarse = self.terms and not self.terms.fine_maps
+                self.saliency.publish(coarsened(item, self._screen) if coarse and self._screen else item)
             case Programs() if self.terms is None or self.terms.programs:
                 self._windows_known = bool(item.windows)
                 self._record(item.t_s, lambda writer: writer.add_programs(item), always=not item.windows)

@@ -41,10 +41,13 @@ def minimised(sample: Sample, terms: StudyTerms) -> Sample:
 
 
 def coarsened(saliency: Saliency, screen: Screen) -> Saliency:
-    """The map averaged into square cells, `COARSE_MAP_COLUMNS` across, if it is finer than that."""
+    """The map averaged into square cells, `COARSE_MAP_COLUMNS` across, if it is finer than that.
+
+    It no longer says whether the screen showed a page, a photograph or a film.
+    """
     rows = max(1, round(COARSE_MAP_COLUMNS * screen.size_px[1] / screen.size_px[0]))
     if saliency.columns <= COARSE_MAP_COLUMNS and saliency.rows <= rows + 1:
-        return saliency
+        return replace(saliency, content="unclassified")
     rows, columns = min(rows, saliency.rows), min(COARSE_MAP_COLUMNS, saliency.columns)
     cells = _averaging(rows, saliency.rows) @ saliency.grid() @ _averaging(columns, saliency.columns).T
     content = np.rint(cells).astype(np.uint8).tobytes()
