@@ -12,6 +12,7 @@ from gazeedge.host.state import OrderReport
 from gazeedge.study.dates import StudyClock
 from gazeedge.study.days import explain_absence
 from gazeedge.study.file import WEEK_S, Study, day_span_utc_s, read_study
+from gazeedge.study.monitoring.health import STUDY_INVALID
 from gazeedge.study.participant_index import ParticipantIndex, enrolment
 
 BYTES_AN_HOUR = 50e6
@@ -81,7 +82,7 @@ class StudyScheduler:
             study = self.study if text == self._text else read_study(self.path)
         except (UserError, OSError) as error:
             self._valid, self._text = False, None
-            self._companion.notices["study"] = f"Nothing is recorded until the study file is valid again: {error}"
+            self._companion.notices["study"] = f"{STUDY_INVALID}: {error}"
             return
         if study.participant != self.study.participant:
             self._valid = False

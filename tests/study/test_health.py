@@ -14,10 +14,10 @@ from gazeedge.host.presence import announce, sole_companion
 from gazeedge.host.recording.entries import GapReason
 from gazeedge.link.versions import Versions
 from gazeedge.records import Diagnostics, FaceBox
-from gazeedge.study.controls import own_orders
+from gazeedge.study.controls import CompanionInfo, own_orders
 from gazeedge.study.file import read_study
 from gazeedge.study.monitoring import heartbeat
-from gazeedge.study.monitoring.health import health_of
+from gazeedge.study.monitoring.health import STUDY_INVALID, health_of
 from tests.recording.made import run
 from tests.study.made import edit, study_file
 from tests.study.test_forgetting import recorded_hour
@@ -68,6 +68,7 @@ def test_status_gives_figures_and_fails_once_the_device_is_dead(tmp_path):
         ({"notices": ("Not recording: the disk is full",)}, "write_failed", False),
         ({"connected": False, "versions": Versions(device="0.1.0", upgrade="device")}, "version_mismatch", False),
         ({"outage": GapReason.STUDY_INVALID}, "study_invalid", False),
+        ({"off_hours": True, "notices": (f"{STUDY_INVALID}: horus",)}, "study_invalid", False),
         ({"outage": GapReason.EXCLUDED, "excluded": True}, "excluded", True),
         ({"connected": False, "off_hours": True}, "off_hours", True),
     ],
@@ -92,6 +93,19 @@ def test_without_a_companion_it_fails_only_when_the_study_should_be_recorded(tmp
     assert status_json(0)["state"] == "paused"
     edit(path, '"2020-01-01"', '"2190-01-01"')
     assert status_json(0)["state"] == "not_started"
+
+
+def test_a_companion_started_by_hand_does_not_pass_for_the_study_that_starts_at_login(tmp_path, monkeypatch):
+    path = study_file(tmp_path)
+    monkeypatch.setattr("gazeedge.study.autostart.installed_study", lambda: path)
+    by_hand = CompanionInfo("default", "127.0.0.1", None)
+    monkeypatch.setattr("gazeedge.study.monitoring.status.running_companion", lambda: by_hand)
+    with sole_companion(), served(Bench()) as bench:
+        announce(bench.address)
+        bench.do(lambda: bench.report(frame_rate_hz=60.0))
+        assert status_json(1)["state"] == "companion_stopped"
+        edit(path, '"2020-01-01"', '"2190-01-01"')
+        assert status_json(0)["state"] == "no_file"
 
 
 @asynccontextmanager

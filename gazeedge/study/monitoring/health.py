@@ -11,6 +11,7 @@ from gazeedge.study.file import Study
 
 HEARTBEAT_FAILED = "The heartbeat is not getting through"
 COLLECTING_FAILED = "The daily collection failed"
+STUDY_INVALID = "Nothing is recorded until the study file is valid again"
 
 # The states in which all is as it should be. Any other is a failure to record.
 SOUND_STATES = ("recording", "paused", "off_hours", "excluded", "not_started", "ended", "no_file", "no_study")
@@ -25,6 +26,7 @@ _WARNING_WORDS = {
     **{warning: word for word, warning in alerts.POOR_PICTURE.items()},
     **WARNING_WORDS,
     "No link to the device": "link_lost",
+    STUDY_INVALID: "study_invalid",
     HEARTBEAT_FAILED: "heartbeat_failed",
     COLLECTING_FAILED: "collecting_failed",
 }
@@ -101,6 +103,8 @@ def why_not_due(study: Study, now_utc_s: float) -> str | None:
 
 
 def _state_word(state: State, study: Study | None, now_utc_s: float) -> str:
+    if any(notice.startswith(STUDY_INVALID) for notice in state.notices):  # it will outlast a pause or the night
+        return "study_invalid"
     if state.paused:
         return "paused"
     if state.off_hours:

@@ -66,7 +66,10 @@ def find_status(path: Path | None) -> StudyStatus:
     state, second_face, answers = _ask_companion()
     info = running_companion() if state else None
     running = Path(info.study) if info and info.study else None
-    path = path.resolve() if path else running if info else autostart.installed_study() or _last_study()
+    if path:
+        path = path.resolve()
+    else:
+        path = (running or _due_at_login()) if info else (autostart.installed_study() or _last_study())
     study = problem = None
     try:
         study = read_study(path) if path else None
@@ -218,6 +221,14 @@ def _last_stored_gaze_utc_s(files: dict[Path, date]) -> float | None:
 def _studies() -> dict[Path, Study]:
     """All that have run here and can still be read."""
     return {path: study for index in ParticipantIndex.all() for path, study in index.studies().items()}
+
+
+def _due_at_login() -> Path | None:
+    """The study that starts at login, if it is to be recorded now. A companion started by hand keeps it out."""
+    with suppress(UserError):
+        if (path := autostart.installed_study()) and not why_not_due(read_study(path), time.time()):
+            return path
+    return None
 
 
 def _last_study() -> Path | None:
