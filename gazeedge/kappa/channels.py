@@ -37,9 +37,9 @@ MODELS: dict[Channel, EvidenceModel] = {
     "clicks": EvidenceModel(((0.15, 0.15), (0.4, 0.4), (1.3, 1.3)), 0.0, misleading=1e-6, memory=100),
     "targets": EvidenceModel(((0.1, 0.1),), 0.0, misleading=1e-6, memory=30),
     # Fitted to 18 people on photographs and landscapes. The preference covers a face's eyes to its mouth.
-    "saliency": EvidenceModel(((0.19, 0.25),), 0.02, misleading=1e-3, memory=500, preference_deg=9.0, spread_power=0.2),
+    "saliency": EvidenceModel(((0.19, 0.25),), 0.02, misleading=0.02, memory=500, preference_deg=9.0, spread_power=0.2),
     # Only the margins fix κ across, with a bias fitted to three readers. Lines fix its height, with a guessed bias.
-    "reading": EvidenceModel(((0.45, 0.15),), 0.015, misleading=1e-3, memory=200, spread_power=0.7),
+    "reading": EvidenceModel(((0.45, 0.15),), 0.015, misleading=0.02, memory=200, spread_power=0.7),
     # Fitted to ten people on search pages, who also gave the pointer's.
     "browsing": EvidenceModel(((0.9, 1.5),), None, misleading=0.05, memory=300, preference_deg=9.0),
     "pointer": EvidenceModel(((1.6, 1.3),), None, misleading=0.1, memory=200),

@@ -155,7 +155,7 @@ def test_clicks_overrule_misleading_saliency_even_after_they_stop():
     def shifted(image, t_s):
         return saliency_of(np.roll(image, 25, axis=1), t_s)
 
-    sim = Simulated(8, content="pictures", clicks_per_min=30)
+    sim = Simulated(8, clicks_per_min=30)
     tracker, samples = Tracker(sim.rig), []
     for event in sim.events(130, saliency_of=shifted):
         if isinstance(event, Saliency):
@@ -165,6 +165,7 @@ def test_clicks_overrule_misleading_saliency_even_after_they_stop():
         elif event.t_s < 60:
             tracker.add_click(event)
     assert error_deg(sim, between(samples, 110)) < 0.8
+    assert covered(sim, between(samples, 110)) > 0.85
 
 
 def test_a_switch_pressed_with_the_pointer_parked_does_not_mislead():
