@@ -49,7 +49,7 @@ HONEST = [Limit("lost", 0.05), Limit("covered", 0.88)]
 VIDEO = [Limit("covered", 0.88), Limit("head_deg", 2.0)]
 GROUPS = {
     "eyeinfo-*": field(0.8, 2.5),
-    "laptop-*": [Limit("median_deg", 3.0, 60), Limit("lost", 0.1, 60), Limit("covered", 0.85, 60)],
+    "laptop-*": [Limit(*limit, 60, each=True) for limit in (("median_deg", 3.0), ("lost", 0.1), ("covered", 0.85))],
     "reading-*": field(0.6, 1.8),
     "web-*": field(1.2, 4.0),
     "desk-*": field(0.55, 1.4),

@@ -39,7 +39,7 @@ class ReadingDetector:
 
     def __init__(self) -> None:
         self._along_line = 0.5  # the running share of saccades
-        self.direction = 0.0  # the running mean of their signs: one is rightwards
+        self._rightward = 0.0  # the running mean of their signs
         self._swept = False
 
     @property
@@ -48,7 +48,7 @@ class ReadingDetector:
 
     @property
     def rightward(self) -> bool:
-        return self.direction >= 0
+        return self._rightward >= 0
 
     def leave(self, saccade_deg: Point) -> Role:
         """Take the saccade that ends a fixation, and return that fixation's role."""
@@ -60,7 +60,7 @@ class ReadingDetector:
             if along or abs(up_deg) >= SAME_LINE_DEG:  # a stare says nothing either way
                 self._along_line += (along - self._along_line) / READING_MEMORY
             if along:
-                self.direction += (math.copysign(1, right_deg) - self.direction) / (3 * READING_MEMORY)
+                self._rightward += (math.copysign(1, right_deg) - self._rightward) / (3 * READING_MEMORY)
         return "end" if self._swept else "start" if landed else "middle"
 
 

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from gazeedge.eye.fixations import Fixation
-from gazeedge.kappa.pages import ReadingDetector
+from gazeedge.kappa.pages import SAME_LINE_DEG, SWEEP_DEG, ReadingDetector
 from gazeedge.kappa.stimulus_history import StimulusHistory
 from gazeedge.rig import Point, Rig
 
 # Guesses. Weights are of the logarithm of the odds.
-READING_WEIGHT = 0.5  # of a saccade along a line, on a page whose lines plainly start on one side
+READING_WEIGHT = 0.6  # of a saccade along a line, on a page whose lines plainly start on one side
 PLACE_WEIGHT = 0.4  # fixations follow one another
 KAPPA_SD_DEG = 2.0
 UNEXPLAINED_SHARE = 0.2
@@ -55,7 +55,8 @@ class MirrorEvidence:
             return False
         self._fixations += 1
         if page and self._reader.reading:
-            log_odds = READING_WEIGHT * (1 - 2 * page.left_share) ** 3 * self._reader.direction
+            along_line = abs(up_deg) < SAME_LINE_DEG < abs(right_deg) < SWEEP_DEG
+            log_odds = along_line * math.copysign(READING_WEIGHT, right_deg) * (1 - 2 * page.left_share) ** 3
         else:
             if prior.density is not self._density:
                 self._density, self._blurred = prior.density, self._blur(prior.density, KAPPA_SD_DEG * mm_per_deg)

@@ -2,12 +2,15 @@
 
 import cv2
 import pytest
+from msgspec.structs import replace
 
 from gazeedge.kappa.pages import PagePrior
-from gazeedge.kappa.saliency import saliency_of
+from gazeedge.kappa.saliency import saliency_of, scene_map
+from gazeedge.kappa.stimulus_history import StimulusHistory
 from gazeedge.records import Saliency
 from tests.kappa.screens import DARK, dot, face, film, page
 from tests.kappa.viewer import Viewer
+from tools.harness.simulated import Simulated
 
 PAGES = {
     "dark": {"theme": DARK},
@@ -57,6 +60,17 @@ def test_a_page_that_scrolls_goes_on_teaching():
         for _ in viewer.read([(a, b, y - 56 * first) for a, b, y in spans[first + 4 : first + 6]]):
             assert viewer.error_deg < viewer.radius_deg
     assert viewer.error_deg < 0.7 and viewer.learner.channels["centre"].count == 0
+
+
+@pytest.mark.parametrize(("content", "channel"), [("pictures", "saliency"), ("reading", "browsing")])
+def test_version_1_maps_are_trusted_only_in_a_quick_run_of_photographs(content, channel):
+    stimuli = StimulusHistory(sceptical=True)
+    events = Simulated(1, content=content).events(
+        40, 1.0, saliency_of=lambda image, t_s: scene_map(image, t_s, "objects")
+    )
+    for saliency in (event for event in events if isinstance(event, Saliency)):
+        stimuli.show(replace(saliency, content="unclassified"))
+    assert stimuli.showing(40.0).channel == channel
 
 
 def test_a_version_1_map_of_text_gives_no_confidence():

@@ -81,6 +81,15 @@ def test_photographs_alone_show_a_mirrored_picture():
     assert "mirrored" in tracker.diagnostics().rig_fault
 
 
+def test_text_alone_shows_a_mirrored_picture_and_the_radius_soon_takes_it_in():
+    sim = Simulated(3, content="reading", clicks_per_min=0)
+    tracker = Tracker(sim.rig)
+    samples = run(sim, tracker, 22, change=moved(mirrored, relabelled=True))
+    assert "mirrored" in tracker.diagnostics().rig_fault
+    assert Status.TRACKING not in {sample.status for sample in samples}
+    assert covered(sim, between(samples, 6)) > 0.85
+
+
 def test_twice_the_focal_length_is_named_but_hardly_moves_gaze():
     tracker = Tracker(camera(focal_px=2 * RIG.camera.focal_px))
     samples = run(SIM, tracker, 25)
