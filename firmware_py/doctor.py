@@ -1,5 +1,6 @@
 """`gazeedge-device doctor`: each part is tried for real on this board, and each fault comes with its remedy."""
 
+import math
 import shutil
 import statistics
 import time
@@ -27,7 +28,7 @@ from gazeedge.tracking.settings import TrackerSettings
 from gazeedge.vision.pipeline import Vision, open_vision
 
 WATCH_S = 3.0
-PICTURE_S = 2.0
+PICTURE_S, LONGEST_PICTURE_S = 2.0, 6.0  # it goes on while there is no verdict
 _MIN_RATE_SHARE = 0.95
 _HOT_C = 80.0
 _MIN_FREE_BYTES = 100_000_000
@@ -161,15 +162,19 @@ def _frame_time(camera: LitCamera, tracker: Tracker, rig: Rig, fps: float) -> Fi
 
 
 def _picture(camera: LitCamera, vision: Vision, rig: Rig) -> Finding:
-    for frame in _frames(camera, PICTURE_S):
+    until_s = math.inf
+    for frame in _frames(camera, LONGEST_PICTURE_S):
         assert not isinstance(frame.content, Features)
         camera.adjust(frame, vision.process(frame.t_s, frame.content).features, rig, steady=True)
+        until_s = min(until_s, frame.t_s + PICTURE_S)
+        if frame.t_s >= until_s and camera.picture != "unknown":
+            break
     return Finding("picture", *_PICTURES[camera.picture])
 
 
 def _leds(camera: LitCamera, vision: Vision, rig: Rig | None, pins: tuple[int, ...]) -> Finding:
     camera.begin_test(self_test(rig, pins))
-    for frame in _frames(camera, float("inf")):
+    for frame in _frames(camera, math.inf):
         assert not isinstance(frame.content, Features)
         if verdict := camera.adjust(frame, vision.process(frame.t_s, frame.content).features, rig):
             return Finding("LEDs", Grade.OK if verdict.passed else Grade.FAILED, verdict.text)

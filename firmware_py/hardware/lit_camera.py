@@ -81,7 +81,10 @@ class LitCamera:
             self._lighting.observe(features, rig, eye_mm)
         lit = BOTH if self._lighting.shines(frame.t_s, steady) else DARK
         outcome = self._step_test(self._test, frame, features) if self._test else lit
+        was_lit = self._panel.lit == BOTH
         self._panel.light(lit if isinstance(outcome, Verdict) else outcome)
+        if not was_lit:  # this frame was exposed before the LEDs came on
+            self._next_metering_s = frame.t_s + exposure.METER_EVERY_S
         self._meter(frame, features, rig, steady)
         return outcome if isinstance(outcome, Verdict) else None
 
