@@ -24,6 +24,7 @@ LOOPBACK = "127.0.0.1"
 CLAIM_TIMEOUT_S = 0.5  # `find_companion` may hold the lock for an instant
 
 _MACHINE_ID = Path("/etc/machine-id")
+_NAME_AT_START = platform.node()
 
 
 class AlreadyRunning(UserError):
@@ -94,13 +95,13 @@ def sole_companion() -> Iterator[None]:
             "a companion or demo is already running for this user; stop it first, or see it with `gazeedge page`"
         ) from error
     with held:
-        state_file("toml").unlink(missing_ok=True)
+        _remove_address()
         shutil.rmtree(companion_scratch(), ignore_errors=True)
         try:
             yield
         finally:
             shutil.rmtree(companion_scratch(), ignore_errors=True)
-            state_file("toml").unlink(missing_ok=True)
+            _remove_address()
             with suppress(OSError):  # Windows removes the lock itself; the folder may hold other things
                 state_file("lock").unlink()
                 state_folder().rmdir()
@@ -108,8 +109,19 @@ def sole_companion() -> Iterator[None]:
 
 def announce(address: Address) -> None:
     """Call it inside `sole_companion`."""
-    with atomic_file(state_file("toml")) as scratch:
-        scratch.write_bytes(msgspec.toml.encode(replace(address, pid=os.getpid())))
+    for path in _address_files():
+        with atomic_file(path) as scratch:
+            scratch.write_bytes(msgspec.toml.encode(replace(address, pid=os.getpid())))
+
+
+def _address_files() -> tuple[Path, Path]:
+    """The first is for programs in other languages, which know the computer's name and not its ID."""
+    return state_folder() / f"companion-{_NAME_AT_START}.toml", state_file("toml")
+
+
+def _remove_address() -> None:
+    for path in _address_files():
+        path.unlink(missing_ok=True)
 
 
 def find_companion() -> Address:

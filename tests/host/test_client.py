@@ -2,10 +2,12 @@
 
 import http.client
 import itertools
+import platform
 import stat
 import subprocess
 import sys
 import threading
+import tomllib
 from pathlib import Path
 from unittest.mock import patch
 
@@ -14,7 +16,15 @@ import pytest
 
 from gazeedge.errors import UserError
 from gazeedge.host.client import Client, NotDone
-from gazeedge.host.presence import AlreadyRunning, NotRunning, announce, sole_companion, state_file, state_folder
+from gazeedge.host.presence import (
+    Address,
+    AlreadyRunning,
+    NotRunning,
+    announce,
+    sole_companion,
+    state_file,
+    state_folder,
+)
 from gazeedge.host.recording import schema
 from gazeedge.link import commands
 from gazeedge.records import Target
@@ -243,6 +253,14 @@ def test_a_dead_companions_address_is_not_used(bench):
     announce(bench.address)
     with pytest.raises(NotRunning, match="gazeedge host"):
         Client()
+
+
+def test_other_languages_find_the_address_under_the_computers_name():
+    documented = state_folder() / f"companion-{platform.node()}.toml"
+    with sole_companion():
+        announce(Address(4711, "secret"))
+        assert tomllib.loads(documented.read_text()).items() >= {"port": 4711, "token": "secret"}.items()
+    assert not documented.exists()
 
 
 def test_only_one_companion_runs():

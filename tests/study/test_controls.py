@@ -10,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from gazeedge.analysis.timeline import Timeline
@@ -118,16 +119,18 @@ def test_a_study_with_the_real_service_from_pause_to_erasure(
         assert traces(tmp_path, b"Zq7", b"Yp3", b"IRB-114", b"SQLite format", b"gazeedge snapshot") == []
 
 
-def test_erasure_ends_their_suspended_companion(tmp_path, paired_with_nothing):
+def test_erasure_ends_a_suspended_companion_only_if_it_is_theirs(tmp_path, paired_with_nothing):
     path = study_file(tmp_path / "study")
     with started("host", "--study", path) as host:
         host.send_signal(signal.SIGSTOP)
         try:
-            run("erase", "Zq7", "--yes", *NOW, status=1)  # the device is still owed its part
+            run("erase", "Yp3", "--yes", *NOW, status=1)  # each fails only for the device's part
+            assert psutil.Process(host.pid).status() == psutil.STATUS_STOPPED
+            run("erase", "Zq7", "--yes", *NOW, status=1)
             assert host.wait(PATIENCE_S) == 0
         finally:
             host.kill()
-    assert (traces(tmp_path, b"IRB-114", b"SQLite format"), owed()) == ([], [Erase("Zq7")])
+    assert (traces(tmp_path, b"IRB-114", b"SQLite format"), owed()) == ([], [Erase("Yp3"), Erase("Zq7")])
     assert not ParticipantIndex("Zq7").folder.exists()
 
 

@@ -157,7 +157,7 @@ def _erase_records(found: DataInventory, output: Path, receipt: Receipt) -> None
     records, what = found.index.records_in(output), f"Their entries in the list {progress_folder(output)}"
     spent = [path for path, record in records.items() if not record.files(output)]
     if spent:
-        _try(receipt, what, lambda: [path.unlink() for path in spent])
+        _try(receipt, what, partial(_remove_files, spent))
     if len(spent) < len(records):
         receipt.not_reached.append(f"{what}, kept for their files that remain in {output}")
 
@@ -165,8 +165,12 @@ def _erase_records(found: DataInventory, output: Path, receipt: Receipt) -> None
 def _remove_recording(path: Path) -> None:
     for scratch in abandoned_scratch(path):
         shutil.rmtree(scratch)
-    for file in (*journals(path), path):
-        file.unlink(missing_ok=True)
+    _remove_files([*journals(path), path])
+
+
+def _remove_files(paths: list[Path]) -> None:
+    for path in paths:
+        path.unlink(missing_ok=True)
 
 
 def _try(receipt: Receipt, what: str, remove: Callable[[], object]) -> None:
