@@ -104,7 +104,7 @@ def cpu_s(pid: int) -> float:
 def run_service(folder: Path, seconds: float, slow_s: float) -> Run:
     from gazeedge.link.commands import WantGaze
     from gazeedge.link.events import Ended, Live
-    from tools.service_harness import Host, service_process
+    from tools.harness.service import Host, service_process
 
     state, began_s = Path(tempfile.mkdtemp(dir=folder)), time.monotonic()
     with (

@@ -11,7 +11,7 @@ from firmware_py.hardware.panel import BOTH, open_panel
 from gazeedge.errors import UserError
 from gazeedge.records import Features, HeadPose
 from gazeedge.startup.compiling import typical_rig
-from tools.service_harness import ROOT, eventually
+from tools.harness.service import ROOT, eventually
 
 
 def history(header, pin):

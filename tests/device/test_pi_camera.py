@@ -11,7 +11,7 @@ from firmware_py.sources import source
 from firmware_py.sources.cameras import open_camera
 from firmware_py.sources.source import CameraConfig, CameraError, Exposure
 from tests.device.libcamera_standin import Camera, CameraManager, Orientation, Size, ov9281
-from tools.service_harness import eventually
+from tools.harness.service import eventually
 
 
 @pytest.fixture(autouse=True)

@@ -18,7 +18,7 @@ from gazeedge.sim.capture import write_capture
 from gazeedge.vision.models import FOLDER_VARIABLE, cache_path
 from tests.device import libcamera_standin
 from tests.device.pi_standin import SETTINGS
-from tools.service_harness import PATIENCE_S, ROOT, Host, eventually, service_process
+from tools.harness.service import PATIENCE_S, ROOT, Host, eventually, service_process
 
 ON, OFF = ["GPIO17 high", "GPIO27 high"], ["GPIO17 low", "GPIO27 low"]
 

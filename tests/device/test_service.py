@@ -35,8 +35,8 @@ from gazeedge.vision.models import FOLDER_VARIABLE, cache_path
 from tests.device.pi_standin import SETTINGS, lit_sensor
 from tests.device.serving import on_a_thread
 from tools.harness.doubles import until
+from tools.harness.service import PATIENCE_S, Host, eventually
 from tools.harness.simulated import Simulated
-from tools.service_harness import PATIENCE_S, Host, eventually
 from tools.soak.relay import Relay
 
 CONFIG = DeviceConfig(lights=LightsConfig(button_pin=23, recording_pin=22), link=LinkConfig("127.0.0.1", 0))

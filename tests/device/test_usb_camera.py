@@ -9,7 +9,7 @@ import pytest
 from firmware_py.sources import source
 from firmware_py.sources.cameras import open_camera
 from firmware_py.sources.source import CameraConfig, CameraError
-from tools.service_harness import eventually
+from tools.harness.service import eventually
 
 CONFIG = CameraConfig(driver="usb", usb_size_px=(64, 48))
 

@@ -32,9 +32,9 @@ from gazeedge.sim.render import Renderer
 from tests.device.serving import on_a_thread
 from tests.host.browsers import strict_page
 from tests.setup.boards import good_poses, picture
+from tools.harness.service import PATIENCE_S, ROOT, Host, eventually
 from tools.harness.simulated import Simulated
 from tools.harness.x11 import x_server
-from tools.service_harness import PATIENCE_S, ROOT, Host, eventually
 
 SIM = Simulated(seed=1, rig="small", head_motion="still")
 LENS = {"size_px": SIM.rig.camera.size_px, "focal_px": SIM.rig.camera.focal_px, "k1": 0.0, "blur_px": 0.6}

@@ -19,8 +19,8 @@ from tests.host.test_commands import started
 from tests.recording.made import run
 from tests.study.made import study_file
 from tools.harness.doubles import PATIENCE_S, stored, stored_samples, wait_for
+from tools.harness.service import ROOT
 from tools.harness.simulated import Simulated
-from tools.service_harness import ROOT
 
 
 def test_a_new_pairing_a_suspended_companion_and_three_participants(tmp_path, paired_with_nothing):

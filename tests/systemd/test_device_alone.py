@@ -4,7 +4,7 @@ import signal
 
 from gazeedge.link.events import Recorded
 from tools.check_platforms import FROM_APT, declared_requirements, pip_requirements
-from tools.service_harness import PATIENCE_S, Host, service_process
+from tools.harness.service import PATIENCE_S, Host, service_process
 
 
 def test_the_service_tracks_and_saves_with_only_the_devices_dependencies(tmp_path):

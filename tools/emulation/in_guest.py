@@ -14,7 +14,7 @@ from pathlib import Path
 
 from firmware_py.hardware.pins import DEFAULT_LED_PINS
 from gazeedge.link.pairing import DEFAULT_PORT
-from tools.service_harness import Host
+from tools.harness.service import Host
 
 PREFIX, PASSED = "gazeedge-check: ", "passed"
 PATIENCE_S = 300

@@ -1,1 +1,1 @@
-"""Fixtures that the tests and the benchmarks share: simulated people, a scripted device and an X server."""
+"""Fixtures that the tests and the benchmarks share: simulated people, a real or scripted device, and desktops."""

@@ -21,7 +21,7 @@ from gazeedge.host.state import OrderReport, State
 from gazeedge.link.commands import Erase
 from gazeedge.link.pairing import Pairing, default_pairing_path, device_secret, save_pairing
 from gazeedge.study import controls
-from tools.service_harness import ROOT, eventually
+from tools.harness.service import ROOT, eventually
 from tools.soak import wall
 from tools.soak.relay import LOOPBACK, Relay
 

@@ -22,7 +22,7 @@ from gazeedge.records import Sample
 T = TypeVar("T")
 
 PATIENCE_S = 90
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def eventually(condition: Callable[[], T], what: str = "the condition") -> T:
