@@ -8,6 +8,7 @@ import lzma
 import math
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -25,7 +26,7 @@ PACKAGES = (
     " python3-numpy python3-opencv python3-scipy systemd-sysv udev util-linux"
 )
 SERVICE_ID = 900  # its user's and its group's
-MAX_DIFFERENCE_PX = 1.0
+MAX_SHARE_OF_RADIUS = 0.1  # the two sides also have different versions of OpenCV
 _EMULATOR = "qemu-aarch64-static"
 _SITE = f"{VENV}/lib/python{PYTHON}/site-packages"
 _DISK_MODULES = ("crc32c_generic", "ext4", "bcm2835", "sdhci-iproc", "mmc_block")
@@ -94,13 +95,14 @@ def replay_agrees(root: Path, capture: Path) -> bool:
     _python(root, "-m", "gazeedge", "replay", f"/mnt/{capture.name}", "-o", "/tmp/arm.csv", mounted=capture.parent)
     pairs = list(zip(*(csv.DictReader(path.read_text().splitlines()) for path in (here, there)), strict=True))
     statuses = sum(ours["status"] != theirs["status"] for ours, theirs in pairs)
-    distances_px = [
-        math.dist(*([float(row["x_px"]), float(row["y_px"])] for row in pair))
-        for pair in pairs
-        if all(row["x_px"] for row in pair)
-    ]
-    click.echo(f"{capture.name}: {statuses} of {len(pairs)} statuses differ; gaze within {max(distances_px):.2f} px")
-    return not statuses and max(distances_px) <= MAX_DIFFERENCE_PX
+    with_gaze = [pair for pair in pairs if all(row["x_px"] for row in pair)]
+    distances_px = [math.dist(*([float(row["x_px"]), float(row["y_px"])] for row in pair)) for pair in with_gaze]
+    worst = max(px / float(ours["radius95_px"]) for px, (ours, _) in zip(distances_px, with_gaze, strict=True))
+    click.echo(
+        f"{capture.name}: {statuses} of {len(pairs)} statuses differ. Gaze differs by a median of"
+        f" {statistics.median(distances_px):.2f} px, and at most {max(distances_px):.2f} px or {worst:.1%} of its radius"
+    )
+    return not statuses and worst <= MAX_SHARE_OF_RADIUS
 
 
 def boot(root: Path) -> bool:
