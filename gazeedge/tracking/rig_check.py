@@ -14,7 +14,7 @@ from gazeedge.kappa.stimulus_history import StimulusHistory
 from gazeedge.records import Click, Features, Rejection, Target
 from gazeedge.rig import Rig
 from gazeedge.tracking.mirror import MirrorEvidence
-from gazeedge.tracking.rig_hypotheses import RigHypotheses
+from gazeedge.tracking.rig_hypotheses import MIRRORED, RigHypotheses
 
 _SCALE = "Check camera.focal_px and the lights' position_mm in rig.toml, and that they are in pixels and millimetres."
 CAUSES = {
@@ -44,8 +44,9 @@ LEAST_EYES = 20
 FAULTY_SHARE = (0.75, 0.4)  # of the recent eyes that had both glints: to find a fault, and to keep it
 PROVEN_S = 10.0  # after the geometry has been sound for so long, rejections are the person's doing, such as spectacles
 INTEROCULAR_RANGE_MM = (35.0, 82.0)
-# Chances of a fault. A 95% radius must take in one that is suspected.
-SUSPECTED, LIKELY, CERTAIN, CLEARED = 0.05, 0.25, 0.98, 1e-6
+# Chances of a fault. It is suspected when it is likely, and a mirrored picture sooner. A wrong scale is not, since
+# people who look narrowly over pictures often reach that chance on a sound rig.
+MIRROR_SUSPECTED, LIKELY, CERTAIN, CLEARED = 0.05, 0.25, 0.98, 1e-6
 NAMED_AFTER_S = 10.0  # of being likely
 SETTLED_FIXATIONS = 300  # pictures that have shown no fault by then are not asked again
 # Fixations off the screen count up, and those on it down by more. At either limit the question is answered.
@@ -149,7 +150,8 @@ class RigCheck:
 
     def _conclude(self) -> None:
         chance = self.hypotheses.fault_chance
-        self._certain, self.suspected = chance > (LIKELY if self._certain else CERTAIN), chance > SUSPECTED
+        self._certain = chance > (LIKELY if self._certain else CERTAIN)
+        self.suspected = chance > (MIRROR_SUSPECTED if self.hypotheses.cause == MIRRORED else LIKELY)
         self.fault = (
             self._geometry_fault
             or (self._certain and self.hypotheses.cause)
