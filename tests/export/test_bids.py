@@ -113,7 +113,7 @@ def test_eye_movements_are_physio_events(dataset):
 def test_events_hold_markers_as_text_clicks_and_gaps(dataset):
     rows = read_table(dataset / f"{DAY_ONE}events.tsv", "\t")
     assert [row["trial_type"] for row in rows] == ["marker"] * 3 + ["click", "gap"]
-    assert [row["text"] for row in rows] == [r'tab\there "quoted"\nand é', "'=1+1", '"', "n/a", "link_lost"]
+    assert [row["text"] for row in rows] == [r'tab\there "quoted"\nand é', "'=1+1", '"', "second_face", "link_lost"]
 
 
 def test_a_long_gap_starts_a_run_whose_events_count_from_its_own_start(dataset):

@@ -46,9 +46,9 @@ def flags(samples, name):
     return [str(int(getattr(sample, name))) for sample in samples]
 
 
-def test_the_profile_learns_nothing_from_them(tracked):
+def test_the_profile_learns_beside_a_second_face_but_not_from_a_visitor(tracked):
     _, samples, still = tracked
-    assert still == [True, False, True]
+    assert still == [False, False, True]
     assert flags(samples, "second_face").count("1") == 5 * RATE_HZ
     assert flags(samples, "visitor").count("1") > 10 * RATE_HZ
     assert all(any(sample.gaze and getattr(sample, name) for sample in samples) for name in FLAGS)
@@ -58,7 +58,7 @@ def test_the_profile_learns_nothing_from_them(tracked):
 def test_every_export_keeps_them_with_their_flags(tracked, tmp_path, options):
     path, samples, _ = tracked
     run("export", path, "-o", tmp_path / "a.csv", *options)
-    run("export", path, "--format", "bids", "-o", tmp_path / "bids", *options)
+    run("export", path, "--format", "bids", "-o", tmp_path / "bids", "--visitors", *options)
     rows, stem = read_table(tmp_path / "a.csv"), "sub-P01/ses-01/beh/sub-P01_ses-01_task-freeviewing_recording-eye"
     assert [bool(row["x_px"]) for row in rows] == [bool(sample.gaze) for sample in samples]
     for name in FLAGS:
@@ -76,12 +76,12 @@ def test_recomputing_keeps_every_flag(tracked, tmp_path):
     assert all(new.visitor for new, old in zip(again, samples, strict=True) if old.visitor)
 
 
-def test_reports_count_them_apart(tracked, tmp_path):
+def test_reports_count_a_visitor_apart_and_gaze_beside_a_second_face_as_the_participants(tracked, tmp_path):
     path, samples, _ = tracked
     run("report", path.parent, "-o", tmp_path / "table.csv")
     run("report", path, "-o", tmp_path / "day.html")
-    [row] = read_table(tmp_path / "table.csv")
-    own = sum(bool(sample.gaze) and not (sample.visitor or sample.second_face) for sample in samples)
+    row = read_table(tmp_path / "table.csv")[0]
+    own = sum(bool(sample.gaze) and not sample.visitor for sample in samples)
     assert float(row["gaze_s"]) == pytest.approx(own / RATE_HZ, abs=0.1)
     for name in FLAGS:
         assert float(row[f"{name}_s"]) == pytest.approx(flags(samples, name).count("1") / RATE_HZ, abs=0.1)
