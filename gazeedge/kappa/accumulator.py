@@ -18,6 +18,7 @@ UNVARIED_MISLEADING, MOST_MISLEADING = 8.0, 0.5
 ONE_LAYOUT_VARIETY, LAYOUT_POWER = 3.0, 1.4  # the most variety that a number of unlike layouts can have
 LAYOUT_DEG = 10.0  # a preference across a layout of this size passes for a gain
 RULED_OUT = 1e-6  # of the greatest likelihood
+LEAST_LOG = -25.0  # of a likelihood against the greatest: no denormals, which are slow
 NO_GAIN = np.zeros(1, np.float32)
 LEAST_SAVED = -1000.0  # of a log-likelihood, so that it fits a 16-bit float
 
@@ -67,10 +68,10 @@ class EvidenceAccumulator:
         """Eq. 12: κ may have moved since all of this was seen."""
         for total, count in ((self.settled, self.count - self.recent_count), (self.recent, self.recent_count)):
             if count:
-                likelihood = _likelihood(total)
-                for plane in likelihood.reshape(-1, grid.SIDE, grid.SIDE):
+                _exponentiate(total)
+                for plane in total.reshape(-1, grid.SIDE, grid.SIDE):
                     grid.blur(plane, sd_deg)
-                np.log(likelihood, out=total)
+                np.log(total, out=total)
         self._factors.clear()
 
     def settle(self) -> None:
@@ -101,7 +102,8 @@ class EvidenceAccumulator:
 
     def over_styles(self, by_style: np.ndarray) -> np.ndarray:
         """One observation's log-likelihood, with its styles weighed by all the evidence so far."""
-        odds = _likelihood(self.settled + self.recent).sum(axis=(1, 2, 3))
+        _exponentiate(styles := self.settled + self.recent)
+        odds = styles.sum(axis=(1, 2, 3))
         return np.log(np.tensordot(odds / odds.sum(), np.exp(by_style), axes=1))
 
     def snapshot(self, name: str, with_recent: bool) -> Snapshot:
@@ -137,9 +139,10 @@ class EvidenceAccumulator:
             variety = self.variety(recent_only)
             preference_deg = self.model.preference_deg / max(variety, 2.5)
             misleading += min(MOST_MISLEADING, UNVARIED_MISLEADING / variety**3)
-        styles = _likelihood(self.recent if recent_only else self.settled + self.recent)
-        for planes, (across_deg, down_deg) in zip(styles, self.model.biases_deg, strict=True):
-            for index in np.flatnonzero(planes.max(axis=(1, 2)) > RULED_OUT):  # as most gains soon are
+        styles = self.recent.copy() if recent_only else self.settled + self.recent
+        style_peaks = _exponentiate(styles)
+        for planes, peaks, (across_deg, down_deg) in zip(styles, style_peaks, self.model.biases_deg, strict=True):
+            for index in np.flatnonzero(peaks > RULED_OUT):
                 grid.blur(planes[index], math.hypot(across_deg, preference_deg), math.hypot(down_deg, preference_deg))
         factor = styles.sum(axis=0) if len(styles) > 1 else styles[0]
         if self.model.gain_bias:
@@ -152,7 +155,14 @@ class EvidenceAccumulator:
         return factor
 
 
-def _likelihood(log_likelihood: np.ndarray) -> np.ndarray:
-    relative = (log_likelihood - log_likelihood.max()).reshape(-1, grid.SIDE)
-    cv2.max(relative, -25.0, relative)  # no denormals, which are slow
-    return cv2.exp(relative, relative).reshape(log_likelihood.shape)
+def _exponentiate(planes: np.ndarray) -> np.ndarray:
+    """Turns log-likelihoods into likelihoods with a peak of one, in place. Returns each plane's own peak."""
+    peaks = planes.max(axis=(2, 3))
+    top = float(peaks.max())
+    for plane, peak in zip(planes.reshape(-1, grid.SIDE, grid.SIDE), peaks.ravel().tolist(), strict=True):
+        if peak - top > LEAST_LOG:
+            plane -= top
+            cv2.exp(cv2.max(plane, LEAST_LOG, plane), plane)
+        else:  # as most gains and styles soon are
+            plane.fill(math.exp(LEAST_LOG))
+    return np.exp(np.maximum(peaks - top, LEAST_LOG))
