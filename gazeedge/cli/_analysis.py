@@ -115,4 +115,4 @@ def noted(selection: "Selection", path: Path, beside: Path | None = None) -> Ite
 
 def say_left_out(selection: "Selection", path: Path) -> None:
     if left_out := len(selection.withheld) + len(selection.unusable):
-        say(f"{path} is written, without the {left_out} {'recording' if left_out == 1 else 'recordings'} named above.")
+        say(f"{path} is written, without the {'recording' if left_out == 1 else f'{left_out} recordings'} named above.")
