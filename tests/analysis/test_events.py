@@ -61,8 +61,8 @@ def drifting(places_deg, durations_s, drift_deg, seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_drift_is_not_pursuit_while_a_picture_is_scanned_or_stared_at(seed):
     places_deg = default_rng(seed).uniform(-6, 6, (60, 2))
-    assert (drifting(places_deg, [0.35] * 60, 0.4, seed) == Kind.PURSUIT).mean() < 0.05
-    assert (drifting(places_deg[:41], [0.3] * 20 + [6] + [0.3] * 20, 0.2, seed) == Kind.PURSUIT).mean() < 0.05
+    assert (drifting(places_deg, [0.35] * 60, 0.5, seed) == Kind.PURSUIT).mean() < 0.05
+    assert (drifting(places_deg[:41], [0.3] * 20 + [6] + [0.3] * 20, 0.4, seed) == Kind.PURSUIT).mean() < 0.05
 
 
 def test_each_kind_has_its_measures_and_ends_at_the_next_frame(tmp_path):
