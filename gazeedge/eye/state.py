@@ -10,11 +10,11 @@ Record = Any  # one item of `records`, whose fields compiled code reads and writ
 
 def records(count: int, **fields: float | complex) -> np.ndarray:
     """An array of records with these fields and starting values."""
-    dtype = _dtype(*((name, type(value)) for name, value in fields.items()))
-    return np.array([tuple(fields.values())] * count, dtype)
+    kinds: list[tuple[str, type]] = [(name, type(value)) for name, value in fields.items()]
+    return np.array([tuple(fields.values())] * count, _dtype(tuple(kinds)))
 
 
 @cache
-def _dtype(*fields: tuple[str, type]) -> np.dtype:
+def _dtype(fields: tuple[tuple[str, type], ...]) -> np.dtype:
     """Numba knows the same object at once. It compares an equal one field by field, in every call of a kernel."""
     return np.dtype(list(fields), align=True)

@@ -111,7 +111,7 @@ class EvidenceAccumulator:
         if self.count:  # most channels are empty, and the conversion is slow
             total = self.settled + self.recent if with_recent else self.settled
             saved[:] = np.maximum(total - total.max(), LEAST_SAVED)
-        arrays = {
+        arrays: Snapshot = {
             name: saved,
             f"{name}.count": np.array(self.count if with_recent else self.count - self.recent_count, np.int64),
         }
