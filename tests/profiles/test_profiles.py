@@ -90,7 +90,7 @@ def test_another_rigs_profile_is_set_aside(store, notices, tmp_path):
 
 def test_a_newer_version_is_left_untouched(store, notices, tmp_path):
     save(store, 1, 2)
-    (tmp_path / "P1" / CURRENT).write_bytes(sealed(b"from the future", version=2))
+    (tmp_path / "P1" / CURRENT).write_bytes(sealed(b"from the future", version=99))
     before = {path: path.read_bytes() for path in (tmp_path / "P1").rglob("*") if path.is_file()}
     assert loaded(store) is None
     assert not store.save("P1", RIG, state(3), NOW)
