@@ -113,7 +113,9 @@ def boot(root: Path) -> bool:
     initrd, device_tree = _initrd(root, version), _device_tree(root, version)
     image = qemu.prepare(root, "leds", led_pins=list(DEFAULT_LED_PINS))
     # The first is how a Pi's own kernel behaves. QEMU lacks the power controller that the second would probe.
+    # The rest only shorten the boot.
     options = "pinctrl_bcm2835.persist_gpio_outputs=1 initcall_blacklist=bcm2835_power_driver_init"
+    options += " module_blacklist=vc4,dwc2 systemd.mask=ldconfig.service systemd.mask=systemd-hwdb-update.service"
     return qemu.boot(
         image,
         *("qemu-system-aarch64", "-M", "raspi3b", "-serial", "stdio", "-kernel", kernel, "-initrd", initrd),

@@ -20,6 +20,13 @@ PREFIX, PASSED = "gazeedge-check: ", "passed"
 PATIENCE_S = 300
 STATE = Path("/var/lib/gazeedge")
 UNIT = "gazeedge-device.service"
+_LIGHT_AND_DIE = """
+import os, gpiozero
+from firmware_py.hardware.pins import DEFAULT_LED_PINS, open_factory
+factory = open_factory()
+leds = [gpiozero.OutputDevice(pin, initial_value=True, pin_factory=factory) for pin in DEFAULT_LED_PINS]
+os.kill(os.getpid(), 9)
+"""
 
 
 def say(text: str) -> None:
@@ -77,10 +84,12 @@ def check_leds() -> None:
         wait_until(
             "the service is killed with both LEDs lit", lambda: led_levels() == {"hi"} and killed_while_lit(), 0.1
         )
-    wait_until("its process is gone", lambda: not Path(f"/proc/{pid}").exists(), 0.1)
-    assert led_levels() == {"hi"}, "the kernel released the pins, so this would not test the switch-off command"
-    say("the pins are still high")
-    wait_until("the switch-off command has made them low", lambda: led_levels() == {"lo"}, 0.5)
+    wait_until("the pins are low", lambda: led_levels() == {"lo"}, 0.2)
+    assert unit_property("NRestarts") == "0", "a new service may have made them low"
+    subprocess.run(["systemctl", "stop", UNIT], check=True)
+    subprocess.run([sys.executable, "-c", _LIGHT_AND_DIE], check=False)
+    assert led_levels() == {"hi"}, "this kernel releases pins by itself, so the switch-off command was not tested"
+    say("outside the unit, a killed process leaves them high")
 
 
 def main(check: str) -> None:
