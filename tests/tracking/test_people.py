@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from gazeedge.records import EyeFeatures, FaceBox
+from gazeedge.records import Click, EyeFeatures, FaceBox, Features
 from gazeedge.tracker import Tracker
 from gazeedge.vision.result import VisionResult
 from tools.harness.runs import between, covered, error_deg, run, same
@@ -158,3 +158,12 @@ def test_the_child_is_enrolled_if_the_parent_was_seen_first(saved):
     assert tracker.diagnostics().faces == (FaceBox(10, 20, 300, 400, followed=True),)
     tracker.reset()
     assert seats.releases == 1
+
+
+def test_with_no_lights_another_face_is_flagged_and_its_clicks_are_not_scored():
+    tracker = Tracker(replace(Simulated().rig, lights=()), vision=Seats())
+    sample = tracker.process_frame(1.0, Features(1.0, faces=2, other_person=True))
+    assert sample.visitor and sample.gaze is None
+    tracker.add_click(Click(1.1, 600, 500))
+    assert [(check.error_deg, check.visitor) for check in tracker.take_click_checks()] == [(None, True)]
+    assert not tracker.process_frame(3.0, Features(3.0, faces=1)).visitor
