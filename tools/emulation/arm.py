@@ -100,7 +100,7 @@ def replay_agrees(root: Path, capture: Path) -> bool:
     worst = max(px / float(ours["radius95_px"]) for px, (ours, _) in zip(distances_px, with_gaze, strict=True))
     click.echo(
         f"{capture.name}: {statuses} of {len(pairs)} statuses differ. Gaze differs by a median of"
-        f" {statistics.median(distances_px):.2f} px, and at most {max(distances_px):.2f} px or {worst:.1%} of its radius"
+        f" {statistics.median(distances_px):.2f} px, and at most {max(distances_px):.2f} px, {worst:.1%} of its radius"
     )
     return not statuses and worst <= MAX_SHARE_OF_RADIUS
 
