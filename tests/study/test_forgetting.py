@@ -66,10 +66,11 @@ def test_a_copy_in_the_studys_folder_is_reached(tmp_path, name):
     assert (count(file), count(copy), traces(tmp_path, SECRET)) == (45, 45, [])
 
 
-@pytest.mark.parametrize("renamed", ["study", "study/recordings", f"study/recordings/Zq7-{date.today()}.sqlite"])
+@pytest.mark.parametrize("renamed", ["study", "study/recordings", "study/recordings/*.sqlite"])
 def test_what_was_renamed_is_found(tmp_path, renamed):
     recorded_hour(tmp_path / "study")
-    (tmp_path / renamed).rename((tmp_path / renamed).with_name("old"))
+    [path] = tmp_path.glob(renamed)
+    path.rename(path.with_name("old"))
     outcome = forget_15()
     assert (outcome.samples, outcome.failures, outcome.out_of_reach, traces(tmp_path, SECRET)) == (15, [], [], [])
 
