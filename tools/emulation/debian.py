@@ -75,12 +75,15 @@ def copy_checkout(root: Path) -> Path:
 
 
 def run_inside(root: Path, *command: object, mounted: Path | None = None) -> None:
-    """In a chroot whose mounts end with the command. `mounted` appears at /mnt, read-only."""
+    """In a chroot whose mounts end with the command. `mounted` appears at /mnt, read-only.
+
+    There is no /sys: this PC's would crash ARM's onnxruntime, which only warns of its absence.
+    """
     for name in _FOR_DOWNLOADS:
         write(root, name, Path("/", name).read_text())
-    for name in ("proc", "sys", "dev", "mnt"):
+    for name in ("proc", "dev", "mnt"):
         (root / name).mkdir(exist_ok=True)
-    mounts = ["mount -t proc proc proc", "mount -t sysfs -o ro sys sys", "mount --rbind /dev dev"]
+    mounts = ["mount -t proc proc proc", "mount --rbind /dev dev"]
     mounts += [f"mount --bind -o ro {shlex.quote(str(mounted))} mnt"] if mounted else []
     script = " && ".join([*mounts, 'exec chroot . "$@"'])
     environment = {name: value for name, value in os.environ.items() if name.endswith(("_proxy", "_PROXY", "_CERT"))}
