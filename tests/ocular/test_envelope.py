@@ -25,6 +25,11 @@ def test_gaze_stays_right(name, networks):
     assert found.covered > 0.9
 
 
+def test_glints_that_melt_into_a_noisy_edge_widen_the_radius(networks):
+    ((_, condition),) = envelope.chosen(["defocus:3"])
+    assert envelope.score(condition, [3], 1.0, networks).wrong == 0
+
+
 def test_a_lid_over_the_pupil_widens_the_radius(networks):
     found = score("angle:pitch 20", networks)
     assert found.radius_deg > 0.85
