@@ -30,7 +30,7 @@ class RecordingForgetter:
         await recorder.flush()  # which opens a file that is to be continued
         for forget in (
             lambda: recorder.forget(span.start_s, span.end_s),
-            lambda: recorder.with_writer(lambda writer: self.elsewhere(span, writer and writer.path)),
+            lambda: recorder.with_writer(lambda writer: self.elsewhere(span, writer.path if writer else None)),
         ):
             try:
                 samples += await forget()
