@@ -158,7 +158,7 @@ def examine(
         return None
     placed = [Spot(*row) for row in spots[:count].tolist() if row[3] > noise.min_peak]
     if sharpness < MIN_SHARPNESS:  # glints that melt into the edge make it seem narrow, but are as wide as the blur
-        smear_px = max([smear_px, *(spot.sigma / blur.SIGMA_PER_WIDTH - BLURRED_PX for spot in placed)])
+        smear_px = max([smear_px, *(spot.sigma / blur.SIGMA_PER_WIDTH - SOFT_PX for spot in placed)])
     return PupilFit(Ellipse(*ellipse), confidence, contrast, sharpness, occlusion_factor, error_px, placed, smear_px)
 
 
