@@ -15,7 +15,7 @@ from gazeedge.rig import Point, Rig
 JUDGE_EVERY_S = 0.5
 REMEMBER_S = 4.0
 _MIN_VOTES = 3
-# These limits are fitted to simulated frames: beyond them, the operating envelope begins to lose gaze.
+# These limits are fitted to simulated frames: beyond them, the radius is about twice as wide.
 DARK_AT_FULL_GAIN = 110  # the skin's grey; about 115 electrons on an OV9281
 DARK, BRIGHT = 60, 235  # the same, whatever the exposure
 MIN_SIGNAL_TO_NOISE = 9.0  # of the skin; about 70 electrons
