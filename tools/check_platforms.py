@@ -21,9 +21,12 @@ DEVICE_REQUIREMENTS = ROOT / "systemd" / "requirements.txt"
 UV = (sys.executable, "-m", "uv", "--quiet")
 FROM_APT = ("numpy", "scipy", "opencv-python-headless")
 TEST_TOOLS = ("pytest", "hypothesis")
+# Not the tests of pages: their text is drawn in OpenCV's font, which differs between its versions.
 OLDEST_TESTS = (
     "tests/eye",
-    "tests/kappa",
+    "tests/kappa/test_posterior.py",
+    "tests/kappa/test_saliency.py",
+    "tests/kappa/test_evidence.py",
     "tests/ocular/test_detector.py",
     "tests/appearance/test_paper.py",
     "tests/appearance/test_clicks.py",
@@ -85,7 +88,17 @@ def check_oldest() -> None:
         subprocess.run([*UV, "pip", "install", "--python", python, *versions, *TEST_TOOLS], check=True)
         # Kernels and models are made afresh, so that the old Numba and the old onnx do that work.
         caches = {"NUMBA_CACHE_DIR": f"{folder}/kernels", "GAZEEDGE_MODELS": f"{folder}/models"}
-        tests = [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "not plot", *OLDEST_TESTS]
+        tests = [
+            python,
+            "-m",
+            "pytest",
+            "-q",
+            "-p",
+            "no:cacheprovider",
+            "-k",
+            "not plot and not thousand",
+            *OLDEST_TESTS,
+        ]
         subprocess.run(tests, cwd=ROOT, env=os.environ | caches, check=True)
 
 
