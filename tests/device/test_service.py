@@ -269,7 +269,9 @@ def test_an_order_takes_effect_once_and_its_outcome_is_known_after_a_restart(tmp
         assert host.order(unheard, commands.Withdraw()).text == commands.WITHDRAWN
         assert host.order(unheard, commands.Reset()).text == commands.WITHDRAWN
         assert host.seen(DeviceStatus)[-1].diagnostics.fixations_learnt >= 2
-    assert StateFolder(tmp_path).recording() is False
+        eventually(StateFolder(tmp_path).recording)
+        host.ask(commands.WantGaze(False))
+        eventually(lambda: not StateFolder(tmp_path).recording())
 
     OrderLog(StateFolder(tmp_path).orders).begin(BegunOrder("c" * 16, "P1", commands.Reset()))  # and then it crashed
     with playing(tmp_path) as host:
