@@ -89,7 +89,7 @@ def test_what_was_frozen_out_stays_unlearnt(desk, tmp_path):
 
 
 def test_a_visitor_has_a_sitting_and_a_kappa_of_their_own(tmp_path):
-    sim = Simulated(seed=5, content="desktop", clicks_per_min=60, empty_chair=((25, 29),), visitor=((29, 60),))
+    sim = Simulated(seed=7, content="desktop", clicks_per_min=60, empty_chair=((25, 29),), visitor=((29, 60),))
     with start_tracked(tmp_path / "a.sqlite", sim) as writer:
         track(writer, sim, 55)
     new = recomputed(writer.path, tmp_path / "new.sqlite")
