@@ -11,6 +11,7 @@ from firmware_py.sources.source import Exposure
 from gazeedge.link.messages import Picture
 from gazeedge.records import Features
 from gazeedge.rig import Point, Rig
+from gazeedge.vision.ocular.noise import noise_sd
 
 JUDGE_EVERY_S = 0.5
 REMEMBER_S = 4.0
@@ -23,7 +24,6 @@ MAX_BLUR_PX = 1.65  # an edge's SD, with the lens's own; about 1.6 px of defocus
 _EYE_HALF_SIDE_MM, _GLINT_MM = 8.0, 1.2
 _NARROW_SD_PX, _WIDE_SD_PX = 1.0, 2.5
 _EDGE_SHARE = 0.03
-_NOISE_FILTER = np.outer((1, -2, 1), (1, -2, 1)).astype(np.float32) / 6  # passes white noise unchanged (Immerkær 1996)
 
 
 class PictureMonitor:
@@ -72,10 +72,6 @@ def _judge_eyes(pixels: np.ndarray, centres_px: list[Point], px_per_mm: float, l
     if level < MIN_SIGNAL_TO_NOISE * min(map(noise_sd, eyes)):
         return "too_dark"
     return "out_of_focus" if glints and min(blur_sd_px(eye, px_per_mm) for eye in eyes) > MAX_BLUR_PX else "ok"
-
-
-def noise_sd(grey: np.ndarray) -> float:
-    return 1.4826 * float(np.median(np.abs(cv2.filter2D(grey, -1, _NOISE_FILTER))))
 
 
 def blur_sd_px(eye: np.ndarray, px_per_mm: float) -> float:

@@ -23,11 +23,15 @@ class Noise(NamedTuple):
 NO_NOISE = Noise()
 
 
+def noise_sd(window: np.ndarray) -> float:
+    """In grey levels, from the median response to a filter that cancels smooth shading (Immerkær 1996)."""
+    responses = np.abs(cv2.sepFilter2D(window, cv2.CV_32F, _SECOND_DIFFERENCE, _SECOND_DIFFERENCE)).ravel()
+    return float(np.partition(responses, len(responses) // 2)[len(responses) // 2]) / (6 * _MEDIAN_PER_SD)
+
+
 def noise_in(window: np.ndarray) -> Noise:
-    """From the median response to a filter that cancels smooth shading."""
     if min(window.shape) < len(_SECOND_DIFFERENCE):
         return NO_NOISE
-    responses = np.abs(cv2.sepFilter2D(window, cv2.CV_32F, _SECOND_DIFFERENCE, _SECOND_DIFFERENCE)).ravel()
-    sd = float(np.partition(responses, len(responses) // 2)[len(responses) // 2]) / (6 * _MEDIAN_PER_SD)
+    sd = noise_sd(window)
     excess = max(0.0, sd / (cv2.mean(window)[0] + 1) / _CLEAN_SHARE - 1)
     return Noise(_MIN_PEAK_PER_NOISE * sd, min(_SMOOTHING_PX * math.sqrt(excess), _MAX_SMOOTHING_PX))
