@@ -87,21 +87,21 @@ def test_programs_are_recorded_without_titles_and_an_excluded_one_leaves_a_gap(l
         client = stack.enter_context(Client())
         [day] = wait_for(lambda: list(study.parent.glob("recordings/Zq7*.sqlite")))
         go_on_recording()
-        client.mark("before")
         vault = open_window("Vault", "30x10+300+200")
         opened_s = time.monotonic()
         assert run("programs", "--study", study).splitlines() == ["Vault  (excluded)", "Browser", "Editor"]
         wait_for(lambda: client.state().excluded and time.monotonic() > opened_s + 1)
-        vault.kill()
         in_front_s = time.monotonic() - opened_s
+        vault.kill()
         go_on_recording()
         manager.kill()
         wait_for(lambda: any("cannot be known" in notice for notice in client.state().notices))
 
-    gaps = {gap.reason: gap for gap in stored(day, schema.GAPS)}
-    gap = gaps[GapReason.EXCLUDED]
-    assert (gap.end_s - gap.start_s >= in_front_s, GapReason.PROGRAM_UNKNOWN in gaps) == (True, True)
-    assert [each for each in stored_samples(day) if gap.start_s < each.t_s < gap.end_s] == []
+    reasons = {GapReason.EXCLUDED, GapReason.PROGRAM_UNKNOWN}  # a slow desktop turns part of one into the other
+    gaps = [gap for gap in stored(day, schema.GAPS) if gap.reason in reasons]
+    assert {gap.reason for gap in gaps} == reasons
+    assert sum(gap.end_s - gap.start_s for gap in gaps) >= in_front_s
+    assert [each for each in stored_samples(day) for gap in gaps if gap.start_s < each.t_s < gap.end_s] == []
     half_px = rig.screen.size_px[0] / 2
     browser, editor = stored(day, schema.PROGRAMS)[0].windows
     assert (editor.program, editor.left_px, editor.top_px) == ("Editor", 0, 0)

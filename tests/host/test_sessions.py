@@ -141,7 +141,8 @@ async def test_an_excluded_program_leaves_a_gap_from_before_the_news_of_it(path)
         bench.wait(2)
     assert [round(each.t_s) for each in stored_samples(path)] == [1, 2, 3, 7]
     assert stored(path, schema.CLICKS) == []
-    assert [(gap.start_s, gap.end_s, gap.reason) for gap in stored(path, schema.GAPS)] == [(4, 6, GapReason.EXCLUDED)]
+    [gap] = stored(path, schema.GAPS)
+    assert (gap.start_s, gap.end_s, gap.reason) == (pytest.approx(3.1), 6, GapReason.EXCLUDED)
     assert [each.on for each in bench.link.of(commands.WantGaze)] == [False, True]
 
 

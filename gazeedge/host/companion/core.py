@@ -265,7 +265,7 @@ class Companion:
         self._off_hours = not self.hours(now_s)
         outage = self._outage()
         self._gate.release()
-        self._outages.update(outage, now_s)
+        self._outages.update(outage, now_s, self._gate.barred_since_s)
         self._board.alerts.update(now_s, self._device.status, gaze_expected=outage in (None, GapReason.LINK_LOST))
         self._leases.reconcile()
         # A login that asked for gaze would start the camera before the pause arrived.

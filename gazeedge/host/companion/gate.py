@@ -34,6 +34,11 @@ class Gate:
             return None
         return GapReason.PROGRAM_UNKNOWN if self.exclusion.problem is not None else GapReason.EXCLUDED
 
+    @property
+    def barred_since_s(self) -> float:
+        """The start of the earliest span that has not ended, or infinity."""
+        return min((start_s for start_s, end_s in self._spans.values() if end_s == math.inf), default=math.inf)
+
     def bars(self, t_s: float) -> bool:
         return t_s <= self._last_end_s and any(start_s <= t_s < end_s for start_s, end_s in self._spans.values())
 

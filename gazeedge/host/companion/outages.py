@@ -1,5 +1,6 @@
 """Marking in the recording why there are no samples, while it lasts, so that even a killed companion explains it."""
 
+import math
 from collections.abc import Callable
 
 from gazeedge.host.recording.entries import Gap, GapReason
@@ -28,8 +29,11 @@ class Outages:
         self._updated_s = self._since_s = self._written_s = now_s
         self._reason: GapReason | None = None
 
-    def update(self, reason: GapReason | None, now_s: float) -> None:
-        """Say what keeps samples away now, if anything. Call it about once a second, and on every change."""
+    def update(self, reason: GapReason | None, now_s: float, barred_since_s: float = math.inf) -> None:
+        """Say what keeps samples away now, if anything. Call it about once a second, and on every change.
+
+        If samples were dropped from before the news of the outage, its gap starts at `barred_since_s`.
+        """
         if now_s - self._updated_s > ASLEEP_S:
             self._add_gap(Gap(self._updated_s, now_s, GapReason.HOST_ASLEEP))
             if self._reason is not GapReason.PAUSED:  # nothing else is known to have lasted
@@ -38,7 +42,8 @@ class Outages:
             self._add_gap(Gap(self._since_s, now_s, self._reason))
             self._written_s = now_s
         if reason != self._reason:
-            self._reason, self._since_s = reason, now_s
+            unexplained_s = now_s if self._reason else self._since_s
+            self._reason, self._since_s = reason, min(now_s, max(unexplained_s, barred_since_s))
         self._updated_s = now_s
 
     def add_reported(self, gap: events.Gap) -> None:
