@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Self
 
@@ -136,8 +137,7 @@ class RecordingWriter:
 
     def add_sample_rows(self, rows: Iterable[Row]) -> None:
         """Rows as `sample_rows.to_row` gives them, on the recording's own clock. They are stored as they are."""
-        for row in rows:
-            self._queue(sample_rows.INSERT, row)
+        self._queue(sample_rows.INSERT, *rows)
 
     def add_click(self, click: Click) -> None:
         self.add(schema.CLICKS, click)
@@ -260,9 +260,9 @@ class RecordingWriter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _queue(self, statement: str, row: Row) -> None:
+    def _queue(self, statement: str, *rows: Row) -> None:
         with self._queue_lock:
-            self._pending.append((statement, row))
+            self._pending.extend(zip(repeat(statement), rows))
         if len(self._pending) >= MAX_PENDING_ROWS:
             self.flush()
 
