@@ -81,6 +81,7 @@ class Tracker:
         """Load the networks and compiled kernels, so that the first frame is as quick as any other."""
         if self._vision:
             self._vision.warm_up()
+            self._profiles.active.appearance.warm_up()
         GazeFilter(self._rig.screen).add(0.0, self._rig.camera.looks_at_mm, (0.0, 0.0), eyes=1)
         if self._glints:
             self._glints.warm_up(self._profiles.active)
@@ -145,8 +146,11 @@ class Tracker:
             self._glints.forget()
 
     def snapshot(self, current: bool = False) -> Snapshot:
-        """What has been learnt of the enrolled person, or with `current` of whoever last had the seat."""
-        return (self._profiles.active if current else self._profiles.enrolled).snapshot()
+        """What has been learnt of the enrolled person, for storing.
+
+        With `current` it is of whoever last had the seat, for another tracker, and is not made compact.
+        """
+        return (self._profiles.active if current else self._profiles.enrolled).snapshot(compact=not current)
 
     def diagnostics(self) -> Diagnostics:
         profile, glints = self._profiles.active, self._glints

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 
 from gazeedge.vision.mesh import CORNERS, IRISES, Mesh
-from gazeedge.vision.pose import key_points
 from gazeedge.vision.result import FaceView
 from gazeedge.vision.size import ADULT_EYE_DISTANCE_MM
 
@@ -51,7 +50,7 @@ def measure_eyes(frame: np.ndarray, face: FaceView) -> np.ndarray | None:
     shifts_mm = [_iris_shift_mm(frame, (right_px + left_px) / 2 + mm_px * iris_mm, mm_px) for iris_mm in irises_mm]
     iris_mm = irises_mm.mean() + _MEASURED_SHARE * sum(shifts_mm) / 2
 
-    right, left, upper, lower = key_points(Mesh(face.landmarks_px, 0.0))[4:]
+    right, left, upper, lower = Mesh(face.landmarks_px, 0.0).key_points()[4:]
     yaw, pitch = (10 * step[2] / (np.linalg.norm(step) + 1e-9) for step in (left - right, upper - lower))
     upper_mm, lower_mm = points_mm[_UPPER_LIDS].imag.mean(), points_mm[_LOWER_LIDS].imag.mean()
     return np.array([iris_mm.real, yaw, iris_mm.imag, upper_mm, lower_mm, pitch])

@@ -6,6 +6,7 @@ import numpy as np
 
 from gazeedge.appearance.learner import AppearanceLearner
 from gazeedge.appearance.observation import Observation, ObservationExtractor
+from gazeedge.appearance.patches import load_kernels
 from gazeedge.appearance.segments import RecentSegments
 from gazeedge.appearance.settings import AppearanceSettings
 from gazeedge.appearance.store import Label
@@ -36,6 +37,9 @@ class AppearanceGaze:
     @property
     def clicks_learnt(self) -> int:
         return self._learner.clicks_learnt
+
+    def warm_up(self) -> None:
+        load_kernels()
 
     def clusters(self) -> tuple[ClusterView, ...]:
         return self._learner.store.clusters.views()

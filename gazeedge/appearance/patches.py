@@ -56,6 +56,12 @@ def aligned_patch(right: np.ndarray, left: np.ndarray, subspace: Subspace) -> np
     return patch.ravel()
 
 
+def load_kernels() -> None:
+    """So that the first frame does not wait for them."""
+    blank = np.zeros(WINDOW_SIZE[::-1], np.float32)
+    aligned_patch(blank, blank, Subspace(PATCH_SIZE, 1))
+
+
 def mirrored(patches: np.ndarray) -> np.ndarray:
     """Each row as a mirror would show it: the eyes change places, and each is flipped."""
     return patches.reshape(-1, 2, HEIGHT, WIDTH)[:, ::-1, :, ::-1].reshape(patches.shape)
@@ -93,7 +99,7 @@ def _error(cells: np.ndarray, eye: int, mean: np.ndarray, basis: np.ndarray, sha
     return error
 
 
-@njit("void(f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[:, :, ::1], i8, i8[:, ::1], f4[:, ::1], f4[:, ::1])", cache=True)
+@njit(cache=True)
 def _align(
     right: np.ndarray,
     left: np.ndarray,

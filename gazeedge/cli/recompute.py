@@ -43,13 +43,10 @@ def command(
         from gazeedge.analysis.batch.outputs import Task
         from gazeedge.analysis.batch.workers import progress_bar
         from gazeedge.analysis.recompute.run import RecomputeOptions, recompute, recompute_below
-        from gazeedge.startup.compiling import typical_rig
         from gazeedge.startup.threads import use_one_thread
         from gazeedge.study.participant_index import Outputs
-        from gazeedge.tracker import Tracker
 
         use_one_thread()
-        Tracker(typical_rig()).warm_up()
     if inside := [path for path in recordings if path.is_dir() and output.resolve().is_relative_to(path.resolve())]:
         raise UserError(
             f"{output}: is inside {inside[0]}, where each day would then count twice; choose another folder"

@@ -5,12 +5,12 @@ import struct
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
+from numba import boolean, float64, int64, typeof
 
 from gazeedge.eye import cornea, depth
 from gazeedge.eye.compiled import angles_deg
 from gazeedge.eye.dimensions import EyeDimensions
+from gazeedge.eye.kernels import jitable, typed_kernel
 from gazeedge.eye.optics import dot, mix
 from gazeedge.eye.state import Record
 from gazeedge.eye.timing import LEFT_THE_CHAIR_S
@@ -39,6 +39,7 @@ _ACCEPTED, _NO_PUPIL = len(_REASONS), len(_REASONS) + 1
 _OFFSET_MM, _SPAN_MM, _PAIRED_S, _SEEN_S = range(4)  # what is remembered of the two eyes together
 _MISSING = (math.nan, math.nan)
 _POINTS = struct.Struct("16d")  # quicker than assigning to an array
+_NUMBERS, _TABLE = float64[::1], float64[:, ::1]
 
 
 class Axis(NamedTuple):
@@ -62,7 +63,8 @@ class AxisSolver:
         self._table = np.vstack([cornea.constants(rig, dimensions), rig.camera.position_mm])
         self._depths = depth.new_filters()
         self._pair = np.array([0.0, 0.0, -math.inf, -math.inf])
-        self._points, self.axes = np.empty(16), np.empty((2, len(Axis._fields)))
+        self._bytes = bytearray(_POINTS.size)
+        self._points, self.axes = np.frombuffer(self._bytes), np.empty((2, len(Axis._fields)))
         self._outcomes = (_NO_PUPIL, _NO_PUPIL)
 
     def solve(self, features: Features, asphericity: np.ndarray, learn: bool) -> np.ndarray | None:
@@ -72,7 +74,7 @@ class AxisSolver:
         """
         right, left = features.right, features.left
         _POINTS.pack_into(
-            self._points.data,
+            self._bytes,
             0,
             *(right.pupil_px or _MISSING),
             *(right.glint0_px or _MISSING),
@@ -85,8 +87,17 @@ class AxisSolver:
             left.pupil_diameter_px or math.nan,
             left.doubt_px,
         )
-        state = self._depths, self._pair, self.counts, self.axes
-        self._outcomes = _solve(float(features.t_s), self._points, self._table, asphericity, learn, *state)
+        self._outcomes = _solve(
+            features.t_s,
+            self._points,
+            self._table,
+            asphericity,
+            learn,
+            self._depths,
+            self._pair,
+            self.counts,
+            self.axes,
+        )
         return self.axes if _ACCEPTED in self._outcomes else None
 
     @property
@@ -102,7 +113,7 @@ class AxisSolver:
         return {reason.value: count for reason, count in zip(_REASONS, self.counts.tolist(), strict=False) if count}
 
 
-@register_jitable
+@jitable
 def _measure(
     rays: tuple[Vector, Vector, Vector], eye: Record, table: np.ndarray, asphericity: np.ndarray, learn: bool
 ) -> tuple[int, int]:
@@ -128,7 +139,7 @@ def _measure(
     return _ACCEPTED if fits else _JUMP, -1
 
 
-@register_jitable
+@jitable
 def _share_distance(t_s: float, depths: np.ndarray, pair: np.ndarray, between_pupils: Vector) -> None:
     """An eye with one glint takes its distance from the other eye, or from how far apart the two look."""
     right, left = depths[0], depths[1]
@@ -148,7 +159,7 @@ def _share_distance(t_s: float, depths: np.ndarray, pair: np.ndarray, between_pu
             depth.borrow(left, distance_mm + pair[_OFFSET_MM], (SPAN_RELATIVE_SD * distance_mm) ** 2)
 
 
-@register_jitable
+@jitable
 def _locate(
     rays: tuple[Vector, Vector, Vector], left_out: int, eye: Record, q: float, table: np.ndarray
 ) -> tuple[int, Vector, float, float, float]:
@@ -176,7 +187,7 @@ def _locate(
     return _ACCEPTED, centre_mm, theta_deg, phi_deg, math.hypot(lever_deg * relative_sd, wide_sd_deg)
 
 
-@register_jitable
+@jitable
 def _rays(points: np.ndarray, at: int, table: np.ndarray) -> tuple[Vector, Vector, Vector]:
     return (
         cornea.camera_ray((points[at], points[at + 1]), table),
@@ -185,7 +196,7 @@ def _rays(points: np.ndarray, at: int, table: np.ndarray) -> tuple[Vector, Vecto
     )
 
 
-@njit(cache=True, error_model="numpy")
+@typed_kernel(float64, _NUMBERS, _TABLE, _NUMBERS, boolean, typeof(depth.new_filters()), _NUMBERS, int64[::1], _TABLE)
 def _solve(
     t_s: float,
     points: np.ndarray,

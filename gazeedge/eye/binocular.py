@@ -4,12 +4,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
+from numba import float64
 
 from gazeedge.eye import terms
 from gazeedge.eye.compiled import angles_to_deg, common_terms, from_camera_deg, rolled, screen_point_mm
 from gazeedge.eye.cyclopean import GainBasis
+from gazeedge.eye.kernels import jitable, typed_kernel
 from gazeedge.rig import Point, Rig
 
 # The split is the left eye's κ less the right's. Each visual axis lies on the nose's side of the optical axis, by a
@@ -24,6 +24,7 @@ PUPIL_RANGE_MM = (1.5, 8.5)
 ANISOCORIA_MEMORY_S = 3.0
 
 _SPAN, _CAMERA, _SEAT, _MIDDLE, _PUPIL = range(5)  # rows of the state; the last holds size, time and anisocoria
+_TABLE = float64[:, ::1]
 
 
 class EyePair(NamedTuple):
@@ -70,12 +71,10 @@ class BinocularCombiner:
         """`axes` come from `AxisSolver`, and `side` says which eye is followed. `weights` has a row of `terms` for θ
         and one for φ, and `covariance` is that of either row. The head's roll, or NaN, serves while one eye is hidden.
         """
-        return tuple.__new__(
-            EyePair, _join(float(t_s), axes, float(head_roll_deg), side, weights, covariance, self._state)
-        )
+        return tuple.__new__(EyePair, _join(t_s, axes, head_roll_deg, side, weights, covariance, self._state))
 
 
-@register_jitable
+@jitable
 def _follow_pupil(t_s: float, right_mm: float, left_mm: float, state: np.ndarray) -> float:
     """Update the smoothed size, and give this frame's. One eye stands for both, by their usual difference."""
     pupil = state[_PUPIL]
@@ -95,7 +94,7 @@ def _follow_pupil(t_s: float, right_mm: float, left_mm: float, state: np.ndarray
     return measured_mm
 
 
-@register_jitable
+@jitable
 def _weighted(weights: np.ndarray, values: tuple[float, ...], first: int, start: int, stop: int) -> Point:
     theta_deg = phi_deg = 0.0
     for term in range(start, stop):
@@ -104,7 +103,7 @@ def _weighted(weights: np.ndarray, values: tuple[float, ...], first: int, start:
     return theta_deg, phi_deg
 
 
-@njit(cache=True, error_model="numpy")
+@typed_kernel(float64, _TABLE, float64, float64, _TABLE, _TABLE, _TABLE)
 def _join(
     t_s: float,
     axes: np.ndarray,

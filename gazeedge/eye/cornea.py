@@ -9,9 +9,9 @@ Vectors are tuples along the screen's axes, in millimetres from the camera. `pup
 import math
 
 import numpy as np
-from numba.extending import register_jitable
 
 from gazeedge.eye.dimensions import EyeDimensions
+from gazeedge.eye.kernels import jitable
 from gazeedge.eye.optics import dot, lens_and_rotation, mix, ray, unit
 from gazeedge.rig import Point, Rig, Vector
 
@@ -28,17 +28,17 @@ def constants(rig: Rig, eye: EyeDimensions) -> np.ndarray:
     return np.array([lens[:3], lens[3:6], (*lens[6:], 0.0), *rotation, *lights_mm, dimensions])
 
 
-@register_jitable
+@jitable
 def _row(table: np.ndarray, row: int) -> Vector:
     return table[row, 0], table[row, 1], table[row, 2]
 
 
-@register_jitable
+@jitable
 def pupil_depth_mm(table: np.ndarray) -> float:
     return table[_EYE, 1]
 
 
-@register_jitable
+@jitable
 def camera_ray(point_px: Point, table: np.ndarray) -> Vector:
     """The direction that an image point sees; NaN for a point that was not found."""
     focal_px, x_px, y_px = _row(table, _LENS)
@@ -47,7 +47,7 @@ def camera_ray(point_px: Point, table: np.ndarray) -> Vector:
     return ray(point_px, (focal_px, x_px, y_px, k1, k2, p1, p2, k3), rotation)
 
 
-@register_jitable
+@jitable
 def _centre_to_glint(glint: Vector, light_mm: Vector, distance_mm: float, axis: Vector, r: float, q: float) -> Vector:
     """The cornea's normal at a glint halves the angle between camera and light. That fixes the point on a conicoid of
     apical radius `r` and asphericity `q`: its normal meets the axis one sagittal radius away, behind the centre."""
@@ -57,7 +57,7 @@ def _centre_to_glint(glint: Vector, light_mm: Vector, distance_mm: float, axis: 
     return mix(sagittal_mm, normal, q * (r - sagittal_mm * cos) / (1 + q), axis)
 
 
-@register_jitable
+@jitable
 def _axis_through(pupil: Vector, centre_mm: Vector, axis: Vector, q: float, table: np.ndarray) -> tuple[bool, Vector]:
     """Follow the pupil's ray through a cornea that lies along `axis`. False if it cannot reach a pupil in this eye."""
     r, depth_mm, index = _row(table, _EYE)
@@ -79,7 +79,7 @@ def _axis_through(pupil: Vector, centre_mm: Vector, axis: Vector, q: float, tabl
     return True, unit(mix(1.0, entry_mm, reach_mm - math.sqrt(inside), refracted))
 
 
-@register_jitable
+@jitable
 def glint_distance(
     pupil: Vector, glint0: Vector, glint1: Vector, q: float, table: np.ndarray
 ) -> tuple[float, float, float, float]:
@@ -116,7 +116,7 @@ def glint_distance(
     return distance_mm, along, across, (math.sqrt(dot(between_mm, between_mm)) / apart_mm - 1) / 0.01 / 2
 
 
-@register_jitable
+@jitable
 def locate_eye(
     pupil: Vector, glint0: Vector, glint1: Vector, distance_mm: float, q: float, table: np.ndarray
 ) -> tuple[bool, Vector, Vector]:

@@ -8,8 +8,8 @@ distance jumps with one, the cornea is flatter or steeper than was assumed.
 import math
 
 import numpy as np
-from numba.extending import register_jitable
 
+from gazeedge.eye.kernels import jitable
 from gazeedge.eye.state import Record, records
 
 # All guesses, tried on the simulator and on EyeInfo.
@@ -43,7 +43,7 @@ def new_filters() -> np.ndarray:
     )
 
 
-@register_jitable
+@jitable
 def advance(depth: Record, t_s: float) -> None:
     step_s, depth.t_s = min(t_s - depth.t_s, 60.0), t_s
     kept = math.exp(-step_s / SPEED_MEMORY_S)
@@ -58,7 +58,7 @@ def advance(depth: Record, t_s: float) -> None:
     depth.speed_variance = kept**2 * depth.speed_variance + ACCELERATION_MM2_S3 * SPEED_MEMORY_S * (1 - kept**2) / 2
 
 
-@register_jitable
+@jitable
 def measure(
     depth: Record, distance_mm: float, gap_px: float, sensitivity: float, asphericity: np.ndarray, learn: bool
 ) -> bool:
@@ -92,14 +92,14 @@ def measure(
     return True
 
 
-@register_jitable
+@jitable
 def borrow(depth: Record, distance_mm: float, variance_mm2: float) -> None:
     """Take a distance from elsewhere, if it is better known than our own."""
     if variance_mm2 < depth.variance_mm2:
         depth.distance_mm, depth.variance_mm2, depth.speed_mm_s, depth.covariance = distance_mm, variance_mm2, 0.0, 0.0
 
 
-@register_jitable
+@jitable
 def _restart(depth: Record, distance_mm: float, variance_mm2: float, sensitivity: float) -> None:
     depth.distance_mm, depth.variance_mm2, depth.sensitivity = distance_mm, variance_mm2, sensitivity
     depth.speed_mm_s, depth.covariance, depth.speed_variance = 0.0, 0.0, ACCELERATION_MM2_S3 * SPEED_MEMORY_S / 2

@@ -1,14 +1,14 @@
 """From a line of sight to smoothed gaze on the screen, and to where each fixation begins. It is causal."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
+from msgspec import Struct
+from numba import float64, int64, typeof
 
 from gazeedge.eye import nystagmus, smoothing
 from gazeedge.eye.compiled import angles_to_deg, mm_per_deg, screen_point_mm
+from gazeedge.eye.kernels import jitable, typed_kernel
 from gazeedge.eye.state import Record, records
 from gazeedge.rig import Point, Screen, Vector
 
@@ -21,7 +21,7 @@ _NOWHERE = (math.nan, math.nan)
 _NO_EYES = (*_NOWHERE, *_NOWHERE)
 
 
-class FilteredGaze(NamedTuple):
+class FilteredGaze(Struct, frozen=True, gc=False):
     point_px: Point = _NOWHERE  # smoothed
     raw_px: Point = _NOWHERE
     right_px: Point = _NOWHERE  # each eye's own, not smoothed
@@ -39,30 +39,29 @@ class GazeFilter:
     """A fixation ends at a saccade, at a gap, or when gaze has strayed from it. In nystagmus it spans the beats."""
 
     def __init__(self, screen: Screen) -> None:
-        (width_px, height_px), (width_mm, height_mm) = map(float, screen.size_px), map(float, screen.size_mm)
-        sizes = {"width_px": width_px, "height_px": height_px, "width_mm": width_mm, "height_mm": height_mm}
-        self._state = records(1, mean=0j, frames=0, **sizes), smoothing.new_smoother(), nystagmus.new_swings()
+        self._state = _new_state(*screen.size_px, *screen.size_mm)
 
     def add(
         self, t_s: float, eye_mm: Vector, angles_deg: Point, eyes: int, each_deg: EachEye = _NO_EYES
     ) -> FilteredGaze:
         """`angles_deg` are θ and φ from `eye_mm`, and average the noise of so many `eyes`. `each_deg` has the right
         eye's own, then the left's."""
-        x_mm, y_mm, z_mm = eye_mm
-        filtered = _filter(
-            float(t_s), float(x_mm), float(y_mm), float(z_mm), *angles_deg, eyes, *each_deg, *self._state
-        )
-        return tuple.__new__(FilteredGaze, filtered)
+        return FilteredGaze(*_filter(t_s, *eye_mm, *angles_deg, eyes, *each_deg, *self._state))
 
 
-@register_jitable
+def _new_state(*sizes: float) -> tuple[np.ndarray, ...]:
+    screen = dict(zip(("width_px", "height_px", "width_mm", "height_mm"), map(float, sizes), strict=True))
+    return records(1, mean=0j, frames=0, **screen), smoothing.new_smoother(), nystagmus.new_swings()
+
+
+@jitable
 def _to_px(point_mm: Point, state: Record) -> Point:
     return (point_mm[0] / state.width_mm + 0.5) * state.width_px, (
         0.5 - point_mm[1] / state.height_mm
     ) * state.height_px
 
 
-@njit(cache=True, error_model="numpy")
+@typed_kernel(*[float64] * 6, int64, *[float64] * 4, *map(typeof, _new_state(1, 1, 1, 1)))
 def _filter(
     t_s: float,
     x_mm: float,

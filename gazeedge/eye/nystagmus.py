@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba.extending import register_jitable
 
+from gazeedge.eye.kernels import jitable
 from gazeedge.eye.state import Record, records
 
 # Guesses. Nystagmus beats 2 to 8 times a second; pursuit moves as steadily, but seldom turns back.
@@ -19,7 +19,7 @@ def new_swings() -> np.ndarray:
     return records(2, moving_share=0.0, turns_per_s=0.0, swing_deg=2.0, turn_mm=0.0, furthest_mm=0.0, sign=1.0, on=0)
 
 
-@register_jitable
+@jitable
 def swing_deg(
     axes: np.ndarray, step_s: float, point: complex, mm_per_deg: float, moving: bool, noise_deg: float
 ) -> float:
@@ -29,7 +29,7 @@ def swing_deg(
     return max(across, _along(axes[1], point.imag, least_mm, mm_per_deg, moving, share))
 
 
-@register_jitable
+@jitable
 def _along(axis: Record, position_mm: float, least_mm: float, mm_per_deg: float, moving: bool, share: float) -> float:
     axis.moving_share += share * (moving - axis.moving_share)
     axis.turns_per_s *= 1 - share

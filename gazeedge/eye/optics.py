@@ -6,9 +6,8 @@ Vectors are tuples along the screen's axes, in millimetres from the camera.
 import math
 from typing import cast
 
-from numba.extending import register_jitable
-
 from gazeedge.eye.dimensions import EyeDimensions
+from gazeedge.eye.kernels import jitable
 from gazeedge.rig import Camera, Point, Vector
 
 CORNEA_RADIUS_MM = EyeDimensions().cornea_radius_mm  # for judging where glints may lie, before an eye is known
@@ -22,22 +21,22 @@ def lens_and_rotation(camera: Camera) -> tuple[Lens, Rotation]:
     return cast(Lens, lens), cast(Rotation, tuple(map(tuple, camera.rotation().tolist())))
 
 
-@register_jitable
+@jitable
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@register_jitable
+@jitable
 def mix(p: float, a: Vector, q: float, b: Vector) -> Vector:
     return p * a[0] + q * b[0], p * a[1] + q * b[1], p * a[2] + q * b[2]
 
 
-@register_jitable
+@jitable
 def unit(a: Vector) -> Vector:
     return mix(1 / math.sqrt(dot(a, a) + 1e-30), a, 0.0, a)
 
 
-@register_jitable
+@jitable
 def ray(point_px: Point, lens: Lens, rotation: Rotation) -> Vector:
     """The direction that an image point sees, with OpenCV's lens distortion undone."""
     focal_px, centre_x_px, centre_y_px, k1, k2, p1, p2, k3 = lens

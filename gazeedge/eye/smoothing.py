@@ -8,8 +8,8 @@ the screen, not angles, because the eyes turn to stay on their target while the 
 import math
 
 import numpy as np
-from numba.extending import register_jitable
 
+from gazeedge.eye.kernels import jitable
 from gazeedge.eye.state import Record, records
 
 # Guesses, tried on simulated pursuit and on real gaze on moving dots (Andersson et al. 2017).
@@ -52,7 +52,7 @@ def new_smoother() -> np.ndarray:
     )
 
 
-@register_jitable
+@jitable
 def smooth(state: Record, t_s: float, point: complex, mm_per_deg: float, eyes: int) -> complex:
     """`eyes` is how many eyes' noise the point averages."""
     step_s, state.t_s = t_s - state.t_s, t_s
@@ -71,7 +71,7 @@ def smooth(state: Record, t_s: float, point: complex, mm_per_deg: float, eyes: i
     return state.still + state.pursuit * (state.moving - state.still)
 
 
-@register_jitable
+@jitable
 def _restart(state: Record, point: complex, noise_deg2: float) -> None:
     """Pursuit goes on after a catch-up saccade, so some of it is kept."""
     kept = KEPT_BY_SACCADE * state.pursuit if state.since_gap else 0.0
@@ -81,7 +81,7 @@ def _restart(state: Record, point: complex, noise_deg2: float) -> None:
     state.covariance, state.velocity_variance = 0.0, PURSUIT_SPEED_DEG_S**2
 
 
-@register_jitable
+@jitable
 def _filter(state: Record, point: complex, step_s: float, mm_per_deg: float, noise_deg2: float) -> bool:
     """False if the point is a saccade's. Positions are in millimetres and variances in degrees."""
     stopped, started = state.pursuit * STOPS_PER_S * step_s, (1 - state.pursuit) * STARTS_PER_S * step_s
@@ -115,7 +115,7 @@ def _filter(state: Record, point: complex, step_s: float, mm_per_deg: float, noi
     return True
 
 
-@register_jitable
+@jitable
 def _learn_noise(state: Record, bend_deg: float, eyes: int) -> None:
     """Seek the median of the second differences, which steady motion leaves alone. The first steps are long."""
     state.noise_frames += 1

@@ -2,11 +2,10 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from gazeedge.eye.cyclopean import CyclopeanAxis
-from gazeedge.kappa import grid
+from gazeedge.kappa import grid, planes
 from gazeedge.kappa.channels import EvidenceModel
 from gazeedge.kappa.repetition import Repetition, fixation_features
 from gazeedge.records import Snapshot
@@ -18,8 +17,6 @@ UNVARIED_MISLEADING, MOST_MISLEADING = 8.0, 0.5
 ONE_LAYOUT_VARIETY, LAYOUT_POWER = 3.0, 1.4  # the most variety that a number of unlike layouts can have
 LAYOUT_DEG = 10.0  # a preference across a layout of this size passes for a gain
 RULED_OUT = 1e-6  # of the greatest likelihood
-LEAST_LOG = -25.0  # of a likelihood against the greatest: no denormals, which are slow
-NO_GAIN = np.zeros(1, np.float32)
 LEAST_SAVED = -1000.0  # of a log-likelihood, so that it fits a 16-bit float
 
 
@@ -30,10 +27,10 @@ class EvidenceAccumulator:
     """
 
     def __init__(self, gains: np.ndarray, model: EvidenceModel) -> None:
-        gains = NO_GAIN if model.gain_bias is None else gains
+        gains = grid.NO_GAIN if model.gain_bias is None else gains
         self.gains, self.model = gains, model
         self.settled = np.zeros((len(model.biases_deg), len(gains), grid.SIDE, grid.SIDE), np.float32)
-        self.recent = np.zeros_like(self.settled)
+        self.recent = np.zeros(self.settled.shape, np.float32)  # takes no memory until it is used
         self.count = self.recent_count = 0
         self._recent_weight = 0.0
         self._repetitions = {name: Repetition() for name in ("fixations", "layouts") if model.preference_deg}
@@ -54,11 +51,9 @@ class EvidenceAccumulator:
             weight = self._repetitions["fixations"].add_discounted(fixation_features(log_likelihood), weight)
             if layout is not None:
                 self._repetitions["layouts"].add(layout, weight)
-        weighted = weight * log_likelihood
         for style, total in enumerate(self.recent):
-            total += grid.over_kappa(weighted[style] if weighted.ndim == 3 else weighted, axis, gains)
-        if self.model.spread_power:
-            self.recent += (weight * self._jacobian)[:, None, None]
+            by_correction = log_likelihood[style] if log_likelihood.ndim == 3 else log_likelihood
+            grid.add_over_kappa(total, by_correction, axis, gains, weight, self._jacobian)
         self.count += 1
         self.recent_count += 1
         self._recent_weight += weight
@@ -106,11 +101,12 @@ class EvidenceAccumulator:
         odds = styles.sum(axis=(1, 2, 3))
         return np.log(np.tensordot(odds / odds.sum(), np.exp(by_style), axes=1))
 
-    def snapshot(self, name: str, with_recent: bool) -> Snapshot:
-        saved = np.zeros(self.settled.shape, np.float16)
+    def snapshot(self, name: str, with_recent: bool, compact: bool) -> Snapshot:
+        saved = np.zeros(self.settled.shape, np.float16 if compact else np.float32)
         if self.count:  # most channels are empty, and the conversion is slow
-            total = self.settled + self.recent if with_recent else self.settled
-            saved[:] = np.maximum(total - total.max(), LEAST_SAVED)
+            total = self.settled + self.recent if with_recent else self.settled.copy()
+            total -= total.max()
+            np.maximum(total, LEAST_SAVED, out=saved)
         arrays: Snapshot = {
             name: saved,
             f"{name}.count": np.array(self.count if with_recent else self.count - self.recent_count, np.int64),
@@ -120,7 +116,7 @@ class EvidenceAccumulator:
         return arrays
 
     def restore(self, snapshot: Snapshot, name: str) -> None:
-        self.settled = checked(snapshot, name, self.settled.shape).astype(np.float32)
+        self.settled = checked(snapshot, name, self.settled.shape).astype(np.float32, order="C")
         self.count = int(checked(snapshot, f"{name}.count", ()))
         self._repetitions = {of: Repetition(part(f"{name}.{of}", snapshot) or {}) for of in self._repetitions}
 
@@ -141,9 +137,9 @@ class EvidenceAccumulator:
             misleading += min(MOST_MISLEADING, UNVARIED_MISLEADING / variety**3)
         styles = self.recent.copy() if recent_only else self.settled + self.recent
         style_peaks = _exponentiate(styles)
-        for planes, peaks, (across_deg, down_deg) in zip(styles, style_peaks, self.model.biases_deg, strict=True):
+        for style, peaks, (across_deg, down_deg) in zip(styles, style_peaks, self.model.biases_deg, strict=True):
             for index in np.flatnonzero(peaks > RULED_OUT):
-                grid.blur(planes[index], math.hypot(across_deg, preference_deg), math.hypot(down_deg, preference_deg))
+                grid.blur(style[index], math.hypot(across_deg, preference_deg), math.hypot(down_deg, preference_deg))
         factor = styles.sum(axis=0) if len(styles) > 1 else styles[0]
         if self.model.gain_bias:
             gain_sd = math.hypot(self.model.gain_bias, preference_deg / LAYOUT_DEG)
@@ -155,14 +151,8 @@ class EvidenceAccumulator:
         return factor
 
 
-def _exponentiate(planes: np.ndarray) -> np.ndarray:
+def _exponentiate(styles: np.ndarray) -> np.ndarray:
     """Turns log-likelihoods into likelihoods with a peak of one, in place. Returns each plane's own peak."""
-    peaks = planes.max(axis=(2, 3))
-    top = float(peaks.max())
-    for plane, peak in zip(planes.reshape(-1, grid.SIDE, grid.SIDE), peaks.ravel().tolist(), strict=True):
-        if peak - top > LEAST_LOG:
-            plane -= top
-            cv2.exp(cv2.max(plane, LEAST_LOG, plane), plane)
-        else:  # as most gains and styles soon are
-            plane.fill(math.exp(LEAST_LOG))
-    return np.exp(np.maximum(peaks - top, LEAST_LOG))
+    peaks = styles.max(axis=(2, 3))
+    planes.exponentiate(styles.reshape(peaks.size, -1), peaks.ravel())
+    return np.exp(np.maximum(peaks - peaks.max(), planes.LEAST_LOG))

@@ -1,13 +1,15 @@
 """The grid over gain, β and α on which κ's posterior lives, and its summary."""
 
 import math
-from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
+from msgspec import Struct
 
 from gazeedge.eye.cyclopean import CyclopeanAxis
 from gazeedge.eye.screen import rolled
+from gazeedge.kappa import planes
 from gazeedge.rig import Point
 
 STEP_DEG = 0.25
@@ -15,6 +17,7 @@ EXTENT_DEG = 10.0
 KAPPA_DEG = np.arange(-EXTENT_DEG, EXTENT_DEG + STEP_DEG / 2, STEP_DEG, dtype=np.float32)
 SIDE = len(KAPPA_DEG)
 GAINS = np.linspace(-0.2, 0.2, 17, dtype=np.float32)
+NO_GAIN = np.zeros(1, np.float32)
 # Shares and SDs, 0.07 in all. Twelve real eyes (EyeInfo) differ by 0.08, of which part is their unknown distance.
 GAIN_PRIOR = ((0.6, 0.04), (0.4, 0.1))
 
@@ -22,6 +25,7 @@ GAIN_PRIOR = ((0.6, 0.04), (0.4, 0.1))
 CORRECTION_DEG = np.arange(-14, 14 + STEP_DEG / 2, STEP_DEG, dtype=np.float32)
 
 RADIUS95_SD = math.sqrt(-2 * math.log(0.05))  # of a round Gaussian
+_CELL_VARIANCE_DEG2 = STEP_DEG**2 / 6  # along both axes together
 
 
 def blur(plane: np.ndarray, sd_deg: float, down_sd_deg: float | None = None) -> np.ndarray:
@@ -33,8 +37,15 @@ def blur(plane: np.ndarray, sd_deg: float, down_sd_deg: float | None = None) -> 
     return plane
 
 
-def over_kappa(by_correction: np.ndarray, axis: CyclopeanAxis, gains: np.ndarray) -> np.ndarray:
-    """Read a map over corrections at each gain, β and α.
+def add_over_kappa(
+    total: np.ndarray,
+    by_correction: np.ndarray,
+    axis: CyclopeanAxis,
+    gains: np.ndarray,
+    weight: float,
+    lifts: np.ndarray,
+) -> None:
+    """Read a map over corrections at each gain, β and α, add that gain's lift, and add it to `total` with a weight.
 
     The head's roll is undone once. Each gain is then only a shift, which is far quicker to read.
     """
@@ -49,20 +60,16 @@ def over_kappa(by_correction: np.ndarray, axis: CyclopeanAxis, gains: np.ndarray
     upright = cv2.warpAffine(
         by_correction.astype(np.float32, copy=False),
         np.array([[cos, -sin, x], [sin, cos, y]]),
-        (SIDE + 2 * left, SIDE + 2 * top),
+        (SIDE + 2 * left + 1, SIDE + 2 * top + 1),
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,
     )
-    if len(gains) == 1:
-        return upright[None]
-    result = np.empty((len(gains), SIDE, SIDE), np.float32)
-    for plane, gain in zip(result, (gains - middle).tolist(), strict=True):
-        centre = left + SIDE // 2 + gain * across, top + SIDE // 2 + gain * down
-        cv2.getRectSubPix(upright, (SIDE, SIDE), centre, plane)
-    return result
+    corners = np.multiply.outer(gains - middle, (across, down)) + (left, top)  # noqa: RUF005
+    planes.add_windows(total, upright, corners, weight, lifts)
 
 
-def prior(gains: np.ndarray, anatomical: bool, one_eyed: bool) -> np.ndarray:
+@cache
+def prior(learn_gain: bool, anatomical: bool, one_eyed: bool) -> np.ndarray:
     """Two eyes' α nearly cancel, so their mean is well known before any evidence. One eye's is not."""
 
     def gaussian(alpha_sd_deg: float, beta_sd_deg: float) -> np.ndarray:
@@ -73,13 +80,15 @@ def prior(gains: np.ndarray, anatomical: bool, one_eyed: bool) -> np.ndarray:
     if anatomical:  # guesses: eyes that mirror each other, eyes or a rig that do not quite, and a squint or a bad rig
         mirrored_sd_deg, uneven_sd_deg = (2.0, 2.0) if one_eyed else (0.65, 1.4)
         plane = 0.5 * gaussian(mirrored_sd_deg, 2.3) + 0.43 * gaussian(uneven_sd_deg, 2.3) + 0.07 * gaussian(4.0, 4.0)
+    gains = GAINS if learn_gain else NO_GAIN
     by_gain = np.sum([share / sd * np.exp(-0.5 * (gains / sd) ** 2) for share, sd in GAIN_PRIOR], axis=0)
     density = by_gain[:, None, None] * plane
-    return (density / density.sum()).astype(np.float32)
+    density = (density / density.sum()).astype(np.float32)
+    density.flags.writeable = False  # every learner shares it
+    return density
 
 
-@dataclass(frozen=True)
-class PosteriorSummary:
+class PosteriorSummary(Struct, frozen=True):
     """What each frame needs of a posterior."""
 
     kappa_deg: Point
@@ -93,9 +102,10 @@ class PosteriorSummary:
     def radius95_at_deg(self, axis: CyclopeanAxis) -> float:
         """Gaze is surest where the evidence was, and an unsure gain tells more with every degree from there."""
         theta_deg, phi_deg = axis.gain_basis_theta_deg, axis.gain_basis_phi_deg
-        variance = self.sd_deg[0] ** 2 + self.sd_deg[1] ** 2 + STEP_DEG**2 / 6
-        from_gain = 2 * (theta_deg * self.gain_covariance_deg[0] + phi_deg * self.gain_covariance_deg[1])
-        from_gain += (theta_deg**2 + phi_deg**2) * self.gain_variance
+        (alpha_sd_deg, beta_sd_deg), (with_alpha_deg, with_beta_deg) = self.sd_deg, self.gain_covariance_deg
+        variance = alpha_sd_deg * alpha_sd_deg + beta_sd_deg * beta_sd_deg + _CELL_VARIANCE_DEG2
+        from_gain = theta_deg * (2 * with_alpha_deg + theta_deg * self.gain_variance)
+        from_gain += phi_deg * (2 * with_beta_deg + phi_deg * self.gain_variance)
         return self.radius95_deg * math.sqrt(max(0.25, 1 + from_gain / variance))
 
 

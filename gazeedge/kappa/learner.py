@@ -7,7 +7,7 @@ import numpy as np
 
 from gazeedge.eye.cyclopean import CyclopeanAxis
 from gazeedge.kappa import grid, version_1
-from gazeedge.kappa.accumulator import NO_GAIN, EvidenceAccumulator
+from gazeedge.kappa.accumulator import EvidenceAccumulator
 from gazeedge.kappa.channels import MODELS, Channel
 from gazeedge.kappa.settings import KappaSettings
 from gazeedge.records import KappaView, Snapshot
@@ -36,7 +36,7 @@ class KappaLearner:
     def __init__(self, settings: KappaSettings, snapshot: Snapshot | None = None) -> None:
         """Raises ValueError if the snapshot is damaged, or was learnt with other settings."""
         self._settings = settings
-        self._gains = grid.GAINS if settings.learn_gain else NO_GAIN
+        self._gains = grid.GAINS if settings.learn_gain else grid.NO_GAIN
         self.channels = {
             name: EvidenceAccumulator(self._gains, model if settings.sceptical else model.blind())
             for name, model in MODELS.items()
@@ -51,7 +51,7 @@ class KappaLearner:
         self._prior_odds, self._suspected = ODDS_AFTER_A_BREAK, False
         self._unrefreshed = 0
         self._chores: list[Callable[[], None]] = []
-        self._prior = grid.prior(self._gains, settings.anatomical_prior, one_eyed=False)
+        self._prior = grid.prior(settings.learn_gain, settings.anatomical_prior, one_eyed=False)
         self._settle(self._prior_odds)
 
     @property
@@ -63,7 +63,7 @@ class KappaLearner:
         return self.channels["clicks"].count
 
     def assume_one_eye(self) -> None:
-        self._prior = grid.prior(self._gains, self._settings.anatomical_prior, one_eyed=True)
+        self._prior = grid.prior(self._settings.learn_gain, self._settings.anatomical_prior, one_eyed=True)
         self._settle(self._prior_odds)
 
     def learn(
@@ -112,10 +112,11 @@ class KappaLearner:
             learner._settle(ODDS_WHILE_SEATED)
         return other
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, compact: bool = True) -> Snapshot:
+        """A `compact` one is for storing: it is half the size, and slower to make and to read."""
         arrays: Snapshot = {}
         for name, channel in self.channels.items():
-            arrays |= channel.snapshot(name, with_recent=not self.change_radius_deg)
+            arrays |= channel.snapshot(name, with_recent=not self.change_radius_deg, compact=compact)
         return arrays
 
     def view(self) -> KappaView:
@@ -124,10 +125,10 @@ class KappaLearner:
         return KappaView(grid.SIDE, grid.EXTENT_DEG, cells, belief.kappa_deg, belief.sd_deg, (1 + belief.gain,) * 2)
 
     def _refresh(self) -> None:
-        self._posterior = self._prior.copy()
+        self._posterior = self._prior
         for channel in self.channels.values():
             if channel.count:
-                self._posterior *= channel.factor()
+                self._posterior = self._posterior * channel.factor()
                 self._posterior /= self._posterior.sum()
         self.belief = grid.summarise(self._posterior, self._gains, self._settings.estimate == "maximum")
         self._unrefreshed = 0

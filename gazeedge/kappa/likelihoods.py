@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
-import cv2
 import numpy as np
+from numba import float64
 
 from gazeedge.eye.cyclopean import CyclopeanAxis
+from gazeedge.eye.kernels import inlined, typed_kernel
 from gazeedge.kappa.grid import CORRECTION_DEG, blur
+from gazeedge.kappa.planes import PLANE
 from gazeedge.rig import Point, Screen
 
 # Fixations scatter around a point above mid-screen. All are shares of the screen's width or height, fitted to
@@ -31,31 +34,79 @@ CLICK_STYLES: tuple[Scatter, ...] = (
 TARGET_SCATTER: Scatter = ((0.6, 0.45), (0.1, 1.2), (0.15, 4.0))  # a guess; children ignore about one target in four
 POINTER_SCATTER: Scatter = ((0.2, 1.3), (0.45, 4.0))  # fitted to ten people's moving pointers (AdSERP)
 TARGET_SCALE_DEG = 0.4  # a guess, for eq. 4
+WIDEST_DEG = 80.0  # an axis that is turned further is read as if it were not
 TINY = 1e-6  # keeps logarithms finite
 
 
+@lru_cache(maxsize=8)
 def centre_density(rows: int = 48, columns: int = 64, sd: Point = CENTRE_SD, rise: float = CENTRE_RISE) -> np.ndarray:
     """The centre Gaussian over the screen, with a mean of one."""
     x, y = ((np.arange(count, dtype=np.float32) + 0.5) / count - 0.5 for count in (columns, rows))
     density = np.exp(-0.5 * np.add.outer(((y + rise) / sd[1]) ** 2, (x / sd[0]) ** 2))
-    return density / density.mean()
+    density /= density.mean()
+    density.flags.writeable = False  # every caller shares it
+    return density
 
 
 def gaze_prior(density: np.ndarray, axis: CyclopeanAxis, screen: Screen) -> np.ndarray:
     """p(g | I) at the screen point of each correction (eq. 2), per unit of solid angle. Zero off the screen."""
-    angles = np.radians(
-        np.add.outer(np.array([axis.theta_deg, axis.phi_deg], np.float32), CORRECTION_DEG).clip(-80, 80)
-    )
-    (tan_theta, tan_phi), (sec_theta, sec_phi) = np.tan(angles), 1 / np.cos(angles)
     rows, columns = density.shape
-    columns_per_mm, rows_per_mm = columns / screen.size_mm[0], rows / screen.size_mm[1]
-    column = (axis.x_mm + axis.z_mm * tan_theta) * columns_per_mm + (columns - 1) / 2
-    row = (tan_phi * (-axis.z_mm * rows_per_mm))[:, None] * sec_theta
-    row += (rows - 1) / 2 - axis.y_mm * rows_per_mm
-    seen = cv2.remap(density, cv2.repeat(column[None], len(row), 1), row, cv2.INTER_LINEAR)
-    seen *= sec_theta**3
-    seen *= (sec_phi**2)[:, None]
+    padded, seen = np.zeros((rows + 2, columns + 2), np.float32), np.zeros((len(CORRECTION_DEG),) * 2, np.float32)
+    padded[1:-1, 1:-1] = density
+    _project(
+        padded,
+        axis.theta_deg,
+        axis.phi_deg,
+        axis.x_mm,
+        axis.y_mm,
+        axis.z_mm,
+        *screen.size_mm,
+        np.empty(len(seen)),
+        seen,
+    )
     return seen
+
+
+@inlined
+def _tan(angle_deg: float) -> float:
+    return math.tan(math.radians(min(max(angle_deg, -WIDEST_DEG), WIDEST_DEG)))
+
+
+@typed_kernel(PLANE, *[float64] * 7, float64[::1], PLANE)
+def _project(
+    padded: np.ndarray,
+    theta_deg: float,
+    phi_deg: float,
+    x_mm: float,
+    y_mm: float,
+    z_mm: float,
+    width_mm: float,
+    height_mm: float,
+    tan_phis: np.ndarray,
+    seen: np.ndarray,
+) -> None:
+    """Fills in the cells of `seen` that lie on the screen, from a density with a border of zeros.
+
+    `tan_phis` is room to work in.
+    """
+    last_row, last_column = padded.shape[0] - 1, padded.shape[1] - 1
+    rows_per_mm, columns_per_mm = (last_row - 1) / height_mm, (last_column - 1) / width_mm
+    level_row = last_row / 2 - y_mm * rows_per_mm
+    for i in range(len(seen)):
+        tan_phis[i] = _tan(phi_deg + CORRECTION_DEG[i])
+    for j in range(len(seen)):
+        tan_theta = _tan(theta_deg + CORRECTION_DEG[j])
+        column, sec_theta = (x_mm + z_mm * tan_theta) * columns_per_mm + last_column / 2, math.hypot(1, tan_theta)
+        if 0 <= column < last_column:
+            left, across = padded[:, int(column)], np.float32(column - int(column))
+            right = padded[:, int(column) + 1]
+            for i in range(len(seen)):
+                row = level_row - z_mm * rows_per_mm * sec_theta * tan_phis[i]
+                if 0 <= row < last_row:
+                    top, bottom = np.uint64(int(row)), np.uint64(int(row) + 1)  # unsigned, so not tested for wrapping
+                    above = left[top] + across * (right[top] - left[top])
+                    below = left[bottom] + across * (right[bottom] - left[bottom])
+                    seen[i, j] = (above + (row - int(row)) * (below - above)) * sec_theta**3 * (1 + tan_phis[i] ** 2)
 
 
 def of_picture(

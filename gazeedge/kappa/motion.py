@@ -7,6 +7,7 @@ WORKING_SIZE = (192, 108)
 MAP_SIZE = (64, 36)
 
 # Guesses.
+FILM_CUTS, FILM_S = 3, 0.7  # this many changes, each sooner than that after the last, mean a film
 NOISE_LEVEL, FULL_LEVEL = 8, 40  # differences in grey, below which nothing moved and above which it surely did
 PAN_SHARE = 0.2  # if more of the picture changed, the camera may have moved
 

@@ -6,6 +6,8 @@ which are the map's surroundings of each: that finds one layout wherever it is o
 Whole scenes are compared as well, since fixations on one large face need not be alike.
 """
 
+import math
+
 import cv2
 import numpy as np
 
@@ -22,6 +24,9 @@ FRESH_FIXATIONS = 20  # a guess: after this many like it, a further fixation is 
 
 _MARGIN = (len(CORRECTION_DEG) - 4 * SIDE) // 2
 _WINDOW = np.outer(*[np.exp(-0.5 * np.linspace(-2, 2, SIDE, dtype=np.float32) ** 2)] * 2)
+# Along one axis: the means of four cells, and a Gaussian blur. At this size a product is quicker than a filter.
+_SHRINK = np.eye(SIDE, dtype=np.float32).repeat(4, axis=1) / 4
+_SMOOTH = cv2.GaussianBlur(np.eye(SIDE, dtype=np.float32), (1, 0), 3)
 _SETTLED, _RECENT = 0, 1
 
 
@@ -72,18 +77,19 @@ class Repetition:
         return copy._arrays()
 
     def _add(self, features: np.ndarray, likeness: np.ndarray, weight: float) -> None:
-        like_settled, like_recent = self._weights @ likeness
-        self._pairs += 0, weight * (weight + 2 * like_recent), 2 * weight * like_settled
+        like_settled, like_recent = (self._weights @ likeness).tolist()
+        self._pairs[1] += weight * (weight + 2 * like_recent)
+        self._pairs[2] += 2 * weight * like_settled
         self._sums[_RECENT] += weight
         place = int(likeness.argmax())
         if likeness[place] < 0.9:
-            place = int(self._weights.sum(axis=0).argmin())
+            place = int((self._weights[_SETTLED] + self._weights[_RECENT]).argmin())
             self._prototypes[place], self._counts[place], self._weights[:, place] = features, 0, 0
         self._counts[place] += 1
         self._weights[_RECENT, place] += weight
 
     def _likeness(self, features: np.ndarray) -> np.ndarray:
-        return ((self._prototypes @ features - UNLIKE) / (ALIKE - UNLIKE)).clip(0, 1)
+        return np.interp(self._prototypes @ features, (UNLIKE, ALIKE), (0, 1))
 
     def _arrays(self) -> Snapshot:
         return {name: getattr(self, f"_{name}") for name in ("prototypes", "counts", "weights", "sums", "pairs")}
@@ -91,8 +97,8 @@ class Repetition:
 
 def fixation_features(log_likelihood: np.ndarray) -> np.ndarray:
     """The likelihood's detail within about 5° of no correction, with a length of one."""
-    middle = log_likelihood[_MARGIN : _MARGIN + 4 * SIDE, _MARGIN : _MARGIN + 4 * SIDE].astype(np.float32)
-    return _detail(cv2.resize(middle, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
+    middle = log_likelihood[_MARGIN : _MARGIN + 4 * SIDE, _MARGIN : _MARGIN + 4 * SIDE].astype(np.float32, copy=False)
+    return _detail(_SHRINK @ middle @ _SHRINK.T)
 
 
 def layout_features(density: np.ndarray) -> np.ndarray:
@@ -107,5 +113,5 @@ def layout_features(density: np.ndarray) -> np.ndarray:
 
 
 def _detail(coarse: np.ndarray) -> np.ndarray:
-    detail = ((coarse - cv2.GaussianBlur(coarse, (0, 0), 3)) * _WINDOW).ravel()
-    return detail / (np.linalg.norm(detail) + 1e-6)
+    detail = ((coarse - _SMOOTH @ coarse @ _SMOOTH.T) * _WINDOW).ravel()
+    return detail / (math.sqrt(detail @ detail) + 1e-6)

@@ -8,8 +8,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from gazeedge.kappa import ink, motion
+from gazeedge.kappa.motion import FILM_CUTS, FILM_S
 from gazeedge.kappa.saliency import SaliencyMethod, page_map, scene_map
-from gazeedge.kappa.stimulus_history import FILM_CUTS, FILM_S
 from gazeedge.records import Saliency
 
 # Guesses, chosen to keep the companion cheap.

@@ -2,13 +2,15 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from gazeedge.kappa import likelihoods
 from gazeedge.kappa.channels import Channel
+from gazeedge.kappa.motion import FILM_CUTS, FILM_S
 from gazeedge.kappa.pages import PagePrior, Role
 from gazeedge.kappa.repetition import layout_features
 from gazeedge.kappa.settings import EvidenceKind
@@ -19,8 +21,6 @@ from gazeedge.rig import Point
 # Guesses.
 SETTLING_S = 0.3  # after a change, the eyes are still where the last picture left them
 SCREENSHOT_S = 0.35  # a change may be this much older than the news of it
-FILM_CUTS = 3  # this many changes, each sooner than FILM_S after the last, mean a film
-FILM_S = 0.7
 MOTION_SHARE = 0.4  # of the fixations on a film; the centre Gaussian has the rest
 HISTORY = 32  # maps
 
@@ -33,8 +33,7 @@ USUAL_FIXATION_S = 0.22  # longer fixations on a scene are more surely on someth
 FLAT_BITS, PEAKED_BITS = 0.1, 0.4  # below the most that a map's entropy can be: worth nothing, and worth all
 
 
-@dataclass(frozen=True, slots=True)
-class Prior:
+class Prior(Struct, frozen=True):
     """p(g | I) over the screen, scaled so that one is no better than chance."""
 
     kind: EvidenceKind
@@ -44,8 +43,7 @@ class Prior:
     layout: np.ndarray | None = None  # of a scene
 
 
-@dataclass(frozen=True, slots=True)
-class _Shown:
+class _Shown(Struct, frozen=True):
     from_s: float
     view: Prior | PagePrior | None
     since_s: float  # when this picture replaced another. A scroll or a refreshed map does not count
@@ -101,10 +99,14 @@ class StimulusHistory:
             return None
         if not self._sceptical:
             return view
-        return replace(view, weight=view.weight * min(max(math.sqrt((end_s - start_s) / USUAL_FIXATION_S), 0.6), 1.4))
+        weight = view.weight * min(max(math.sqrt((end_s - start_s) / USUAL_FIXATION_S), 0.6), 1.4)
+        return replace(view, weight=weight)
 
     def _at(self, t_s: float) -> _Shown | None:
-        return next((shown for shown in reversed(self._history) if shown.from_s <= t_s), None)
+        for shown in reversed(self._history):
+            if shown.from_s <= t_s:
+                return shown
+        return None
 
     def _on_page(self, page: PagePrior, start_s: float, end_s: float, reading: tuple[Role, bool] | None) -> Prior:
         for later in self._history:
@@ -115,7 +117,7 @@ class StimulusHistory:
     def _view(self, saliency: Saliency) -> Prior | PagePrior | None:
         if saliency.kind == "unknown":
             return self._centre
-        if not any(saliency.cells):
+        if not saliency.grid().any():
             return self._centre if saliency.content == "motion" else None
         if saliency.content == "page" and self._sceptical and min(saliency.rows, saliency.columns) >= 8:
             return PagePrior(saliency.grid(), self.screen_deg)
@@ -126,9 +128,8 @@ class StimulusHistory:
         if saliency.content == "motion":
             film = MOTION_SHARE * density + (1 - MOTION_SHARE) * likelihoods.centre_density(*density.shape)
             return Prior("saliency", "centre", film, WEIGHTS["centre"])
-        worth = float(
-            np.interp(np.mean(density * np.log2(density + likelihoods.TINY)), (FLAT_BITS, PEAKED_BITS), (0, 1))
-        )
+        bits = float(np.vdot(density, np.log2(density + likelihoods.TINY))) / density.size
+        worth = min(max((bits - FLAT_BITS) / (PEAKED_BITS - FLAT_BITS), 0.0), 1.0)
         if saliency.content != "scene" and not self._slides.add(saliency):
             # It may be of text, so it is trusted no more than a page that is browsed.
             return Prior("saliency", "browsing", self._local(np.sqrt(density)), worth * WEIGHTS["saliency"])

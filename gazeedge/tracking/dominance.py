@@ -54,8 +54,9 @@ class EyeDominance:
 
     def pass_time(self, seconds: float) -> None:
         if self._share > 1e-4:
-            alternating = self._chances[1]
-            alternating += (alternating.mean() - alternating) * -math.expm1(-2 * seconds / ALTERNATION_S)
+            right, left = self._chances[1].tolist()
+            change = (left - right) / 2 * -math.expm1(-2 * seconds / ALTERNATION_S)
+            self._chances[1] = right + change, left - change
             self._chances += (_PRIOR - self._chances) * -math.expm1(-seconds / HABIT_S)
             self._summarise()
 
@@ -99,8 +100,9 @@ class EyeDominance:
         return dict(self._kept)
 
     def _summarise(self) -> None:
-        self._chances /= self._chances.sum()
-        left = float(self._chances[:, 1].sum())
+        right, left = self._chances.sum(axis=0).tolist()
+        self._chances /= right + left
+        left /= right + left
         self.side = 0.5 if left > 0.5 else -0.5  # of the likelier eye
         self.chance = max(left, 1 - left)
         self.sure = self.chance > SURE

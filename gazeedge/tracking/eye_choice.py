@@ -1,7 +1,9 @@
 """Making one line of sight of two eyes, in each frame."""
 
 import math
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from gazeedge.eye.binocular import EyePair
 from gazeedge.tracking.profile import Profile
@@ -26,7 +28,7 @@ HARMLESS_DOUBT_DEG = 0.6
 _SIDES = {"auto": 0.0, "right": -0.5, "left": 0.5}
 
 
-class Choice(NamedTuple):
+class Choice(Struct, frozen=True, gc=False):
     """Angles are θ + iφ, in degrees."""
 
     angles: complex
@@ -64,7 +66,7 @@ class EyeChooser:
             choice = self._of_one(t_s, right, left, biases_deg, profile)
         else:
             choice = self._of_both(t_s, pair, right, left, biases_deg, profile, noise_deg)
-        if choice:
+        if choice is not None:
             self._angles = choice.angles
         return choice
 

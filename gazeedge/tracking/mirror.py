@@ -41,11 +41,11 @@ class MirrorEvidence:
             return False
         axis = fixation.axis
         point_mm, mm_per_deg = axis.point_mm(), math.radians(axis.z_mm)
-        right_deg, up_deg = (np.subtract(point_mm, self._last_mm) / mm_per_deg).tolist()
+        right_deg, up_deg = (point_mm[0] - self._last_mm[0]) / mm_per_deg, (point_mm[1] - self._last_mm[1]) / mm_per_deg
         if not math.isnan(right_deg):
             self._reader.leave((right_deg, up_deg))
         self._last_mm = point_mm
-        page, prior = self._stimuli.page(fixation.start_s), self._stimuli.showing(fixation.start_s)
+        prior = self._stimuli.showing(fixation.start_s)
         if (
             not prior
             or prior.kind != "saliency"
@@ -54,6 +54,7 @@ class MirrorEvidence:
         ):
             return False
         self._fixations += 1
+        page = self._stimuli.page(fixation.start_s)
         if page and self._reader.reading:
             along_line = abs(up_deg) < SAME_LINE_DEG < abs(right_deg) < SWEEP_DEG
             log_odds = along_line * math.copysign(READING_WEIGHT, right_deg) * (1 - 2 * page.left_share) ** 3

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from gazeedge.eye.axes import AxisSolver
 from gazeedge.eye.binocular import BinocularCombiner, EyePair
@@ -31,7 +32,7 @@ ONE_EYED_AFTER_S = 3.0
 OFF_SCREEN_DEG = 4.0  # beyond the radius
 
 
-class EstimatorOutput(NamedTuple):
+class EstimatorOutput(Struct, frozen=True, gc=False):
     """One estimator's answer for a frame."""
 
     gaze: Estimate
@@ -185,7 +186,7 @@ class PccrEstimator:
         variance_deg2 = profile.personal.residual_variance_deg2(axis.side) + gaze.variance_deg2 + choice.variance_deg2
         variance_deg2 += max(right[6], left[6]) ** 2
         # κ is learnt for the middle of a beat of nystagmus, and the person may look with either end of it.
-        radius_deg = math.sqrt(unlearnt_deg**2 + RADIUS95_SD**2 * variance_deg2 + gaze.swing_deg**2 / 4)
+        radius_deg = math.hypot(unlearnt_deg, RADIUS95_SD * math.sqrt(variance_deg2), gaze.swing_deg / 2)
         radius_deg += choice.doubt_deg
         in_doubt = self.chooser.following == "undecided" or self.rig_check.suspected
         return EstimatorOutput(
@@ -206,8 +207,8 @@ class PccrEstimator:
         radius_deg = max(profile.kappa.belief.radius95_at_deg(axis), profile.kappa.change_radius_deg)
         if self._bystander or (self._maybe_a_stranger and t_s < self._verify_until_s):
             radius_deg = max(radius_deg, STRANGER_RADIUS_DEG)
-        radius_deg = math.sqrt(
-            radius_deg**2 + RADIUS95_SD**2 * (pair.model_variance_deg2 + profile.audit.variance_deg2)
+        radius_deg = math.hypot(
+            radius_deg, RADIUS95_SD * math.sqrt(pair.model_variance_deg2 + profile.audit.variance_deg2)
         )
         if self.rig_check.suspected:
             radius_deg += math.degrees(self.rig_check.hypotheses.displacement_mm(axis) / axis.z_mm)
@@ -220,8 +221,8 @@ def _eye_gaze(axis: list[float], point_px: Point) -> EyeGaze | None:
 
 
 def _cyclopean_axis(pair: EyePair, choice: Choice, profile: Profile) -> CyclopeanAxis:
-    angles, deviation, side = choice[:3]
-    return CyclopeanAxis(
+    angles, deviation, side = choice.angles, choice.deviation, choice.side
+    fields = (
         angles.real,
         angles.imag,
         pair.x_mm,
@@ -238,3 +239,4 @@ def _cyclopean_axis(pair: EyePair, choice: Choice, profile: Profile) -> Cyclopea
         deviation.imag,
         profile.personal.trust(pair.pupil_mm) if choice.teaches else 0.0,
     )
+    return tuple.__new__(CyclopeanAxis, fields)

@@ -88,7 +88,7 @@ class PersonalModel:
             return
         slope = found.shift_deg / variance_deg2
         if source == POINTS:  # the Gaussian that would have moved the belief as far (expectation propagation)
-            sharpness = np.maximum(1 / found.variance_deg2.mean() - 1 / variance_deg2, 0)
+            sharpness = max(1 / max(found.variance_deg2, 1e-12) - 1 / variance_deg2, 0)
             softened = 1 / (1 + sharpness * extra_sd_deg**2)
             precision, pull = np.eye(2) * sharpness * softened, (slope + sharpness * found.shift_deg) * softened
         else:  # a map has many peaks, and the squared slope measures its information more steadily

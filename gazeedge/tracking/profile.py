@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -76,20 +77,18 @@ class Profile:
             return False
         values = split_values(pair.pupil_mm, pair.gain_basis_theta_deg, pair.gain_basis_phi_deg)
         never_aligned = self.dominance.squinting and not self.signature.aligned_windows
-        return never_aligned or not self._explains(
-            np.array((deviation_deg.real, deviation_deg.imag)), values, noise_deg
-        )
+        return never_aligned or not self._explains((deviation_deg.real, deviation_deg.imag), values, noise_deg)
 
     def see(self, window: SignatureWindow, noise_deg: float) -> None:
         """Learn how the eyes sit, and whether they squint."""
         signature, dominance, was_squinting = self.signature, self.dominance, self.dominance.squinting
-        residual_deg = window.geometry[:2] - signature.fit.weights @ window.values
+        residual_deg = (window.geometry[:2] - signature.fit.weights @ window.values).tolist()
         apart_deg = math.hypot(*residual_deg)
         fits = apart_deg < DEVIATION_DEG or self._explains(residual_deg, window.values, 0.7 * noise_deg)
         self._recent.append(window)
         steady = (was_squinting or not fits) and self._steady(noise_deg)
         self._steady_windows = self._steady_windows + 1 if steady else 0
-        wandering = signature.fit.residual_variances_deg2.max() > WANDER_SD_DEG**2 + noise_deg**2 / 4
+        wandering = max(signature.fit.residual_variances_deg2.tolist()) > WANDER_SD_DEG**2 + noise_deg**2 / 4
         dominance.count(WINDOW_S, bool(not fits or wandering or (was_squinting and not signature.aligned_windows)))
 
         least_windows, most_deg = NEW_SPLIT if signature.aligned_windows else FIRST_SPLIT
@@ -122,23 +121,27 @@ class Profile:
         if self._settings.personal_model:
             personal.learn(lesson, believed_deg, sd_deg, math.sqrt(residual_deg2 + self.audit.sd_deg**2))
 
-    def snapshot(self) -> Snapshot:
-        parts = ("kappa", "signature", "appearance", "personal", "audit", "dominance")
+    def snapshot(self, compact: bool = True) -> Snapshot:
+        parts = ("signature", "appearance", "personal", "audit", "dominance")
         arrays = {key: array for name in parts for key, array in nested(name, getattr(self, name).snapshot()).items()}
+        arrays |= nested("kappa", self.kappa.snapshot(compact))
         return arrays | {"asphericity": self.asphericity.copy(), "one_eyed": np.array(self.one_eyed)}
 
-    def _explains(self, residual_deg: np.ndarray, values: np.ndarray, noise_deg: float) -> bool:
-        variances_deg2 = self.signature.fit.variances_deg2(values) + noise_deg**2 / 2 + STEADY_SD_DEG**2
-        return bool(np.sum(residual_deg**2 / variances_deg2) < DEVIATION_SD**2)
+    def _explains(self, residual_deg: Sequence[float], values: np.ndarray, noise_deg: float) -> bool:
+        alpha_deg2, beta_deg2 = self.signature.fit.variances_deg2(values).tolist()
+        more_deg2 = noise_deg**2 / 2 + STEADY_SD_DEG**2
+        misfit = residual_deg[0] ** 2 / (alpha_deg2 + more_deg2) + residual_deg[1] ** 2 / (beta_deg2 + more_deg2)
+        return misfit < DEVIATION_SD**2
 
     def _steady(self, noise_deg: float) -> bool:
         """Whether the split has lately changed no more than the pupil explains."""
         if len(self._recent) < FITTED_WINDOWS:
             return False
-        rows = np.array([(window.values[terms.PUPIL], *window.geometry[:2]) for window in self._recent])
-        products = np.cov(rows.T)
-        left = products.diagonal()[1:] - products[0, 1:] ** 2 / (products[0, 0] + STEADY_PUPIL_SD_MM**2)
-        return bool(left.max() < STEADY_SD_DEG**2 + noise_deg**2 / 4)
+        rows = np.array([(window.values[terms.PUPIL], *window.geometry[:2].tolist()) for window in self._recent])
+        rows -= rows.sum(axis=0) / len(rows)
+        (pupil, with_alpha, with_beta), (_, alpha, _), (_, _, beta) = (rows.T @ rows / (len(rows) - 1)).tolist()
+        pupil += STEADY_PUPIL_SD_MM**2
+        return max(alpha - with_alpha**2 / pupil, beta - with_beta**2 / pupil) < STEADY_SD_DEG**2 + noise_deg**2 / 4
 
     def _start_again_with_one_eye(self) -> None:
         self.signature.forget_split()

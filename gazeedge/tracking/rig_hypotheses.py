@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numba import float64
 
 from gazeedge.eye.cyclopean import CyclopeanAxis
+from gazeedge.eye.kernels import typed_kernel
+from gazeedge.kappa.planes import PLANE
 from gazeedge.rig import Point, Rig
 
 MIRRORED = (
@@ -94,16 +97,17 @@ class RigHypotheses:
             shifts_deg, weights = (far_deg, np.ones(len(far_deg))) if kind.cause == DISPLACED else (near_deg, near)
             centre_mm = np.multiply(rig.camera.position_mm[:2], kind.about_camera)
             shifts_mm = shifts_deg * self._mm_per_deg + centre_mm * np.subtract(1, kind.scales)
-            parts.append(np.broadcast_arrays(number, weights / weights.sum(), *kind.scales, *shifts_mm.T))
-        table = np.hstack(parts)
-        self._kind, self._shares, self._scales, self._shifts_mm = table[0].astype(int), table[1], table[2:4], table[4:]
-        self._near = slice(0, table.shape[1] - len(far_deg))
-        self._spread = SPREAD_POWER * np.log(abs(table[2] * table[3]))[self._near]
-        self._point_logs, self._picture_logs = np.zeros(table.shape[1]), np.zeros(self._near.stop)
+            part = np.empty((7, len(weights)))  # kind, share, two scales, two shifts, and the logarithm of the spread
+            part[0], part[1], part[2], part[3], part[4:6] = number, weights / weights.sum(), *kind.scales, shifts_mm.T
+            part[6] = SPREAD_POWER * math.log(abs(math.prod(kind.scales)))
+            parts.append(part)
+        table = self._table = np.hstack(parts)
+        self._kind, self._shares, self._scales, self._shifts_mm = table[0].astype(int), table[1], table[2:4], table[4:6]
+        self._point_logs, self._picture_logs = np.zeros(table.shape[1]), np.zeros(table.shape[1] - len(far_deg))
         self._by_points, self._by_pictures, self._by_pages, self._by_anatomy = np.ones((4, len(_KINDS)))
         self._points_seen_mm: deque[Point] = deque(maxlen=12)
         self._density: np.ndarray | None = None
-        self._blurred, self._fixations = np.ones((1, 1)), 0
+        self._blurred, self._fixations = np.ones((1, 1), np.float32), 0
         self._summarise()
 
     def observe_point(self, point_mm: Point, axes: list[tuple[float, CyclopeanAxis]]) -> None:
@@ -127,17 +131,13 @@ class RigHypotheses:
         if density is not self._density:
             sd_mm = PICTURE_BLUR_DEG * self._mm_per_deg
             blurred = cv2.GaussianBlur(density, (0, 0), sd_mm * columns / width_mm, sigmaY=sd_mm * rows / height_mm)
-            self._density, self._fixations, self._blurred = density, 0, np.log(np.pad(blurred, 1) + UNEXPLAINED_SHARE)
+            padded = cv2.copyMakeBorder(blurred.astype(np.float32, copy=False), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+            self._density, self._fixations, self._blurred = density, 0, np.log(padded + UNEXPLAINED_SHARE)
         self._fixations += 1
         if self._fixations > FIXATIONS_PER_PICTURE or self._screen.outside_mm(axis.point_mm()) > 0:
             return
-        x_mm, y_mm = self._points_mm(axis, self._near)
-        column = (x_mm * (columns / width_mm) + (columns / 2 + 1)).clip(0, columns + 1).astype(int)
-        row = (y_mm * (-rows / height_mm) + (rows / 2 + 1)).clip(0, rows + 1).astype(int)
-        logs = KEPT_BY_FIXATION * self._picture_logs + PICTURE_WEIGHT * (self._blurred[row, column] + self._spread)
-        fits = np.bincount(self._kind[self._near], self._shares[self._near] * np.exp(logs - logs.max())) + 1e-200
-        odds = np.append(fits / fits[_SOUND[:-1]].max(), 1)
-        self._picture_logs, self._by_pictures = logs, np.where(_SOUND, 1, np.minimum(odds, _MOST_FROM_PICTURES))
+        weighed = self._table, self._picture_logs, self._by_pictures
+        _weigh_by_picture(self._blurred, *_uncorrected_mm(axis), width_mm, height_mm, *weighed)
         self._summarise()
 
     def set_mirror_odds(self, odds: float) -> None:
@@ -159,14 +159,50 @@ class RigHypotheses:
         return math.dist(self._points_mm(axis, slice(best, best + 1))[:, 0], axis.point_mm())
 
     def _points_mm(self, axis: CyclopeanAxis, which: slice) -> np.ndarray:
-        uncorrected_mm = axis.point_mm((-axis.applied_theta_deg, -axis.applied_phi_deg))
-        return self._scales[:, which] * np.array(uncorrected_mm)[:, None] + self._shifts_mm[:, which]
+        return self._scales[:, which] * np.array(_uncorrected_mm(axis))[:, None] + self._shifts_mm[:, which]
 
     def _summarise(self) -> None:
         chances = _CHANCES * self._by_points * self._by_pictures * self._by_pages * self._by_anatomy
         faulty = chances * ~_SOUND
         self._likeliest = int(faulty.argmax())
         self.fault_chance, self.cause = float(faulty.sum() / chances.sum()), _KINDS[self._likeliest].cause
+
+
+def _uncorrected_mm(axis: CyclopeanAxis) -> Point:
+    return axis.point_mm((-axis.applied_theta_deg, -axis.applied_phi_deg))
+
+
+@typed_kernel(PLANE, float64, float64, float64, float64, float64[:, ::1], float64[::1], float64[::1])
+def _weigh_by_picture(
+    log_density: np.ndarray,
+    x_mm: float,
+    y_mm: float,
+    width_mm: float,
+    height_mm: float,
+    table: np.ndarray,
+    logs: np.ndarray,
+    odds: np.ndarray,
+) -> None:
+    """Adds a fixation to the `logs` of all but the displacements, and sets each kind's `odds` against a sound rig.
+
+    The density has a border, which stands for all that is off the screen.
+    """
+    rows, columns, top = log_density.shape[0] - 2, log_density.shape[1] - 2, -math.inf
+    for i in range(len(logs)):
+        column = (table[2, i] * x_mm + table[4, i]) * (columns / width_mm) + (columns / 2 + 1)
+        row = (table[3, i] * y_mm + table[5, i]) * (-rows / height_mm) + (rows / 2 + 1)
+        log = log_density[int(min(row, rows + 1)) if row > 0 else 0, int(min(column, columns + 1)) if column > 0 else 0]
+        logs[i] = KEPT_BY_FIXATION * logs[i] + PICTURE_WEIGHT * (log + table[6, i])
+        top = max(top, logs[i])
+    kinds, sound = len(odds) - 1, 0.0
+    for kind in range(kinds):
+        odds[kind] = 1e-200
+    for i in range(len(logs)):
+        odds[int(table[0, i])] += table[1, i] * math.exp(logs[i] - top)
+    for kind in range(kinds):
+        sound = max(sound, odds[kind] * _SOUND[kind])
+    for kind in range(kinds):
+        odds[kind] = 1.0 if _SOUND[kind] else min(odds[kind] / sound, _MOST_FROM_PICTURES[kind])
 
 
 def _square(reach: float, step: float) -> np.ndarray:

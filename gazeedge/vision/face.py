@@ -7,7 +7,6 @@ import numpy as np
 from gazeedge.vision.flow import FaceFlow
 from gazeedge.vision.mesh import Mesh
 from gazeedge.vision.networks import MESH_STEPS, Networks
-from gazeedge.vision.pose import key_points
 from gazeedge.vision.region import Region
 
 _WELL_FRAMED = 0.04  # as a `Region.mismatch`; a guess
@@ -21,7 +20,7 @@ class Face:
         self.lids_apart = mesh.eyes_open()
         self.anchored_in = mesh.region()
         self.is_well_framed = self.anchored_in.mismatch(looked_in) < _WELL_FRAMED
-        self._anchored_keys_px = key_points(mesh)
+        self._anchored_keys_px = mesh.key_points()
         self._place(self._anchored_keys_px)
         right, left = mesh.eye_centres_px()
         self._eye_distance_px = math.dist(right, left)

@@ -29,6 +29,15 @@ MARGIN = 1.5  # the networks expect a crop this many times the size of what is i
 _UNDER_NOSE = 2
 _SHUT_BELOW = 0.12  # the gap between the lids, in eye widths; a guess
 
+# Groups of landmarks that neither speech nor a chin out of frame disturbs.
+_RIGHT = [33, 133, 130, 226, 143, 111, 117, 118, 50, 101, 70, 63, 105, 104, 129]
+_LEFT = [263, 362, 359, 446, 372, 340, 346, 347, 280, 330, 300, 293, 334, 333, 358]
+_UPPER = [10, 151, 9, 108, 337, 109, 338, 69, 299]
+_LOWER = [2, 164, 98, 327, 203, 423, 205, 425, 206, 426]
+_KEY_GROUPS = [*CORNERS.reshape(4, 1).tolist(), _RIGHT, _LEFT, _UPPER, _LOWER]
+_KEY_LANDMARKS = np.array(sorted(set().union(*_KEY_GROUPS)))
+_KEY_WEIGHTS = np.array([[(each in group) / len(group) for each in _KEY_LANDMARKS.tolist()] for group in _KEY_GROUPS])
+
 
 @dataclass(frozen=True, slots=True)
 class Mesh:
@@ -43,6 +52,10 @@ class Mesh:
         across = flat[CORNERS[1, 1]] - flat[CORNERS[0, 0]]
         (x, y), size, _ = upright_box(flat, across)
         return Region((float(x), float(y)), MARGIN * float(size.max()), math.atan2(across[1], across[0]))
+
+    def key_points(self) -> np.ndarray:
+        """The four eye corners, then the middles of the face's right, left, upper and lower parts."""
+        return _KEY_WEIGHTS @ self.points_px[_KEY_LANDMARKS]
 
     def eyes_open(self) -> tuple[bool, bool]:
         gaps, widths = (np.linalg.norm(np.diff(self.points_px[ends], axis=1), axis=(1, 2)) for ends in (LIDS, CORNERS))

@@ -1,30 +1,10 @@
-"""Small numerical routines for the compiled kernels.
-
-Numba's cache does not notice a change here from the kernels in other files: delete `__pycache__` after editing.
-"""
+"""Small numerical routines for the compiled kernels."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numba import njit
 
-# NaN marks a pixel that cannot be seen, so of the fast-math licences only those that keep NaN are taken.
-_OPTIONS: dict[str, Any] = {
-    "error_model": "numpy",
-    "fastmath": {"contract", "reassoc", "arcp", "nsz"},
-    "no_cfunc_wrapper": True,
-}
-kernel = njit(cache=True, **_OPTIONS)
-# Only kernels may call these. They are cached within their callers, and compile sooner for having no Python entry.
-inner = njit(no_cpython_wrapper=True, **_OPTIONS)  # type: ignore[call-overload]
-# For inner loops, where a call and its reference counting cost more than the work. These cannot allocate.
-inlined = njit(no_cpython_wrapper=True, forceinline=True, _nrt=False, **_OPTIONS)  # type: ignore[call-overload]
-
-
-def typed_kernel(*argument_types: Any) -> Any:
-    """A kernel that is compiled as it is imported, once for every layout of its arrays."""
-    return njit(argument_types, cache=True, **_OPTIONS)
+from gazeedge.eye.kernels import inlined, inner
 
 
 def compass(count: int) -> np.ndarray:

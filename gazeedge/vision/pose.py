@@ -9,25 +9,10 @@ from numba.extending import register_jitable
 from gazeedge.eye.optics import Lens, Rotation, dot, lens_and_rotation, mix, ray, unit
 from gazeedge.records import HeadPose
 from gazeedge.rig import Camera, Vector
-from gazeedge.vision.mesh import CORNERS, Mesh
 
 _RELIEF = 0.88  # on rendered heads with known poses, the mesh overstates depth and so the turns
 
-# Groups of landmarks that neither speech nor a chin out of frame disturbs.
-_RIGHT = [33, 133, 130, 226, 143, 111, 117, 118, 50, 101, 70, 63, 105, 104, 129]
-_LEFT = [263, 362, 359, 446, 372, 340, 346, 347, 280, 330, 300, 293, 334, 333, 358]
-_UPPER = [10, 151, 9, 108, 337, 109, 338, 69, 299]
-_LOWER = [2, 164, 98, 327, 203, 423, 205, 425, 206, 426]
-_KEY_GROUPS = [*CORNERS.reshape(4, 1).tolist(), _RIGHT, _LEFT, _UPPER, _LOWER]
-_KEY_LANDMARKS = np.unique(np.concatenate(_KEY_GROUPS))
-_KEY_WEIGHTS = np.array([np.isin(_KEY_LANDMARKS, group) / len(group) for group in _KEY_GROUPS])
-
 _TRIPLE = types.UniTuple(types.float64, 3)
-
-
-def key_points(mesh: Mesh) -> np.ndarray:
-    """The four eye corners, then the middles of the face's right, left, upper and lower parts."""
-    return _KEY_WEIGHTS @ mesh.points_px[_KEY_LANDMARKS]
 
 
 class PoseSolver:
@@ -35,7 +20,7 @@ class PoseSolver:
         self._view, self._camera_mm = lens_and_rotation(camera), camera.position_mm
 
     def solve(self, keys_px: np.ndarray, eye_distance_mm: float) -> HeadPose:
-        """The pose of a face with these `key_points`."""
+        """The pose of a face with these `Mesh.key_points`."""
         (x, y, z), angles_deg = _pose(keys_px, eye_distance_mm, *self._view)
         return HeadPose((x + self._camera_mm[0], y + self._camera_mm[1], z + self._camera_mm[2]), *angles_deg)
 

@@ -8,7 +8,7 @@ from gazeedge.records import HeadPose
 from gazeedge.rig import Camera
 from gazeedge.vision.mesh import Mesh
 from gazeedge.vision.networks import Detection, open_networks
-from gazeedge.vision.pose import PoseSolver, key_points
+from gazeedge.vision.pose import PoseSolver
 from gazeedge.vision.region import Region
 from gazeedge.vision.size import ADULT_EYE_DISTANCE_MM
 
@@ -29,7 +29,7 @@ def find_face(image: np.ndarray) -> Mesh | None:
 def pose_towards_camera(mesh: Mesh) -> HeadPose:
     """Angles that are zero for a face that is upright and turned to the lens. The position means nothing."""
     camera = Camera((16, 16), _LONG_LENS_PX, position_mm=(0, 0, 100), looks_at_mm=(0, 0, 600))
-    keys_px = key_points(mesh)
+    keys_px = mesh.key_points()
     return PoseSolver(camera).solve(keys_px - keys_px[:4].mean(axis=0), ADULT_EYE_DISTANCE_MM)
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from gazeedge.analysis.columns import Columns
 from gazeedge.host.recording import sample_rows
@@ -29,7 +30,7 @@ INPUTS = (*(name for name in STORED if name not in (*ANSWERS, "device_s")), "vis
 _NO_2, _NO_3, _NO_6 = ((np.nan,) * count for count in (2, 3, 6))
 
 
-class StoredFrame(NamedTuple):
+class StoredFrame(Struct, frozen=True, gc=False):
     features: Features  # on the recording's clock
     frozen: float  # 0 or 1, as it was
     visitor: float

@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-from gazeedge.vision.numerics import inlined, kernel, sample, solve
+from gazeedge.eye.kernels import inlined, kernel
+from gazeedge.vision.numerics import sample, solve
 from gazeedge.vision.ocular.outline import Ellipse, Outline, Shape, shade
 from gazeedge.vision.ocular.reflections import CLIPPED
 

@@ -8,8 +8,8 @@ import numpy as np
 from msgspec import Struct
 from numba import types
 
+from gazeedge.eye.kernels import typed_kernel
 from gazeedge.rig import Point
-from gazeedge.vision.numerics import typed_kernel
 from gazeedge.vision.ocular import blur
 from gazeedge.vision.ocular.glint_matching import Glints, guess_glints
 from gazeedge.vision.ocular.noise import NO_NOISE, Noise

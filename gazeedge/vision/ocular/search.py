@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from gazeedge.vision.numerics import kernel
+from gazeedge.eye.kernels import kernel
 from gazeedge.vision.ocular.outline import SHAPE_SD, Ellipse, confidence_in, trace
 from gazeedge.vision.ocular.seeds import NOISE_FLOOR, Seed, centrality, find_seeds
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from gazeedge.vision.numerics import inlined, kernel
+from gazeedge.eye.kernels import inlined, kernel
 
 # Fitted by trial to real and rendered eyes.
 RADIUS_STEP = 1.3
