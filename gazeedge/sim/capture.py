@@ -2,7 +2,7 @@
 
 import csv
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -38,7 +38,7 @@ def write_capture(
     if frames:
         _write_frames(scenario, folder, _batches("frames", seconds, rate_hz, size=10))
     else:
-        _write_features(scenario, folder, _batches("features", seconds, rate_hz))
+        write_features(folder, map(scenario.features, _batches("features", seconds, rate_hz)))
     _write_truth(scenario, folder, _batches("truth", seconds, rate_hz))
 
 
@@ -81,14 +81,13 @@ def _write_frames(scenario: Scenario, folder: Path, batches: Iterator[np.ndarray
             table.writerow((f"{t_s:.6f}", _save(folder, f"frames/{index:07}.jpg", renderer.frame(t_s))))
 
 
-def _write_features(scenario: Scenario, folder: Path, batches: Iterator[np.ndarray]) -> None:
+def write_features(folder: Path, batches: Iterable[Observed]) -> None:
     with _table(
         folder / "features.csv", ["t_s", *FEATURE_COLUMNS, "right_pupil_px", "left_pupil_px", "faces"]
     ) as table:
-        for times_s in batches:
-            seen = scenario.features(times_s)
+        for seen in batches:
             rows = np.hstack([_feature_rows(seen), seen.pupil_diameter_px])
-            for t_s, values, faces in zip(times_s, rows.tolist(), seen.faces, strict=True):
+            for t_s, values, faces in zip(seen.t_s, rows.tolist(), seen.faces, strict=True):
                 table.writerow([f"{t_s:.6f}", *_cells(values), faces])
 
 

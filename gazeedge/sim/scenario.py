@@ -39,11 +39,12 @@ def frame_times(seconds: float, rate_hz: float = 30.0, start_s: float = 0.0, bat
 class Scenario:
     """Equal settings give equal answers, in any process, whatever times are asked for and in whatever order."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, person: Person | None = None) -> None:
+        """`person` takes the place of the one that the settings would draw."""
         self.settings = settings = _checked(settings)
         self.rig = settings.chosen_rig()
         visitor = draw_person(generator(settings.seed, "visitor"), schematic=settings.eyes == "schematic")
-        self.people = _first_person(settings), visitor
+        self.people = person or _first_person(settings), visitor
         self.onlooker = draw_person(generator(settings.seed, "onlooker"))
         self.cameras = Camera(self.rig), Camera(self.rig, settings.bump_deg)  # before and after the bump
         self._behaviour = Behaviour(settings, self.rig)
@@ -59,13 +60,27 @@ class Scenario:
     def truth(self, times_s: ArrayLike) -> Truth:
         t_s = np.atleast_1d(np.asarray(times_s, float))
         visiting = during(self.settings.visitor, t_s)
-        person = visiting.astype(int)
         gaze_px, state, lids_shut = self._behaviour.gaze(t_s)
         gaze_px += self._oculomotor.gaze_offset_deg(t_s) * (1, -1) * self._behaviour.px_per_deg
         state[during(self.settings.empty_chair, t_s)] = State.ABSENT
         pose = self._heads[0].at(t_s)
         if visiting.any():
             pose[visiting] = self._heads[1].at(t_s[visiting])
+        pupil_mm = self._oculomotor.pupil_mm(t_s, self._pupils_mm[visiting.astype(int)])
+        return self.enact(t_s, state, gaze_px, lids_shut, pose, pupil_mm)
+
+    def enact(
+        self,
+        t_s: np.ndarray,
+        state: np.ndarray,
+        gaze_px: np.ndarray,
+        lids_shut: np.ndarray,
+        pose: np.ndarray,
+        pupil_mm: np.ndarray,
+    ) -> Truth:
+        """Turn the eyes to that gaze. `pose` has rows of the point between the eyes, then yaw, pitch and roll."""
+        visiting = during(self.settings.visitor, t_s)
+        person = visiting.astype(int)
         head_deg = pose[:, 3:].copy()
         to_screen = rotations(head_deg).transpose(0, 2, 1)
         centres_mm = pose[:, None, :3] + self._eye_centres_mm[person] @ to_screen
@@ -89,7 +104,7 @@ class Scenario:
             head_deg=head_deg,
             cornea_mm=centres_mm + CORNEA_OFFSET_MM * frames[:, :, 2],
             eye_frames=frames,
-            pupil_mm=self._oculomotor.pupil_mm(t_s, self._pupils_mm[person]),
+            pupil_mm=pupil_mm,
             lids_shut=lids_shut,
             lenses=lenses,
         )
