@@ -4,23 +4,21 @@ import logging
 import math
 import os
 import shlex
-import signal
 import socket
 import sys
-import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import click
 
+from firmware_py.parent import end_with_parent
 from gazeedge import __version__
 from gazeedge.startup.commands import PlainErrors
 
 DEFAULT_STATE = Path("/var/lib/gazeedge")
-STDIN_POLL_S = 0.1
+PARENT_SILENCE_S = 5.0  # after which the webcam's companion is taken to be suspended
 
-_SCREEN = (int, int, float, float)
 _config_option = click.option(
     "--config",
     "config_path",
@@ -67,10 +65,6 @@ def main() -> None:
 @click.option("--rate", type=click.FloatRange(1, 240), default=30.0, show_default=True, help="The simulator's, in Hz.")
 @click.option("--seconds", type=click.FloatRange(0, min_open=True), help="Play only this long from the first frame.")
 @click.option("--set-up", is_flag=True, help="Play with the state folder's rig, or none, to rehearse set-up.")
-@click.option(
-    "--webcam", type=_SCREEN, hidden=True, help="Use a webcam above a screen of these pixels and millimetres."
-)
-@click.option("--camera", "camera_index", type=click.IntRange(0), hidden=True, help="Which webcam.")
 @click.option("--until-stdin-closes", is_flag=True, hidden=True, help="For a parent that might be killed.")
 def run(
     config_path: Path | None,
@@ -84,8 +78,6 @@ def run(
     rate: float,
     seconds: float | None,
     set_up: bool,
-    webcam: tuple[int, int, float, float] | None,
-    camera_index: int | None,
     until_stdin_closes: bool,
 ) -> None:
     """Track gaze for a paired host, until stopped."""
@@ -95,11 +87,11 @@ def run(
         raise click.UsageError("--seed and --scenario need --simulate")
     if not (capture or simulate) and (seconds or set_up):
         raise click.UsageError("--seconds and --set-up need --capture or --simulate")
-    if (capture or simulate or webcam) and not state_path:
+    if (capture or simulate) and not state_path:
         raise click.UsageError("give --state a folder of its own, so that played gaze cannot reach real profiles")
 
     if until_stdin_closes:
-        threading.Thread(target=_terminate_when_stdin_closes, daemon=True).start()
+        end_with_parent()
 
     from msgspec.structs import replace
 
@@ -108,9 +100,7 @@ def run(
     from firmware_py.launch import serve
     from firmware_py.sources import playback
     from firmware_py.sources.cameras import open_camera
-    from firmware_py.sources.webcams import TRACKER, Webcam, find_webcam, laptop_rig
     from firmware_py.storage.state import StateFolder
-    from gazeedge.rig import Screen
 
     config = read_config(config_path)
     link = LinkConfig(config.link.address if address is None else address, config.link.port if port is None else port)
@@ -123,31 +113,40 @@ def run(
                 config = replace(config, camera=replace(config.camera, fps=rate))
                 played = playback.play_simulator(scenario, seed, rate, lambda: panel.lit, seconds or math.inf)
             serve(config, state, played, panel, None if set_up else played.rig)
-    elif webcam:
-        found = find_webcam(camera_index)
-        click.echo(f"using camera {found.index}, at {found.usb_size_px[0]}×{found.usb_size_px[1]}")
-        config = replace(config, camera=found, tracker=TRACKER, lights=replace(config.lights, pins=()))
-        with closing(Panel()) as panel, closing(Webcam(found)) as camera:
-            serve(config, state, camera, panel, laptop_rig(Screen(webcam[:2], webcam[2:]), found.usb_size_px))
     else:
         with open_panel(config.lights) as panel, closing(open_camera(config.camera)) as camera:
             serve(config, state, camera, panel)
 
 
-def _terminate_when_stdin_closes() -> None:
-    if sys.platform == "win32":
-        # A read that waits on the pipe locks it, and loading NumPy's libraries then hangs. So the pipe is polled.
-        import _winapi
-        import msvcrt
+@main.command(hidden=True)
+@click.option("--state", "state_path", type=click.Path(file_okay=False, path_type=Path), required=True)
+@click.option("--screen", type=(int, int, float, float), required=True, help="Its pixels and millimetres.")
+@click.option("--camera", "index", type=click.IntRange(0), help="Which webcam.")
+@click.option("--same-camera", is_flag=True, help="Use the one that was used last.")
+@click.option("--look-now", is_flag=True, help="Unless paused, find the camera at once, or fail.")
+def webcam(
+    state_path: Path, screen: tuple[int, int, float, float], index: int | None, same_camera: bool, look_now: bool
+) -> None:
+    """Track with this PC's webcam, for the companion that started this, while that writes to standard input."""
+    end_with_parent(PARENT_SILENCE_S)
 
-        with suppress(OSError):
-            while True:
-                _winapi.PeekNamedPipe(msvcrt.get_osfhandle(0))
-                time.sleep(STDIN_POLL_S)
-    else:
-        while os.read(0, 4096):
-            pass
-    signal.raise_signal(signal.SIGTERM)
+    from firmware_py.config import DeviceConfig, LightsConfig, LinkConfig
+    from firmware_py.hardware.panel import Panel
+    from firmware_py.launch import serve
+    from firmware_py.sources.webcam import TRACKER, Webcam
+    from firmware_py.sources.webcam_search import WANTED, ask_permission
+    from firmware_py.storage.state import StateFolder
+    from gazeedge.rig import Screen
+
+    config, state = DeviceConfig(WANTED, LightsConfig(()), LinkConfig("127.0.0.1", 0), TRACKER), StateFolder(state_path)
+    ask_permission()
+    with (
+        closing(Panel()) as panel,
+        closing(Webcam(state, Screen(screen[:2], screen[2:]), index, same_camera)) as camera,
+    ):
+        if look_now and not state.paused():
+            camera.choose()
+        serve(config, state, camera, panel, camera.assumed_rig)
 
 
 @main.command()

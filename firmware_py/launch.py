@@ -35,7 +35,7 @@ def assembled(
 ) -> Iterator[tuple[Service, int]]:
     """A service whose first frame will cost no more than any other, and its port. With no `rig`, the stored one."""
     notices = Notices()
-    with ExitStack() as stack:
+    with ExitStack() as outermost, ExitStack() as stack:
         learner = TrackerSession(config.tracker, state, notices, open_vision if source.has_pixels else lambda _: None)
         stack.callback(learner.close)
         if rig := rig or _stored_rig(state, source, learner):
@@ -43,6 +43,8 @@ def assembled(
             learner.warm_up()
         else:
             compile_kernels()
+        if source.shared:  # only now, so that commands can work on the folder through all of the slow start
+            outermost.enter_context(state.lock())
 
         link = DeviceLink(
             state.secret(),

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from firmware_py import eyeview
 from firmware_py.hardware.lit_camera import TOO_CLOSE, LitCamera
@@ -151,8 +152,10 @@ class Service:
 
         gap = LinkGapReason.PAUSED if self._paused else LinkGapReason.SELF_TEST if self._tests else None
         gap = (gap or (LinkGapReason.CAMERA if self._source.problem else None)) if self._wanted else None
-        if gap and gap != self._gap:
-            self._publish(Break(now_s, gap))
+        if gap != self._gap:
+            self._reporter.hurry()
+            if gap:
+                self._publish(Break(now_s, gap))
         self._gap = gap
         if was_tracking and not self._tracking:
             self._session.save()
@@ -160,6 +163,8 @@ class Service:
     def _why_no_frames(self) -> str | None:
         if self._paused:
             return f"the camera is off: {self._paused}"
+        if self._source.shared and not self._wanted:
+            return "the camera is off while no gaze is wanted"
         return f"the {self._source.kind} has ended" if self._source.ended else None
 
     def _start_camera(self) -> None:
@@ -170,6 +175,9 @@ class Service:
 
     def _process(self, frame: Frame, now_s: float) -> None:
         features: Features | None
+        if (rig := self._source.assumed_rig) and rig != self._session.rig:
+            self._session.set_rig(rig)
+            self._link.introduce(hello(self._session, self._source))
         if self._tracking and not self._camera.testing:
             sample, checks = self._session.track(frame)
             if sample.status is not Status.NO_FACE:
@@ -295,7 +303,8 @@ class Service:
         warnings = [TOO_CLOSE] if self._led_pins and self._camera.too_close(now_s) else []
         warnings += [self._source.problem] if self._source.problem else []
         urgent, self._reporter.picture = self._reporter.hurried, self._camera.picture
-        self._link.report(self._reporter.status(now_s, self._source.dropped_frames, self._paused, warnings), urgent)
+        status = self._reporter.status(now_s, self._source.dropped_frames, self._paused, warnings)
+        self._link.report(replace(status, camera_lost=self._source.problem is not None), urgent)
         waiting = "waiting for a host" if self._session.rig else "waiting for set-up"
         self._notifier.status("tracking" if self._tracking else self._why_no_frames() or waiting)
 

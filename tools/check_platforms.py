@@ -38,8 +38,8 @@ OLDEST_TESTS = (
 )
 DESKTOPS = ("x86_64-pc-windows-msvc", "aarch64-apple-darwin", "x86_64-apple-darwin")
 ON_DESKTOPS = (
-    *(f"gazeedge/{name}" for name in ("host/desktop", "host/presence.py", "study/autostart", "apps/demo")),
-    *(f"firmware_py/{name}" for name in ("cli.py", "sources/webcams.py")),
+    *(f"gazeedge/{name}" for name in ("host/desktop", "host/presence.py", "study/autostart", "apps/child.py")),
+    *(f"firmware_py/{name}" for name in ("cli.py", "parent.py", "sources/webcam_search.py")),
 )
 
 

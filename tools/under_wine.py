@@ -96,7 +96,7 @@ class Checks:
                 said = [
                     self.gazeedge(*words.split(), "--wait=60").strip() for words in ("forget 0.1", "pause", "resume")
                 ]
-                self.python("from gazeedge.study.controls import stop_companion; stop_companion()")
+                self.python("from gazeedge.study.running import stop_companion; stop_companion()")
         assert not any("may still" in each for each in said), said
         [day] = self._work.glob("recordings/*.sqlite")
         share = self._folder / "prefix" / "dosdevices" / "unc" / "server"

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 
 from gazeedge.errors import UserError
 from gazeedge.records import Features
-from gazeedge.rig import Pixels
+from gazeedge.rig import Pixels, Rig
 
 T = TypeVar("T")
 
@@ -61,6 +61,8 @@ class FrameSource(ABC):
     zero_s: float | None = None  # when a played source's own time was zero, once it has started
     ended = False
     problem: str | None = None  # why a source that waits for its camera to come back gives no frames
+    shared = False  # a PC's own camera, which is left to other programs whenever no gaze is wanted
+    assumed_rig: Rig | None = None  # takes the place of a measured one, and may change when the camera is first opened
 
     @abstractmethod
     def start(self) -> None:

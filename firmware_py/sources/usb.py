@@ -28,8 +28,6 @@ def open_device(config: CameraConfig) -> "cv2.VideoCapture | None":
 class UsbCamera(FrameSource):
     """A thread empties the driver's queue and keeps only the newest frame. While stopped, the device is closed."""
 
-    locks_focus = True  # focusing changes the focal length
-
     def __init__(self, config: CameraConfig) -> None:
         self.name, self.size_px = f"camera {config.index}", config.usb_size_px
         self._config = config
@@ -38,7 +36,8 @@ class UsbCamera(FrameSource):
         self._reader: threading.Thread | None = None
         self._stopped = threading.Event()  # one for each reader, since one that hung may yet wake
         self._wait_s = source.FIRST_FRAME_S
-        bounded("open", lambda: self._open().release())
+        if not self.shared:
+            bounded("open", lambda: self._open().release())
 
     def start(self) -> None:
         device = bounded("open", self._open)
@@ -72,7 +71,7 @@ class UsbCamera(FrameSource):
         if granted != list(self.size_px):
             device.release()
             raise CameraError(f"{self.name} has no {list(self.size_px)} mode; set camera.usb_size_px = {granted}")
-        if self.locks_focus:
+        if not self.shared:  # focusing changes the focal length, but the setting would also blur video calls
             device.set(cv2.CAP_PROP_AUTOFOCUS, 0)
         return device
 

@@ -4,15 +4,33 @@ Pause and freeze are empty marker files: those cannot be half-written, and need 
 """
 
 import os
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
+from msgspec import Struct
 
 from gazeedge.errors import UserError
-from gazeedge.files import atomic_file, flush_folder
+from gazeedge.files import atomic_file, flush_folder, read_toml
 from gazeedge.link.commands import check_participant_code
 from gazeedge.link.pairing import device_secret
-from gazeedge.rig import Rig, read_rig
+from gazeedge.rig import Pixels, Rig, Screen, read_rig
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+SECRET = "secret.toml"
+
+
+class WebcamChoice(Struct, frozen=True):
+    """The camera that a PC last tracked with, and the screen that it was taken to sit above."""
+
+    screen: Screen
+    index: int
+    name: str  # empty where the system gives none
+    size_px: tuple[Pixels, Pixels]
+    version: Literal[1] = 1
 
 
 class StateFolder:
@@ -34,7 +52,25 @@ class StateFolder:
         self.rig_path = folder / "rig.toml"
 
     def secret(self, renew: bool = False) -> bytes:
-        return device_secret(self.folder / "secret.toml", renew=renew)
+        return device_secret(self.folder / SECRET, renew=renew)
+
+    def lock(self) -> "BaseFileLock":
+        """On a PC, held by the webcam's service or by a command that changes the folder in its place."""
+        from filelock import FileLock  # a Pi does without it
+
+        return FileLock(self.folder / "lock")
+
+    def has_profile(self, participant: str) -> bool:
+        return any((self.profiles / check_participant_code(participant)).glob("*.profile"))
+
+    def webcam(self) -> WebcamChoice | None:
+        with suppress(UserError, OSError):  # the camera is then chosen anew
+            return read_toml(self.folder / "webcam.toml", WebcamChoice)
+        return None
+
+    def set_webcam(self, choice: WebcamChoice) -> None:
+        with atomic_file(self.folder / "webcam.toml") as scratch:
+            scratch.write_bytes(msgspec.toml.encode(choice))
 
     def rig(self) -> Rig | None:
         return read_rig(self.rig_path) if self.rig_path.exists() else None

@@ -1,16 +1,17 @@
-"""`gazeedge host`: the companion of a paired device, fed by the real desktop."""
+"""`gazeedge host`: the companion of a paired device or of the webcam, fed by the real desktop."""
 
 import asyncio
 import logging
 import re
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext, suppress
 from datetime import date
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from gazeedge.apps.services import Options, Running, serve
 from gazeedge.errors import UserError
@@ -26,15 +27,17 @@ from gazeedge.link.clock import HostClock
 from gazeedge.link.commands import check_participant_code
 from gazeedge.link.events import StreamPosition
 from gazeedge.link.host import HostLink
-from gazeedge.link.pairing import load_pairing
+from gazeedge.link.pairing import Pairing, load_pairing
 from gazeedge.study.collection.daily_collection import DailyCollection, collect_finally
-from gazeedge.study.controls import CompanionInfo, FileForgetter, own_orders
+from gazeedge.study.controls import FileForgetter
 from gazeedge.study.dates import StudyClock
 from gazeedge.study.days import explain_absence, last_place_today
-from gazeedge.study.file import Study, StudyEnded, check_not_ended, check_sharing, read_study
+from gazeedge.study.devices import Device, own_orders
+from gazeedge.study.file import Study, StudyEnded, check_device, check_not_ended, check_sharing, read_study
 from gazeedge.study.monitoring.heartbeat import Heartbeat
 from gazeedge.study.participant_index import ParticipantIndex
 from gazeedge.study.removal.forgetting import ForgetOutcome
+from gazeedge.study.running import CompanionInfo
 from gazeedge.study.scheduler import StudyScheduler
 
 log = logging.getLogger(__name__)
@@ -53,14 +56,60 @@ def recording_for(first: Path, first_code: str, code: str) -> Path:
     return first.with_name(f"{stem if found else f'{stem}_{code}'}{first.suffix}")
 
 
+class HostedDevice(Protocol):
+    """The device that a `Host` is given."""
+
+    @property
+    def kind(self) -> Device: ...
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def pairing(self) -> Pairing: ...
+
+    def running(self, participant: str) -> AbstractAsyncContextManager[None]:
+        """Start it, if that is up to this computer. `participant` is the first to be tracked."""
+
+    async def follow(self, companion: Companion) -> None:
+        """Keep the companion's link pointed at it, until cancelled."""
+
+
+class PairedDevice:
+    """It follows changes to the pairing file."""
+
+    kind = Device.PAIRED
+
+    def __init__(self, pairing_path: Path) -> None:
+        self._path, self.pairing = pairing_path, load_pairing(pairing_path)
+
+    @property
+    def name(self) -> str:
+        return self.pairing.address
+
+    def running(self, participant: str) -> AbstractAsyncContextManager[None]:
+        return nullcontext()
+
+    async def follow(self, companion: Companion) -> None:
+        while True:
+            await asyncio.sleep(TICK_S)
+            with suppress(UserError, OSError):  # a file that is missing or damaged leaves the pairing as it is
+                if (pairing := load_pairing(self._path)) != self.pairing:
+                    log.info("Paired anew, with %s.", pairing.address)
+                    self.pairing = pairing
+                    companion.link.set_pairing(pairing)
+                    assert companion.participant
+                    ParticipantIndex(companion.participant).note("device", pairing.address)
+
+
 class Host:
-    """Runs one companion, for one participant after another. It follows changes to the pairing file."""
+    """Runs one companion with one device, for one participant after another."""
 
     def __init__(
-        self, pairing_path: Path, monitor: str | None, options: Options, on_start: Callable[[Running], None]
+        self, device: HostedDevice, monitor: str | None, options: Options, on_start: Callable[[Running], None]
     ) -> None:
-        self._pairing_path, self._pairing = pairing_path, load_pairing(pairing_path)
-        self._monitor, self._options, self._on_start = monitor, options, on_start
+        self._device, self._monitor, self._on_start = device, monitor, on_start
+        self._options = replace(options, any_screen=device.kind is Device.WEBCAM)
         self._dates = StudyClock(memory=state_file("date"))
         self._scheduler: StudyScheduler | None = None
         self._recording_for: Callable[[str], Path | None] = lambda _: None
@@ -73,8 +122,10 @@ class Host:
             check_folder(recording)
             self._recording_for = partial(recording_for, recording, terms.participant)
         with sole_companion():
-            self._assemble(terms, recording, last_place(recording, terms) if recording else None, time.time)
-            await self._serve()
+            resume = last_place(recording, terms) if recording else None
+            async with self._device.running(terms.participant):
+                self._assemble(terms, recording, resume, time.time)
+                await self._serve()
 
     async def run_study(self, path: Path, study: Study) -> None:
         path = path.resolve()
@@ -83,13 +134,14 @@ class Host:
             try:
                 self._check_study(path, study)
             except StudyEnded:
-                paused = own_orders().paused_spans()
+                paused = own_orders(self._device.kind).paused_spans()
                 explain_absence(study, self._dates(), self._awake_since_utc_s(), GapReason.COMPANION_STOPPED, paused)
                 collect_finally(study)
                 raise
-            self._assemble(study.terms, None, last_place_today(study, self._dates()), self._dates)
-            self._schedule(path, study)
-            await self._serve()
+            async with self._device.running(study.participant):
+                self._assemble(study.terms, None, last_place_today(study, self._dates()), self._dates)
+                self._schedule(path, study)
+                await self._serve()
             if (last := self._running_study()) and self._dates() >= last[1].end_utc_s:
                 collect_finally(last[1])
 
@@ -97,17 +149,18 @@ class Host:
         self, terms: StudyTerms, recording: Path | None, resume: StreamPosition | None, utc: Callable[[], float]
     ) -> None:
         clock = HostClock(resume.host_s if resume else 0.0, utc)
-        connect = partial(HostLink, self._pairing, participant=terms.participant, resume=resume, clock=clock)
+        connect = partial(HostLink, self._device.pairing, participant=terms.participant, resume=resume, clock=clock)
         self._index = ParticipantIndex(terms.participant)
         recorder = Recorder(clock, recording, terms, self._utc, self._note_recording, uptime.now)
-        self._desktop = Desktop(
-            clock, self._monitor, lambda: self._companion.teaching.terms or terms, lambda: is_played(self._companion)
-        )
-        self._files = FileForgetter(clock)
-        self._companion: Companion = Companion(clock, connect, self._desktop, recorder, terms.participant, own_orders())
+        self._desktop = Desktop(clock, self._monitor, lambda: self._companion.teaching.terms or terms, self._any_shape)
+        self._files, orders = FileForgetter(clock), own_orders(self._device.kind)
+        self._companion: Companion = Companion(clock, connect, self._desktop, recorder, terms.participant, orders)
         self._companion.obey(terms)
         self._companion.forgetter.elsewhere = self._files.forget
         self._companion.switch_participant, self._companion.switch_needs = self._switch, "code"
+
+    def _any_shape(self) -> bool:
+        return self._options.any_screen or is_played(self._companion)
 
     def _note_recording(self, path: Path) -> None:
         self._index.note("recording", path)
@@ -120,6 +173,7 @@ class Host:
         return self._dates() - time.monotonic()
 
     def _check_study(self, path: Path, study: Study) -> None:
+        check_device(path, study, self._device.kind)
         check_not_ended(path, study, self._dates())
         today = study.day_file(date.fromtimestamp(self._dates()))
         today.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -146,7 +200,7 @@ class Host:
         self._log_file.close()
         self._log_file.enter_context(self._index.logging())
         log.info("Started.")
-        self._index.note("device", self._pairing.address)
+        self._index.note("device", self._device.name)
         if self._scheduler:
             self._index.note("study", self._scheduler.path)
 
@@ -156,6 +210,7 @@ class Host:
         running.server.calls.add("forget-everywhere", ForgetRequest, self._forget)
         running.spawn(self._desktop.watch_exclusions(self._companion.exclude))
         running.spawn(self._keep_stepping())
+        running.spawn(self._device.follow(self._companion))
         running.spawn(Heartbeat(self._companion, lambda: self._scheduler.study if self._scheduler else None).run())
         running.spawn(DailyCollection(self._companion, self._running_study).run())
         announce(running.address)
@@ -168,7 +223,7 @@ class Host:
         self._companion.orders.poll()
         self._companion.tick()
         study = str(self._scheduler.path) if self._scheduler else None
-        return CompanionInfo(self._index.participant, self._pairing.address, study)
+        return CompanionInfo(self._index.participant, self._device.name, study)
 
     async def _forget(self, request: ForgetRequest) -> ForgetOutcome:
         samples = 0
@@ -179,21 +234,12 @@ class Host:
     async def _keep_stepping(self) -> None:
         while True:
             await asyncio.sleep(TICK_S)
-            self._follow_pairing()
             await self._step()
 
     async def _step(self) -> None:
         async with self._stepping:
             if self._scheduler:
                 await self._scheduler.step()
-
-    def _follow_pairing(self) -> None:
-        with suppress(UserError, OSError):  # a file that is missing or damaged leaves the pairing as it is
-            if (pairing := load_pairing(self._pairing_path)) != self._pairing:
-                log.info("Paired anew, with %s.", pairing.address)
-                self._pairing = pairing
-                self._companion.link.set_pairing(pairing)
-                self._index.note("device", pairing.address)
 
     async def _switch(self, who: str) -> None:
         """`who` is a study file's path, or else a participant's code. Nothing changes unless it can be used."""

@@ -1,53 +1,32 @@
-"""`gazeedge demo --webcam` and `gazeedge host --webcam`: this computer is the device, and its webcam the camera.
-
-The device's service runs as a child, with a state folder that is deleted at the end. So it needs no pairing, takes no
-order that is owed to a paired device, and keeps nothing of anyone's eyes.
-"""
+"""This computer's webcam as the device of `gazeedge host`: the service runs as a child, and is kept running."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from functools import partial
-from pathlib import Path
+import logging
+import math
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
-from msgspec import Struct
-
-from gazeedge.apps.demo.device import DeviceProcess, running_device
-from gazeedge.apps.services import Options, Running, serve
+from firmware_py.storage.state import StateFolder
+from gazeedge.apps.child import POLL_S, DeviceProcess
 from gazeedge.apps.setup.screens import reported_screens
 from gazeedge.errors import UserError
-from gazeedge.host.companion.core import Companion
-from gazeedge.host.companion.recorder import Recorder
-from gazeedge.host.companion.recording_file import check_folder, last_place
+from gazeedge.host.companion.core import TICK_S, Companion
 from gazeedge.host.desktop.monitors import TrackedMonitor
-from gazeedge.host.desktop.permissions import offer_permissions
 from gazeedge.host.desktop.system import SystemScreen, is_wayland
-from gazeedge.host.desktop.watcher import Desktop
-from gazeedge.host.evidence import Emit, EvidenceState
-from gazeedge.host.presence import announce, companion_scratch, sole_companion
-from gazeedge.host.recording.entries import StudyTerms
-from gazeedge.host.recording.reader import Recording
-from gazeedge.host.signals import interrupting_on_signals
-from gazeedge.host.web.calls import Nothing
-from gazeedge.host.web.display.gaze_view import PRACTICE_PAGE
-from gazeedge.link.clock import HostClock
-from gazeedge.link.host import HostLink
-from gazeedge.records import Saliency
+from gazeedge.link.pairing import Pairing
 from gazeedge.rig import Screen
-from gazeedge.study.participant_index import ParticipantIndex
+from gazeedge.study.devices import WEBCAM_NAME, Device, own_orders, webcam_folder
 from gazeedge.vision.models import load_models
 
 LAPTOP = Screen((1920, 1080), (344.0, 193.5))  # 15.6 inches
+SAME_SIZE_MM = 3.0  # a monitor's size is worked out from its pixels, so it varies a little with the resolution
+HUNG_TICKS = 120  # a working service reports twice a second, or between its tries at a busy camera
+FIRST_RESTART_S, LAST_RESTART_S = 1.0, 60.0  # the wait doubles while the service keeps failing
+STEADY_S = 600.0
+LOOKING = "Looking for the camera. The first start also compiles the kernels, which takes a while."
 
-
-class WebcamPlan(Struct, frozen=True):
-    camera: int | None = None  # None to choose one
-    terms: StudyTerms | None = None  # None for the demo, which leaves the desktop alone
-    monitor: str | None = None
-    recording: Path | None = None
-    seconds: float | None = None
-    browser: bool = False
-    options: Options = Options()
+log = logging.getLogger(__name__)
 
 
 def assumed_screen(monitor: str | None = None) -> Screen:
@@ -64,78 +43,88 @@ def assumed_screen(monitor: str | None = None) -> Screen:
     return Screen(size_px, (round(size_px[0] * pitch_mm, 1), round(size_px[1] * pitch_mm, 1)))
 
 
-class PracticeOnly:
-    """The demo's evidence source. The practice page sends its own clicks, so no permission is needed."""
-
-    def __init__(self, clock: Callable[[], float]) -> None:
-        self._clock = clock
-
-    async def watch(self, screen: Screen, emit: Emit) -> None:
-        emit(EvidenceState("the practice page's clicks"))
-        emit(Saliency(self._clock(), "blank"))
-        await asyncio.Event().wait()
+def webcam_arguments(screen: Screen, camera: int | None) -> list[str]:
+    return ["--screen", *map(str, screen.size_px + screen.size_mm), *([] if camera is None else [f"--camera={camera}"])]
 
 
-class Webcam:
-    """Runs the device's service on this computer's camera, with a companion beside it."""
+class WebcamDevice:
+    """With no `camera`, one is chosen. With `look_now` that is done at the start, and a failure ends the command.
 
-    def __init__(self, plan: WebcamPlan, say: Callable[[str], None]) -> None:
-        self._plan, self._say = plan, say
+    Otherwise, and during a pause, no camera is opened until gaze is wanted.
+    """
 
-    def run(self) -> None:
-        """Until Ctrl-C, or until the time runs out."""
-        plan = self._plan
-        if plan.recording and plan.recording.exists() and not plan.terms:
-            raise UserError(f"{plan.recording}: already exists, and a recording never replaces a file; choose another")
-        if plan.recording:
-            check_folder(plan.recording)
-        with ExitStack() as stack:
-            stack.enter_context(interrupting_on_signals())
-            stack.enter_context(suppress(KeyboardInterrupt))  # once the companion runs, it takes the signals itself
-            stack.enter_context(sole_companion())
-            screen = assumed_screen(plan.monitor)
-            load_models()
-            self._say("Looking for the camera. The first start also compiles the kernels, which takes a while.")
-            camera = [] if plan.camera is None else [f"--camera={plan.camera}"]
-            source = ["--webcam", *map(str, screen.size_px + screen.size_mm), *camera]
-            companion_scratch().mkdir(mode=0o700, exist_ok=True)
-            device = stack.enter_context(running_device(source, companion_scratch()))
-            self._say(f"Using {device.camera}, taken to be just above the screen. --camera N chooses another.")
-            if plan.terms:
-                offer_permissions(self._say)
-            asyncio.run(self._accompany(device))
-        if plan.recording and plan.recording.exists():
-            with Recording(plan.recording) as recording:
-                self._say(f"{plan.recording} holds {recording.sample_count} samples.")
+    kind, name = Device.WEBCAM, WEBCAM_NAME
 
-    async def _accompany(self, device: DeviceProcess) -> None:
-        plan, terms = self._plan, self._plan.terms
-        resume = last_place(plan.recording, terms) if plan.recording and terms else None
-        clock = HostClock(resume.host_s if resume else 0.0)
-        if terms:
-            note = partial(ParticipantIndex(terms.participant).note, "recording")
-            connect = partial(HostLink, device.pairing, participant=terms.participant, resume=resume, clock=clock)
-            desktop = Desktop(clock, plan.monitor, lambda: terms, any_shape=lambda: True)
-            recorder = Recorder(clock, plan.recording, terms, on_open=note)
-            companion = Companion(clock, connect, desktop, recorder, terms.participant)
-        else:
-            connect = partial(HostLink, device.pairing, clock=clock)
-            companion = Companion(clock, connect, PracticeOnly(clock), Recorder(clock, plan.recording))
-        await serve(companion, plan.options, partial(self._start, device))
+    def __init__(self, camera: int | None, monitor: str | None, look_now: bool) -> None:
+        self._camera, self._monitor, self._look_now = camera, monitor, look_now
 
-    def _start(self, device: DeviceProcess, running: Running) -> None:
-        running.server.calls.add("stop", Nothing, lambda _: running.companion.stop())
-        announce(running.address)
-        self._say(f"Live page: {running.address.url()}")
-        self._say(f"Dots to click, and then your gaze: {running.address.url(PRACTICE_PAGE)}")
-        self._say("No picture is stored or sent anywhere, and what is learnt goes at the end. Ctrl-C stops it.")
-        if self._plan.terms and not self._plan.recording:
-            self._say("Nothing is being recorded; give --record FILE to record.")
-        if self._plan.browser:
-            running.open_in_browser(PRACTICE_PAGE)
-        running.spawn(self._stop_with(device, running.companion))
+    @property
+    def pairing(self) -> Pairing:
+        return self._process.pairing
 
-    async def _stop_with(self, device: DeviceProcess, companion: Companion) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(device.wait(), self._plan.seconds)
-        companion.stop()
+    @asynccontextmanager
+    async def running(self, participant: str) -> AsyncIterator[None]:
+        """What was learnt holds for one camera and screen, so a participant with a profile keeps the last ones."""
+        self._state = state = StateFolder(webcam_folder())
+        last = state.webcam() if state.has_profile(participant) else None
+        screen = self._screen(last.screen) if last else assumed_screen(self._monitor)
+        self._arguments = ["webcam", "--state", str(state.folder), *webcam_arguments(screen, self._camera)]
+        self._same_camera, self._secret = last is not None and self._camera is None, state.secret()
+        load_models()
+        look_now = self._look_now and not own_orders(self.kind).is_paused()
+        if look_now:
+            log.info(LOOKING)
+        self._launch(look_now)
+        try:
+            await self._ready()
+            yield
+        finally:
+            self._process.close()
+
+    async def follow(self, companion: Companion) -> None:
+        """Start the service again whenever it ends or hangs. It ends by itself if this process is suspended."""
+        wait_s = 0.0
+        while True:
+            started_s = time.monotonic()
+            try:
+                await self._ready()
+                companion.notices.pop("webcam", None)
+                if companion.link.pairing != self.pairing:
+                    companion.link.set_pairing(self.pairing)
+                await self._watch(companion)
+            except UserError as error:
+                companion.notices["webcam"] = f"The webcam's tracker is being started again: {error}."
+            await asyncio.to_thread(self._process.close)
+            steady = time.monotonic() - started_s > STEADY_S
+            wait_s = FIRST_RESTART_S if steady else min(max(2 * wait_s, FIRST_RESTART_S), LAST_RESTART_S)
+            await asyncio.sleep(wait_s)
+            self._same_camera |= self._process.camera is not None
+            self._launch(look_now=False)
+
+    def _screen(self, last: Screen) -> Screen:
+        """Docking and a new resolution change nothing. Only `--monitor` does, if it names one of another size."""
+        with suppress(UserError):  # that it is not connected is among the companion's warnings
+            named = assumed_screen(self._monitor) if self._monitor else last
+            if math.dist(named.size_mm, last.size_mm) > SAME_SIZE_MM:
+                return named
+        return last
+
+    def _launch(self, look_now: bool) -> None:
+        flags = ["--same-camera"] * self._same_camera + ["--look-now"] * look_now
+        self._process = DeviceProcess([*self._arguments, *flags], self._secret)
+
+    async def _ready(self) -> None:
+        while not self._process.is_ready():
+            await asyncio.sleep(POLL_S)
+
+    async def _watch(self, companion: Companion) -> None:
+        camera, status, silent_ticks = None, companion.state().device, 0
+        while not self._process.has_ended():
+            if camera != self._process.camera:
+                camera = self._process.camera
+                log.info("Using %s, taken to be just above the screen. --camera N chooses another.", camera)
+            last, status = status, companion.state().device
+            silent_ticks = silent_ticks + 1 if status is last else 0
+            if silent_ticks > HUNG_TICKS:
+                raise UserError("it no longer answers")
+            await asyncio.sleep(TICK_S)

@@ -7,7 +7,7 @@ import click
 
 def webcam_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds `webcam` and `camera`."""
-    webcam = click.option("--webcam", is_flag=True, help="Track your own gaze with this computer's camera.")
+    webcam = click.option("--webcam", is_flag=True, help="Track with this computer's own camera, and no device.")
     camera = click.option(
         "--camera",
         type=click.IntRange(0, 63),

@@ -30,22 +30,22 @@ def install(file: Path, host_options: tuple[str, ...]) -> None:
     from gazeedge.link.pairing import default_pairing_path, load_pairing
     from gazeedge.study import autostart
     from gazeedge.study.autostart.job import Job
-    from gazeedge.study.file import check_not_ended, check_sharing, read_study
+    from gazeedge.study.file import check_not_ended, read_study
 
     study = read_study(file)
     check_not_ended(file, study, time.time())
     given = host.command.make_context("gazeedge host", list(host_options)).params
-    if (
-        any(given[name] for name in ("study", "record", "participant", "browser", "webcam"))
-        or given["camera"] is not None
-    ):
-        raise click.UsageError(
-            "--study, --record, --participant, --browser and --webcam have no place in a start at login"
-        )
+    if any(given[name] for name in ("study", "record", "participant", "browser")):
+        raise click.UsageError("--study, --record, --participant and --browser have no place in a start at login")
     if any(isinstance(value, Path) and not value.is_absolute() for value in given.values()):
         raise click.UsageError("give the options' files as absolute paths, since it starts in another folder")
-    check_sharing(file, study, given)
-    load_pairing(given["pairing"] or default_pairing_path())
+    host.check_options(file, study, given)
+    if study.webcam:
+        from gazeedge.vision.models import load_models
+
+        load_models()  # they are fetched now, while someone is there to see it fail
+    else:
+        load_pairing(given["pairing"] or default_pairing_path())
     if study.terms.excluded_programs and is_wayland():
         raise UserError(f"{file}: excludes some programs, so nothing would be recorded here. {WAYLAND}")
     problem = autostart.install(Job(file.resolve(), study.end_utc_s, host_options, given["pairing"]))

@@ -27,15 +27,15 @@ def command(
 ) -> None:
     """Run the device's service and the companion on this computer, on a simulated person or on you."""
     from gazeedge.apps.demo.run import Demo, Plan
+    from gazeedge.apps.demo.webcam import WebcamDemo
     from gazeedge.apps.services import Options
-    from gazeedge.apps.webcam import Webcam, WebcamPlan
     from gazeedge.startup.threads import use_one_thread
 
     use_one_thread()
+    plan = Plan(capture, seed, seconds, out, not no_browser, Options(**options))
     if not webcam and camera is None:
-        Demo(Plan(capture, seed, seconds, out, not no_browser, Options(**options)), click.echo).run()
+        Demo(plan, click.echo).run()
     elif capture:
         raise click.UsageError("give --capture or --webcam, not both")
     else:
-        services = Options(**options, any_screen=True)
-        Webcam(WebcamPlan(camera, None, None, out, seconds, not no_browser, services), click.echo).run()
+        WebcamDemo(plan, camera, click.echo).run()

@@ -5,7 +5,7 @@ import sys
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,6 +14,9 @@ from gazeedge.cli._webcam import webcam_options
 from gazeedge.errors import UserError
 from gazeedge.study.autostart import starts
 from gazeedge.study.autostart.job import STUDY_ENDED
+
+if TYPE_CHECKING:
+    from gazeedge.study.file import Study
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -24,7 +27,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--participant", help="Whose learning the device loads and saves.  [default: default]")
 @click.option("--monitor", help="The tracked monitor's number or name.  [default: the one chosen at set-up]")
 @click.option("--pairing", type=_FILE, help="Another pairing file than the usual.")
-@click.option("--browser", is_flag=True, help="Open the live page or, with --webcam, the dots to click.")
+@click.option("--browser", is_flag=True, help="Open the live page or, with a webcam, the dots to click.")
 @click.option("--quiet", is_flag=True, help="Write only to the log that `gazeedge status` shows. Needs --study.")
 @webcam_options
 @service_options
@@ -40,7 +43,7 @@ def command(
     camera: int | None,
     **options: Any,
 ) -> None:
-    """Run the companion: teach the paired device from this desktop, record, and serve the live page."""
+    """Run the companion: teach the tracker from this desktop, record, and serve the live page."""
     webcam = webcam or camera is not None
     if study and (record or participant):
         raise click.UsageError(
@@ -48,10 +51,6 @@ def command(
         )
     if quiet and not study:
         raise click.UsageError("--quiet is for running unattended, which needs --study FILE")
-    if webcam and study:
-        raise click.UsageError(
-            "a study needs a paired device, which keeps a pause; --webcam records only with --record"
-        )
     if webcam and pairing:
         raise click.UsageError("a webcam needs no pairing; leave out --pairing")
     code = "default" if participant is None else participant  # an unset shell variable must not pool two people
@@ -66,24 +65,12 @@ def command(
         handler.setFormatter(LOG_FORMAT)
         logging.basicConfig(handlers=[handler])
         logging.getLogger("gazeedge").setLevel(logging.INFO)
-        if webcam:
-            _run_webcam(camera, code, record, monitor, browser, options)
-        else:
-            _run_paired(pairing, study, code, record, monitor, browser, quiet, options)
+        _run(webcam, camera, pairing, study, code, record, monitor, browser, quiet, options)
 
 
-def _run_webcam(
-    camera: int | None, code: str, record: Path | None, monitor: str | None, browser: bool, options: dict[str, Any]
-) -> None:
-    from gazeedge.apps.services import Options
-    from gazeedge.apps.webcam import Webcam, WebcamPlan
-    from gazeedge.host.recording.entries import StudyTerms
-
-    services = Options(**options, any_screen=True)
-    Webcam(WebcamPlan(camera, StudyTerms(code), monitor, record, None, browser, services), click.echo).run()
-
-
-def _run_paired(
+def _run(
+    webcam: bool,
+    camera: int | None,
     pairing: Path | None,
     study: Path | None,
     code: str,
@@ -95,30 +82,45 @@ def _run_paired(
 ) -> None:
     import asyncio
 
-    from gazeedge.apps.host import Host
+    from gazeedge.apps.host import Host, HostedDevice, PairedDevice
     from gazeedge.apps.services import Options, Running
     from gazeedge.host.desktop.choice import remembered_monitor
+    from gazeedge.host.desktop.permissions import offer_permissions
     from gazeedge.host.recording.entries import StudyTerms
+    from gazeedge.host.web.display.gaze_view import PRACTICE_PAGE
     from gazeedge.link.pairing import default_pairing_path
-    from gazeedge.study.file import StudyEnded, check_sharing, read_study
+    from gazeedge.study.file import StudyEnded, read_study
 
     def on_start(running: Running) -> None:
         starts.clear_start_files()
         if not quiet:
             click.echo(f"Live page: {running.address.url()}")
+        if webcam and not quiet:
+            click.echo(f"Dots to click, and then your gaze: {running.address.url(PRACTICE_PAGE)}")
+        if running.companion.orders.paused and not quiet:
+            click.echo("It is paused, until `gazeedge resume`.")
         if not (record or study):
             click.echo("Nothing is being recorded; give --record FILE or --study FILE to record.")
         if browser:
-            running.open_in_browser()
+            running.open_in_browser(PRACTICE_PAGE if webcam else "")
 
     if study:
         agreed = read_study(study)
-        check_sharing(study, agreed, options)
-        work = partial(Host.run_study, path=study, study=agreed)
+        check_options(study, agreed, options | {"webcam": webcam, "camera": camera, "pairing": pairing})
+        work, webcam = partial(Host.run_study, path=study, study=agreed), agreed.webcam
     else:
         work = partial(Host.run, terms=StudyTerms(code), recording=record)
-    pairing = pairing or default_pairing_path()
-    host = Host(pairing, monitor or remembered_monitor(pairing), Options(**options), on_start)
+    device: HostedDevice
+    if webcam:
+        from gazeedge.apps.webcam import WebcamDevice
+
+        device = WebcamDevice(camera, monitor, look_now=not study)
+        if not quiet:  # there was no set-up to do it
+            offer_permissions(click.echo)
+    else:
+        pairing = pairing or default_pairing_path()
+        device, monitor = PairedDevice(pairing), monitor or remembered_monitor(pairing)
+    host = Host(device, monitor, Options(**options), on_start)
     if quiet and starts.may_ask():
         _ask_after_installing()
     try:
@@ -126,6 +128,18 @@ def _run_paired(
     except StudyEnded as error:
         click.echo(error, err=True)
         raise SystemExit(STUDY_ENDED) from error
+
+
+def check_options(path: Path, study: "Study", given: dict[str, Any]) -> None:
+    """Refuse those that the study, and so its notice, does not allow for."""
+    from gazeedge.study.devices import Device
+    from gazeedge.study.file import check_device, check_sharing
+
+    check_sharing(path, study, given)
+    if given["webcam"] or given["camera"] is not None:
+        check_device(path, study, Device.WEBCAM)
+    if given["pairing"]:
+        check_device(path, study, Device.PAIRED)
 
 
 def _ask_after_installing() -> None:

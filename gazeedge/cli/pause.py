@@ -15,9 +15,12 @@ def command(pairing: Path | None, wait_s: float) -> None:
     The pause lasts through restarts, until `gazeedge resume` or the device's button ends it.
     """
     from gazeedge.study.controls import ConnectionOptions, pause
+    from gazeedge.study.devices import WEBCAM_NAME
 
-    if problem := pause(ConnectionOptions(pairing, wait_s)).problem:
+    delivery = pause(ConnectionOptions(pairing, wait_s))
+    if problem := delivery.problem:
         click.echo(f"Paused on this computer: nothing is recorded. The device's camera may still be on: {problem}.")
         click.echo(f"{WAITS} What it sees until then is discarded.")
     else:
-        click.echo("Paused. The camera and LEDs are off.")
+        off = "webcam is" if delivery.device == WEBCAM_NAME else "camera and LEDs are"
+        click.echo(f"Paused. The {off} off.")

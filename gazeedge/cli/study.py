@@ -32,6 +32,7 @@ def command() -> None:
 @click.option("--retain-until", type=_DAY, metavar="DATE", help="The last day on which the data may be kept.")
 @click.option("--hours", multiple=True, help='Such as "Mon-Fri 09:00-17:00". Give it again for more.')
 @click.option("--purpose-withheld", is_flag=True, help="Hold exports until debriefing.")
+@click.option("--webcam", is_flag=True, help="Track with this computer's own webcam, and no paired device.")
 @click.option("--folder", default="recordings", show_default=True, help="From the study file's folder.")
 @click.option("--heartbeat-url", default="", help="This box's Healthchecks or Uptime Kuma address.")
 @click.option("--collect-folder", default="", help="A folder that gets copies of the recordings every day.")
@@ -78,16 +79,19 @@ def check(file: Path) -> None:
 def notice(file: Path, output: Path, rig_path: Path | None) -> None:
     """Write a one-page notice of what is collected, to print."""
     from gazeedge.rig import read_rig
+    from gazeedge.study.devices import WEBCAM_NAME
     from gazeedge.study.file import read_study
     from gazeedge.study.notice import camera_place, known_rig, write_notice
 
     study = read_study(file)
     if output.exists() and output.samefile(file):
         raise UserError(f"{output}: is the study file; choose another name")
+    if rig_path and study.webcam:
+        raise UserError(f"{file}: has `webcam = true`, so there is no rig to describe; leave out --rig")
     rig = read_rig(rig_path) if rig_path else known_rig(study)
     write_notice(study, output, rig)
     lights = " with lights" if rig and rig.lights else ""
-    camera = f"a camera {camera_place(rig)} the screen{lights}"
+    camera = WEBCAM_NAME if study.webcam else f"a camera {camera_place(rig)} the screen{lights}"
     click.echo(f"Wrote {output}, for {camera}. Print it from a browser.")
 
 

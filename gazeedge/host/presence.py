@@ -4,7 +4,6 @@ import ctypes
 import hashlib
 import os
 import platform
-import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -72,18 +71,6 @@ def computer_id() -> str:
     return hashlib.sha256(b"gazeedge " + identity).hexdigest()[:12]
 
 
-def companion_scratch() -> Path:
-    """A folder for what must not outlast the companion, such as a webcam's profile. Use it inside `sole_companion`."""
-    return state_file("scratch")
-
-
-def clear_abandoned_scratch() -> None:
-    """Delete the `companion_scratch` of a companion that was killed. Every companion does so when it starts."""
-    if companion_scratch().exists():
-        with suppress(AlreadyRunning), sole_companion():
-            pass
-
-
 @contextmanager
 def sole_companion() -> Iterator[None]:
     """Be this user's companion. The system frees the lock however the process ends."""
@@ -96,11 +83,9 @@ def sole_companion() -> Iterator[None]:
         ) from error
     with held:
         _remove_address()
-        shutil.rmtree(companion_scratch(), ignore_errors=True)
         try:
             yield
         finally:
-            shutil.rmtree(companion_scratch(), ignore_errors=True)
             _remove_address()
             with suppress(OSError):  # Windows removes the lock itself; the folder may hold other things
                 state_file("lock").unlink()

@@ -62,6 +62,7 @@ class DeviceStatus(Struct, frozen=True):
     picture: Picture = "unknown"  # whether the eyes' image is good enough to track
     freeze_standing: bool = False  # see `Freeze`
     freeze_leased: bool = False
+    camera_lost: bool = False  # it should be giving frames, and is busy or missing
 
 
 class _Message(Struct, frozen=True, array_like=True, tag=True):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from gazeedge.link.clock import ClockMap
-from gazeedge.link.commands import Answer, Command, Forget, SetSaliency, Teaching, retimed
+from gazeedge.link.commands import Answer, Command, Forget, SetSaliency, Teaching, WantGaze, retimed
 from gazeedge.link.messages import MAX_UNANSWERED, More, Reply, Request
 
 MAX_WAITING = 1024
@@ -45,6 +45,10 @@ class Outbox:
 
     def add(self, queued: QueuedCommand) -> None:
         self._drop_stale(queued.given_host_s)
+        if isinstance(queued.command, WantGaze):  # an earlier wish, sent late, would start the camera for a moment
+            self._waiting = deque(
+                each for each in self._waiting if each.on_answer or not isinstance(each.command, WantGaze)
+            )
         if len(self._waiting) >= MAX_WAITING:
             expendable = next((each for each in self._waiting if isinstance(each.command, Teaching)), queued)
             expendable.refuse("too many commands are waiting for the device")

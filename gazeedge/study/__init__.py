@@ -5,7 +5,7 @@ A study file (`file`) says who agreed to what, and when to record. `scheduler` k
 the participant all of this on one page.
 
 Whatever is made of a participant's data is listed in their `participant_index`. That list is how `removal` reaches
-every file, or names those that it cannot reach. `controls` gives the matching orders to the device.
+every file, or names those that it cannot reach. `controls` gives the matching orders to the `devices`.
 
 `monitoring` tells the lab how the study is going, and `collection` brings it the recordings.
 

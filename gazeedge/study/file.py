@@ -10,7 +10,6 @@ from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 
 import msgspec
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from msgspec import Meta, Struct
 
 from gazeedge.errors import UserError
@@ -19,6 +18,7 @@ from gazeedge.host.recording.database import SUFFIX
 from gazeedge.host.recording.entries import Storable, StudyTerms
 from gazeedge.link.commands import check_participant_code
 from gazeedge.study.collection.copying import recipient
+from gazeedge.study.devices import Device
 from gazeedge.study.hours import Hours
 from gazeedge.study.tidying import tidied
 
@@ -55,6 +55,7 @@ class Study(Struct, frozen=True, dict=True, kw_only=True):
     store_pupil_size: bool
     store_eye_features: bool
     # A file without the keys below collects and sends what it did before they existed.
+    webcam: bool = False
     share_on_network: bool = False
     store_pointer: bool = False
     store_fine_maps: bool = False
@@ -110,6 +111,10 @@ class Study(Struct, frozen=True, dict=True, kw_only=True):
     @cached_property
     def end_utc_s(self) -> float:
         return day_span_utc_s(self.agreed_until)[1]
+
+    @property
+    def device(self) -> Device:
+        return Device.WEBCAM if self.webcam else Device.PAIRED
 
     @property
     def terms(self) -> StudyTerms:
@@ -195,6 +200,17 @@ def check_not_ended(path: Path, study: Study, utc_s: float) -> None:
         raise StudyEnded(f"{path}: the study has ended; recording was agreed until {study.agreed_until}")
 
 
+def check_device(path: Path, study: Study, device: Device) -> None:
+    """Refuse another camera than the one on the study's notice."""
+    if study.webcam and device is not Device.WEBCAM:
+        raise UserError(f"{path}: has `webcam = true`, so it runs only on this computer's webcam, not a paired device")
+    if device is Device.WEBCAM and not study.webcam:
+        raise UserError(
+            f"{path}: is for a paired device, and its notice says so; if this computer's own webcam was agreed to, "
+            "set `webcam = true` and print the notice again"
+        )
+
+
 def check_sharing(path: Path, study: Study, options: Mapping[str, Any]) -> None:
     """Refuse options of `gazeedge host` that the study, and so its notice, does not allow for."""
     if (options["lsl"] or options["lsl_config"]) and not study.share_on_network:
@@ -206,11 +222,13 @@ def check_sharing(path: Path, study: Study, options: Mapping[str, Any]) -> None:
 
 def write_template(path: Path, **given: object) -> None:
     """A commented study file. What is given as None is left to be filled in, so the file is not yet valid."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # slow to import, and most commands only read
+
     if path.exists():
         raise UserError(f"{path}: already exists; edit it, or give another name")
     environment = Environment(loader=PackageLoader(__package__), undefined=StrictUndefined, keep_trailing_newline=True)
     environment.globals["line"] = _line
-    given = {"heartbeat_url": "", "collect_folder": "", "collect_public_keys": ()} | given
+    given = {"webcam": False, "heartbeat_url": "", "collect_folder": "", "collect_public_keys": ()} | given
     with atomic_file(path, private=False) as scratch:
         scratch.write_text(environment.get_template("study.toml.j2").render(version=VERSION, **given), encoding="utf-8")
 

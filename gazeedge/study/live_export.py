@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gazeedge.host.recording.release import Withheld
-from gazeedge.study.controls import running_companion
 from gazeedge.study.file import read_study
 from gazeedge.study.participant_index import ParticipantIndex
+from gazeedge.study.running import running_companion
 
 
 @contextmanager

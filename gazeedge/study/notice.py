@@ -33,8 +33,8 @@ def write_notice(study: Study, output: Path, rig: Rig | None) -> None:
     template = environment.get_template("notice.html")
     facts = {
         "study": study,
-        "camera": f"A camera {camera_place(rig)} the screen",
-        "lights": rig and bool(rig.lights),  # None if that is not known
+        "camera": "This computer’s own webcam" if study.webcam else f"A camera {camera_place(rig)} the screen",
+        "lights": not study.webcam and rig and bool(rig.lights),  # None if that is not known
         "monitor": urlsplit(study.heartbeat_url).hostname,
     }
     text = re.sub("<[^>]*>", "", template.render(facts, size_pt=LARGEST_PT).split("</style>")[1])

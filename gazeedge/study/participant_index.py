@@ -22,12 +22,14 @@ from gazeedge.host.recording.database import SUFFIX
 from gazeedge.host.recording.output_records import OutputRecord, read_records
 from gazeedge.host.recording.reader import Recording
 from gazeedge.link.commands import check_participant_code
+from gazeedge.study.devices import Device
 from gazeedge.study.file import Study, read_study
 
 LOG_BYTES = 500_000  # of each of two files
 LOG_FORMAT = logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S")
 
-Kind = Literal["study", "recording", "begun", "export", "collection", "device", "enrolment"]
+Kind = Literal["study", "recording", "begun", "export", "collection", "device", "enrolment", "webcam_enrolment"]
+ENROLMENTS: dict[Device, Kind] = {Device.PAIRED: "enrolment", Device.WEBCAM: "webcam_enrolment"}
 
 log = logging.getLogger(__name__)
 
@@ -96,9 +98,9 @@ class ParticipantIndex:
                 studies[path] = read_study(path)
         return {path: study for path, study in studies.items() if study.participant == self.participant}
 
-    def enrolled_protocol(self) -> str | None:
-        """Of the last enrolment under this code, which dropped whatever the device had learnt before."""
-        return next((entry.rsplit(" ", 2)[0] for entry in reversed(self.noted("enrolment"))), None)
+    def enrolled_protocol(self, device: Device) -> str | None:
+        """Of the last enrolment under this code, which dropped whatever that device had learnt before."""
+        return next((entry.rsplit(" ", 2)[0] for entry in reversed(self.noted(ENROLMENTS[device]))), None)
 
     @contextmanager
     def logging(self) -> Iterator[None]:

@@ -13,7 +13,7 @@ from gazeedge.study.dates import StudyClock
 from gazeedge.study.days import explain_absence
 from gazeedge.study.file import WEEK_S, Study, day_span_utc_s, read_study
 from gazeedge.study.monitoring.health import STUDY_INVALID
-from gazeedge.study.participant_index import ParticipantIndex, enrolment
+from gazeedge.study.participant_index import ENROLMENTS, ParticipantIndex, enrolment
 
 BYTES_AN_HOUR = 50e6
 
@@ -29,8 +29,8 @@ class StudyScheduler:
         self._companion, self.path, self.study, self._dates = companion, path, study, dates
         self._awake_since_utc_s = awake_since_utc_s
         self._index = ParticipantIndex(study.participant)
-        still_theirs = self._index.enrolled_protocol() == study.protocol  # another may have used the code since
-        self._enrolments = set(self._index.noted("enrolment") if still_theirs else ())
+        theirs = self._index.enrolled_protocol(study.device) == study.protocol  # another may have used the code since
+        self._enrolments = set(self._index.noted(ENROLMENTS[study.device]) if theirs else ())
         self._valid = True
         self._text: bytes | None = None
         self._open: tuple[date, Study] | None = None
@@ -84,9 +84,9 @@ class StudyScheduler:
             self._valid, self._text = False, None
             self._companion.notices["study"] = f"{STUDY_INVALID}: {error}"
             return
-        if study.participant != self.study.participant:
-            self._valid = False
-            raise UserError(f"{self.path}: now names another participant; start the companion again")
+        if (study.participant, study.device) != (self.study.participant, self.study.device):
+            self._valid, what = False, "participant" if study.device is self.study.device else "camera"
+            raise UserError(f"{self.path}: now names another {what}; start the companion again")
         if study != self.study:
             log.info("The study file has changed.")
         self.study, self._valid, self._text = study, True, text
@@ -124,7 +124,7 @@ class StudyScheduler:
                 companion.freeze(False)
             log.info("Enrolled: the next person in view is taken to be the participant.")
             with suppress(UserError, OSError):  # the next companion then enrols again
-                self._index.note("enrolment", entry)
+                self._index.note(ENROLMENTS[self.study.device], entry)
 
     def _check_room(self, now_s: float) -> None:
         free_bytes = self._companion.recorder.destination.free_bytes

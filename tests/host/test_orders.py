@@ -22,7 +22,7 @@ from gazeedge.host.recording import schema
 from gazeedge.link import events
 from gazeedge.link.commands import WITHDRAWN, Answer, Erase, Forget, Freeze, Pause, Reset, TakeSnapshot, Withdraw
 from gazeedge.link.messages import DeviceStatus
-from gazeedge.study.controls import own_orders
+from gazeedge.study.devices import own_orders
 from tools.harness.doubles import HELLO, START_S, Bench, in_loop, stored, stored_samples, until
 
 SETTLED = (Phase.CONFIRMED, Phase.CANCELLED)

@@ -3,30 +3,25 @@
 import os
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 
 import cv2
 import numpy as np
-import pandas as pd
 import pytest
-from click.testing import CliRunner
 from playwright.sync_api import expect
 
-from firmware_py.sources import source, webcams
-from firmware_py.sources.source import CameraConfig, CameraError
-from gazeedge.cli import main
+from firmware_py.sources import source, webcam, webcam_search
+from firmware_py.sources.source import CameraError
+from firmware_py.storage.state import StateFolder
+from gazeedge.apps.webcam import LAPTOP
 from gazeedge.host.client import Client
-from gazeedge.host.presence import companion_scratch
-from gazeedge.host.recording.reader import Recording
-from gazeedge.rig import read_rig
-from gazeedge.study.participant_index import ParticipantIndex
+from gazeedge.host.presence import state_folder
 from tests.host.browsers import picture_of, strict_page
 from tests.host.processes import learnt, started
-from tests.host.webcam_standin import Camera
+from tests.host.webcam_standin import Camera, laptop_person
 from tests.recording.made import run
-from tools.harness.doubles import PATIENCE_S, stored_samples, wait_for
+from tools.harness.doubles import PATIENCE_S, wait_for
 
-COLOUR, GREY, BLACK = (np.full((48, 64, 3), level, np.uint8) for level in ((90, 120, 160), 120, 16))
+COLOUR, GREY, BLACK = (np.full((120, 160, 3), level, np.uint8) for level in ((90, 120, 160), 120, 16))
 GRID = [(across / 3, down / 3) for across in range(4) for down in range(4)]
 # A busy machine may need more than the half minute for these clicks, and drawing animations in software is slow.
 STILL_PAGE = """() => {
@@ -44,17 +39,19 @@ MOVE_DOT = "(dot, [x, y]) => Object.assign(dot.style, { left: `${100 * x}%`, top
 def plug_in(tmp_path, monkeypatch):
     """Each camera is a picture, "no frames", or "will not open". As on Linux, each also has a node for metadata."""
     monkeypatch.setattr(source, "FIRST_FRAME_S", 0.1)
-    monkeypatch.setattr(webcams, "_V4L2_CLASS", tmp_path / "sys")
-    monkeypatch.setattr(webcams, "_DEVICES", tmp_path)
+    monkeypatch.setattr(webcam_search, "_V4L2_CLASS", tmp_path / "sys")
+    monkeypatch.setattr(webcam_search, "_DEVICES", tmp_path)
 
     def plug_in(*cameras):
         for number in range(2 * len(cameras)):
             (tmp_path / "sys" / f"video{number}").mkdir(parents=True)
             (tmp_path / "sys" / f"video{number}" / "index").write_text(f"{number % 2}\n")
+            (tmp_path / "sys" / f"video{number}" / "name").write_text(f"Model {number // 2}\n")
             (tmp_path / f"video{number}").touch()
         kinds = {"no frames": lambda: None, "will not open": None}
         pictures = {2 * n: kinds[each] if isinstance(each, str) else each.copy for n, each in enumerate(cameras)}
         monkeypatch.setattr(cv2, "VideoCapture", partial(Camera, pictures))
+        return pictures
 
     return plug_in
 
@@ -64,8 +61,8 @@ def plug_in(tmp_path, monkeypatch):
 )
 def test_the_first_camera_with_a_colour_picture_is_used_at_the_size_it_has(plug_in, cameras, chosen):
     plug_in(*cameras)
-    found = webcams.find_webcam()
-    assert (found.index, found.usb_size_px) == (chosen, (64, 48))
+    found = webcam_search.find_webcam()
+    assert (found.index, found.usb_size_px) == (chosen, (160, 120))
 
 
 @pytest.mark.parametrize(
@@ -81,99 +78,62 @@ def test_the_first_camera_with_a_colour_picture_is_used_at_the_size_it_has(plug_
 def test_each_reason_for_no_picture_has_its_own_message(plug_in, cameras, index, message):
     plug_in(*cameras)
     with pytest.raises(CameraError, match=message):
-        webcams.find_webcam(index)
+        webcam_search.find_webcam(index)
 
 
 def test_a_refused_permission_is_named_on_linux(plug_in, monkeypatch):
     plug_in("will not open")
     monkeypatch.setattr(os, "access", lambda *_: False)  # root may open anything
     with pytest.raises(CameraError, match=r"not allowed to use the camera.*usermod"):
-        webcams.find_webcam()
+        webcam_search.find_webcam()
 
 
 @pytest.mark.parametrize("answer", [2, 3], ids=["refused", "allowed"])
 def test_macos_is_made_to_ask_and_its_answer_is_awaited(plug_in, monkeypatch, answer):
     plug_in(COLOUR)
     answers = iter([0, 0])
-    monkeypatch.setattr(webcams, "sys", type("sys", (), {"platform": "darwin"}))
-    monkeypatch.setattr(webcams, "_macos_permission", lambda: next(answers, answer))
+    monkeypatch.setattr(webcam_search, "sys", type("sys", (), {"platform": "darwin"}))
+    monkeypatch.setattr(webcam_search, "_macos_permission", lambda: next(answers, answer))
+    webcam_search.ask_permission()
     if answer == 3:
-        assert webcams.find_webcam().index == 0
+        assert webcam_search.find_webcam().index == 0
     else:
         with pytest.raises(CameraError, match="Privacy & Security > Camera"):
-            webcams.find_webcam()
+            webcam_search.find_webcam()
 
 
-def test_a_camera_that_goes_or_is_busy_at_a_resume_is_awaited(monkeypatch):
-    pictures, shown = {0: COLOUR.copy}, iter([COLOUR])
-    monkeypatch.setattr(cv2, "VideoCapture", partial(Camera, pictures))
-    monkeypatch.setattr(webcams, "REOPEN_S", 0.0)
-    sides = {cv2.CAP_PROP_FRAME_WIDTH: 64, cv2.CAP_PROP_FRAME_HEIGHT: 48}
-    monkeypatch.setattr(Camera, "get", lambda _, key: sides.get(key, 0.0))
-    with closing(webcams.Webcam(CameraConfig(driver="usb", usb_size_px=(64, 48)))) as camera:
+def test_a_camera_that_goes_or_is_busy_is_awaited_and_no_other_takes_its_place(plug_in, monkeypatch, tmp_path):
+    pictures, state, shown = plug_in(COLOUR, COLOUR // 2), StateFolder(tmp_path / "state"), iter([COLOUR] * 2)
+    monkeypatch.setattr(webcam, "REOPEN_S", 0.0)
+    webcam.Webcam(state, LAPTOP).choose()
+    with closing(webcam.Webcam(state, LAPTOP, same_camera=True)) as camera:
+        assert camera.assumed_rig.camera.size_px == (160, 120)
         del pictures[0]
         camera.start()
-        assert (camera.read(), camera.problem) == (None, webcams.LOST)
+        assert (camera.read(), camera.problem) == (None, webcam.LOST)
         pictures[0] = lambda: next(shown, None)  # one frame, and then the lid closes
+        monkeypatch.setattr(source, "FIRST_FRAME_S", PATIENCE_S)
         assert wait_for(camera.read) and camera.problem is None
-        assert (camera.read(), camera.problem) == (None, webcams.LOST)
-        pictures[0] = COLOUR.copy
-        assert wait_for(camera.read) and camera.problem is None
-
-
-@pytest.mark.parametrize("words", [("forget", 1), ("erase", "P1", "--yes")])
-def test_the_profile_of_a_killed_webcam_run_is_forgotten_and_erased(words):
-    (companion_scratch() / "profiles").mkdir(parents=True)
-    CliRunner().invoke(main, [*map(str, words), "--wait=0"], catch_exceptions=False)
-    assert not companion_scratch().exists()
+        assert (camera.read(), camera.problem) == (None, webcam.LOST)
+        (tmp_path / "video0").unlink()
+        assert camera.read() is None and "Model 0 is not there" in camera.problem
+        (tmp_path / "sys" / "video2" / "name").write_text("Model 0")  # plugged in again, under another number
+        assert wait_for(camera.read) and (camera.name, camera.problem) == ("camera 2", None)
 
 
 def test_the_services_message_is_the_commands():
     assert run("demo", "--camera", 63, status=1).endswith(
         "\nError: there is no camera 63. Leave out --camera, and one is chosen\n"
     )
-    assert "only with --record" in run("host", "--webcam", "--study", "study.toml", status=2)
 
 
 @pytest.fixture
 def look_at(shared_data, tmp_path, monkeypatch):
-    """Has the person of `laptop-1` look at whichever of their 16 dots is nearest. Both places are fractions."""
-    folder = shared_data / "captures" / "laptop-1"
-    frames = pd.read_csv(folder / "frames.csv").merge(pd.read_csv(folder / "truth.csv"), on="t_s")
-    frames = frames.drop_duplicates(["x_px", "y_px"])
-    places = frames[["x_px", "y_px"]].to_numpy() / read_rig(folder / "rig.toml").screen.size_px
-    (tmp_path / "sitecustomize.py").write_text("from tests.host.webcam_standin import install; install()")
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), str(Path(__file__).parents[2])]))
-    monkeypatch.setenv("STANDIN_PICTURE", str(tmp_path / "picture"))
-
-    def look_at(across, down):
-        nearest = np.linalg.norm(places - (across, down), axis=1).argmin()
-        (tmp_path / "next").write_text(str(folder / frames.file.iloc[nearest]))
-        (tmp_path / "next").replace(tmp_path / "picture")
-        return places[nearest].tolist()
-
-    look_at(0.5, 0.5)
-    return look_at
+    return laptop_person(shared_data, tmp_path, monkeypatch)
 
 
 def after_frames(client, count):
     return next(each for number, each in enumerate(client.samples()) if number == count)
-
-
-def test_host_records_from_the_webcam_and_obeys_the_controls(look_at, tmp_path):
-    path = tmp_path / "me.sqlite"
-    with started("host", "--webcam", "--record", path, "--participant", "P1") as host, Client() as client:
-        wait_for(lambda: client.state().recording and any(each.sample.features.head for each in stored_samples(path)))
-        assert "camera" in run("pause")
-        assert client.state().device.paused
-        run("resume")
-        assert "Forgot" in run("forget", 1)
-        assert list(companion_scratch().glob("*/secret.toml"))
-        with Recording(path) as recording:
-            assert (recording.header.rig.lights, recording.header.simulated) == ((), False)
-        assert ParticipantIndex("P1").noted("recording") == [str(path)]
-        run("erase", "P1", "--yes", "--wait", 0)
-        assert (host.wait(PATIENCE_S), path.exists(), companion_scratch().exists()) == (0, False, False)
 
 
 def test_the_demo_goes_from_dots_to_the_persons_own_gaze(look_at, browser):
@@ -204,3 +164,4 @@ def test_the_demo_goes_from_dots_to_the_persons_own_gaze(look_at, browser):
             assert drawn[:, 683:].std() > drawn[:, :683].std()
         demo.terminate()
         assert (demo.wait(PATIENCE_S), "Traceback" in demo.stderr.read()) == (0, False)
+    assert not state_folder().exists()

@@ -67,7 +67,7 @@ def record(path, frames=range(120), sample_of=scanning, **header):
 
 def run(*arguments, status=0):
     result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
+    assert status in (None, result.exit_code), result.output
     return result.output
 
 

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from gazeedge.host.desktop import message
+from gazeedge.link.pairing import default_pairing_path
 from gazeedge.study import autostart
 from gazeedge.study.autostart import macos, starts, windows
 from gazeedge.study.autostart.job import Job
@@ -157,3 +158,9 @@ def test_the_macos_agent_runs_an_application_of_our_name_and_restarts_only_a_fai
     assert asked().splitlines()[-1].endswith(f"host --quiet --study {study}")
     assert macos.installed_study() == study
     assert (macos.remove(), macos.installed_study(), list(tmp_path.rglob("*.app"))) == (True, None, [])
+
+
+def test_a_study_on_the_webcam_needs_no_pairing(tmp_path):
+    default_pairing_path().unlink()
+    run("autostart", "install", study_file(tmp_path, webcam=True), "--camera", "1")
+    assert '"--camera" "1"' in autostart.unit_path().read_text()

@@ -22,9 +22,10 @@ from gazeedge.host.recording.reader import Recording
 from gazeedge.link.commands import Erase, Forget, Pause
 from gazeedge.link.pairing import default_pairing_path, load_pairing, save_pairing
 from gazeedge.sim.capture import write_capture
-from gazeedge.study.controls import CompanionInfo, own_orders
+from gazeedge.study.devices import own_orders
 from gazeedge.study.file import read_study
 from gazeedge.study.participant_index import ParticipantIndex, enrolment
+from gazeedge.study.running import CompanionInfo
 from tests.host.test_commands import started
 from tests.recording.made import add_frames, record, run, start
 from tests.study.made import edit, study_file, traces

@@ -14,10 +14,11 @@ from gazeedge.host.presence import announce, sole_companion
 from gazeedge.host.recording.entries import GapReason
 from gazeedge.link.versions import Versions
 from gazeedge.records import Diagnostics, FaceBox
-from gazeedge.study.controls import CompanionInfo, own_orders
+from gazeedge.study.devices import own_orders
 from gazeedge.study.file import read_study
 from gazeedge.study.monitoring import heartbeat
 from gazeedge.study.monitoring.health import STUDY_INVALID, health_of
+from gazeedge.study.running import CompanionInfo
 from tests.recording.made import run
 from tests.study.made import edit, study_file
 from tests.study.test_forgetting import recorded_hour

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from gazeedge.apps.demo.device import DeviceProcess, running_device
+from gazeedge.apps.child import DeviceProcess
+from gazeedge.apps.demo.device import running_device
 from gazeedge.apps.demo.progress import report_progress
 from gazeedge.apps.demo.script import Moment, Script, capture_cues, simulator_cues
 from gazeedge.apps.services import Options, Running, serve
@@ -41,16 +42,24 @@ class Plan(Struct, frozen=True):
         source = [f"--capture={self.capture}"] if self.capture else ["--simulate", f"--seed={self.seed}"]
         return [*source, f"--seconds={self.seconds}"] if self.seconds else source
 
+    def check_output(self) -> None:
+        if self.out and self.out.exists():
+            raise UserError(f"{self.out}: already exists, and a recording never replaces a file; choose another name")
+        if self.out:
+            check_folder(self.out)
+
+    def report_output(self, say: Callable[[str], None]) -> None:
+        if self.out and self.out.exists():
+            with Recording(self.out) as recording:
+                say(f"Recorded {recording.sample_count} samples in {self.out}")
+
 
 class Demo:
     """Starts a device and a companion on loopback, as its `Plan` says, and runs them to the end."""
 
     def __init__(self, plan: Plan, say: Callable[[str], None]) -> None:
         """Refuses a bad capture or output before anything is started."""
-        if plan.out and plan.out.exists():
-            raise UserError(f"{plan.out}: already exists, and a recording never replaces a file; choose another name")
-        if plan.out:
-            check_folder(plan.out)
+        plan.check_output()
         self._plan, self._say = plan, say
         self._clock = HostClock()
         self._scenario: Scenario | None = None
@@ -81,9 +90,7 @@ class Demo:
                 self._announcing = False
                 self._say(f"Scripts will not find this demo: {error}")
             asyncio.run(self._accompany(device))
-        if self._plan.out and self._plan.out.exists():
-            with Recording(self._plan.out) as recording:
-                self._say(f"Recorded {recording.sample_count} samples in {self._plan.out}")
+        self._plan.report_output(self._say)
 
     async def _accompany(self, device: DeviceProcess) -> None:
         connect = partial(HostLink, device.pairing, clock=self._clock)

@@ -356,6 +356,8 @@ class Companion:
             return GapReason.OFF_HOURS
         if self._gate.suspension:
             return self._gate.suspension.reason
+        if self._device.status and self._device.status.camera_lost:
+            return self._gate.reason or GapReason.CAMERA_FAILED
         lost = self._device.link_problem and (self.hello or self.recorder.destination.writer)
         return self._gate.reason or (GapReason.LINK_LOST if lost else None)
 

@@ -20,6 +20,7 @@ LABEL = "gazeedge.companion"
 UNLOAD_S = 30.0
 
 _NETWORK_REASON = "gazeedge receives gaze from the study's eye tracker, which is on the local network."
+_CAMERA_REASON = "gazeedge measures where you look, for a study that uses this computer's camera. It keeps no video."
 # AppleScript's `do shell script` polls while it waits, at a tenth of a core. C's `system` does not.
 _APPLET = 'ObjC.import("stdlib"); $.exit($.system({command}) === 0 ? 0 : 1);'
 
@@ -78,6 +79,7 @@ def _build_application(path: Path, identifier: str, words: list[str]) -> None:
             "CFBundleIdentifier": identifier,
             "LSUIElement": True,
             "NSLocalNetworkUsageDescription": _NETWORK_REASON,
+            "NSCameraUsageDescription": _CAMERA_REASON,
         }
         info_path.write_bytes(plistlib.dumps(plistlib.loads(info_path.read_bytes()) | info))
         problem = run_tool("codesign", "--force", "--sign", "-", path)

@@ -16,11 +16,13 @@ from gazeedge.host.recording.reader import Recording
 from gazeedge.host.state import State
 from gazeedge.study import autostart
 from gazeedge.study.autostart.starts import last_failure
-from gazeedge.study.controls import ANSWER_S, NOT_ANSWERING, own_orders, running_companion
+from gazeedge.study.devices import WEBCAM_NAME, Device, own_orders
 from gazeedge.study.file import Study, read_study
 from gazeedge.study.monitoring.health import SOUND_STATES, Health, health_of, warning_word, why_not_due
 from gazeedge.study.participant_index import ParticipantIndex
+from gazeedge.study.running import NOT_ANSWERING, running_companion
 from gazeedge.study.scheduler import bytes_to_come
+from gazeedge.study.visit import ANSWER_S, known_devices
 
 LOG_LINES = 10
 FILES_SEARCHED_FOR_GAZE = 30
@@ -37,6 +39,7 @@ _DOING = {
     "excluded": "not recording while an excluded program is in front",
     "no_file": "not recording",
     "link_lost": "waiting for the device",
+    "camera_failed": "NOT RECORDING, while the camera is busy or missing",
 }
 
 
@@ -77,6 +80,8 @@ def find_status(path: Path | None) -> StudyStatus:
         problem = f"Nothing can be recorded: {error}"
     if state and path == running:
         status = _of_companion(state, study, second_face)
+        if info and info.uses(Device.WEBCAM):
+            status.facts["Camera"] = WEBCAM_NAME
     else:
         status = _without_companion(study, problem, answers)
         if state:
@@ -116,6 +121,9 @@ def describe(study: Study) -> dict[str, str]:
         "Not stored": not_stored.replace("off_screen", "directions off the screen").replace("_", " "),
         "Folder": f"{study.folder} (up to {bytes_to_come(study, now_s) / 1e9:.1f} GB to come)",
     }
+    if study.webcam:
+        untaught = "" if study.store_clicks else "; with no clicks, it learns only from a script's targets"
+        facts["Camera"] = f"{WEBCAM_NAME}{untaught}"
     if study.excluded_programs:
         facts["Excluded"] = ", ".join(study.excluded_programs)
     if study.heartbeat_url:
@@ -166,14 +174,15 @@ def _of_companion(state: State, study: Study | None, second_face: bool) -> Study
 
 
 def _without_companion(study: Study | None, problem: str | None, answers: bool) -> StudyStatus:
-    orders = own_orders()
+    spools = [own_orders(device) for device in known_devices() or [Device.PAIRED]]
     if problem or not answers:
         word = "study_invalid" if problem else "companion_not_answering"
     elif study:
-        word = why_not_due(study, time.time()) or ("paused" if orders.is_paused() else "companion_stopped")
+        paused = own_orders(study.device).is_paused()
+        word = why_not_due(study, time.time()) or ("paused" if paused else "companion_stopped")
     else:
         word = "no_study"
-    pending = [order for order in orders.reports() if order.state == "pending"]
+    pending = [order for spool in spools for order in spool.reports() if order.state == "pending"]
     health = Health(ok=word in SOUND_STATES, state=word, pending_orders=[order.kind for order in pending])
     status = StudyStatus(health, {"Companion": "not running" if answers else "not answering"}, list(map(str, pending)))
     if not answers:

@@ -11,7 +11,6 @@ from pathlib import Path
 from gazeedge.errors import UserError
 from gazeedge.files import abandoned_scratch
 from gazeedge.host.companion.orders.machine import Order
-from gazeedge.host.presence import clear_abandoned_scratch
 from gazeedge.host.recording.collected import MANIFEST
 from gazeedge.host.recording.database import journals
 from gazeedge.host.recording.output_records import progress_folder
@@ -21,18 +20,16 @@ from gazeedge.link.pairing import default_pairing_path
 from gazeedge.study import autostart
 from gazeedge.study.autostart.starts import clear_start_files, last_failure
 from gazeedge.study.collection.collecting import remove_copies
-from gazeedge.study.controls import (
-    ConnectionOptions,
+from gazeedge.study.controls import ConnectionOptions, deliver
+from gazeedge.study.devices import WEBCAM_NAME, Device, own_orders, webcam_was_used
+from gazeedge.study.removal.inventory import DataInventory
+from gazeedge.study.running import (
     companion_condition,
-    companion_participant,
-    deliver,
     end_suspended_companion,
     files_held_by_companion,
-    own_orders,
     running_companion,
     stop_companion,
 )
-from gazeedge.study.removal.inventory import DataInventory
 
 NEVER_REACHED = (
     "Copies, backups and exports made by other means or on other computers, and what other programs took from the live "
@@ -69,26 +66,26 @@ def erase(find: Callable[[], DataInventory], reach: ConnectionOptions) -> Receip
     """The study file goes too: it is what allows recording, and it names the participant."""
     found = find()
     receipt = Receipt(found.participant, found.protocol)
-    succeeded = found.index.enrolled_protocol() in found.other_protocols  # by a namesake, whose profile it now is
+    # A namesake of another protocol may have enrolled on a device since, and the profile there is then theirs.
+    succeeded = {each for each in Device if found.index.enrolled_protocol(each) in found.other_protocols}
     if _stop_their_companion(found, succeeded):
         found = find()  # it may have begun another file
     for path in found.recordings:  # so that one that cannot be deleted is at least never exported
         with suppress(UserError):
             record_debriefing(path, "erase")
-    clear_abandoned_scratch()
-    devices = found.index.noted("device")
-    paired = reach.pairing or default_pairing_path().exists()
-    webcam_only = found.index.noted("recording") and not (devices or paired)  # which keeps no profile
-    order = None if succeeded or webcam_only else own_orders().add(Erase(found.participant))
+    names, devices = found.index.noted("device"), _devices_of(found, reach)
+    orders = {each: own_orders(each).add(Erase(found.participant)) for each in devices if each not in succeeded}
     _erase_here(found, receipt)
 
-    device = devices[-1] if devices else None
-    if order:
-        device = _erase_on_device(order, reach, receipt)
-    elif succeeded:
+    addresses = [name for name in names if name != WEBCAM_NAME]
+    reached = addresses[-1] if addresses else None
+    for device, order in orders.items():
+        name = _erase_on_device(order, device, reach, receipt)
+        reached = name if device is Device.PAIRED else reached
+    if succeeded:
         receipt.erased.append("Their profile on the device, earlier, when another protocol enrolled under this code.")
     receipt.not_reached += [
-        *(f"Another device that was used: {name}" for name in devices if name != device),
+        *(f"Another device that was used: {name}" for name in addresses if name != reached),
         *(f"An export or report: {path}" for path in found.index.exports()),
         *found.out_of_reach,
     ]
@@ -100,32 +97,44 @@ def erase(find: Callable[[], DataInventory], reach: ConnectionOptions) -> Receip
     return receipt
 
 
-def _stop_their_companion(found: DataInventory, succeeded: bool) -> bool:
+def _devices_of(found: DataInventory, reach: ConnectionOptions) -> list[Device]:
+    """Those that may have a profile of theirs. The paired one has none of someone who used only the webcam."""
+    used = set(map(Device.named, found.index.noted("device")))
+    may_be_paired = default_pairing_path().exists() or not (webcam_was_used() or found.index.noted("recording"))
+    paired = bool(reach.pairing) or Device.PAIRED in used or (not used and may_be_paired)
+    return [Device.WEBCAM] * webcam_was_used() + [Device.PAIRED] * paired
+
+
+def _stop_their_companion(found: DataInventory, succeeded: set[Device]) -> bool:
     """Returns whether there was one. Anybody else's is left as it is."""
     if companion_condition() == "not_answering":  # it cannot be asked whom it records, but its open files tell
         held, stop = files_held_by_companion(), end_suspended_companion
+        is_namesakes = bool(succeeded)
         theirs = not held.isdisjoint(found.recordings)
         has_their_code = theirs or found.index.log_path.resolve() in held
     else:
         info, stop = running_companion(), stop_companion
-        has_their_code = (info.participant if info else companion_participant()) == found.participant
-        theirs = info is None or Path(info.study or "") in found.studies
+        has_their_code = info is not None and info.participant == found.participant
+        theirs = info is not None and Path(info.study or "") in found.studies
+        is_namesakes = info is not None and any(map(info.uses, succeeded))
     if has_their_code and (theirs or not found.other_protocols):
         stop()
         return True
-    if has_their_code and not succeeded:
+    if has_their_code and not is_namesakes:
         raise UserError(f"the running companion records a {found.participant} of another protocol; stop it first")
     return False
 
 
-def _erase_on_device(order: Order, reach: ConnectionOptions, receipt: Receipt) -> str | None:
-    """Returns the address of the paired device."""
-    delivery = deliver(order, reach)
+def _erase_on_device(order: Order, device: Device, reach: ConnectionOptions, receipt: Receipt) -> str | None:
+    """Returns the device's name."""
+    delivery = deliver(order, reach, device)
     if delivery.problem:
         receipt.fail(
             f"The device's profile and backlog: {delivery.problem}. The order, with the code, waits on this computer "
             f"for the next companion; or run `gazeedge erase {receipt.participant}` again when the device is on."
         )
+    elif device is Device.WEBCAM:
+        receipt.erased.append(f"Any profile that was learnt with {WEBCAM_NAME}.")
     else:
         receipt.erased.append(f"Any profile and backlog on the device {delivery.device}, which confirmed.")
     return delivery.device

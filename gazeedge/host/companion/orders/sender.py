@@ -4,15 +4,21 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import Protocol
 
 from gazeedge.errors import UserError
 from gazeedge.host.companion.orders.machine import Event, ForgetRecordings, Order, OrderBook, OrderCommand, Phase
 from gazeedge.host.companion.orders.spool import OrderSpool, new_order_id
 from gazeedge.host.state import OrderReport
 from gazeedge.link import events
-from gazeedge.link.commands import WITHDRAWN, SetRig, Withdraw
-from gazeedge.link.host import HostLink
+from gazeedge.link.commands import WITHDRAWN, Command, SetRig, Withdraw
 from gazeedge.link.messages import DeviceStatus
+
+
+class OrderLink(Protocol):
+    """What takes orders to a device, such as a `HostLink`."""
+
+    def send_order(self, order_id: str, command: Command) -> None: ...
 
 
 class OrderSender:
@@ -23,7 +29,7 @@ class OrderSender:
 
     def __init__(
         self,
-        link: HostLink | None,
+        link: OrderLink | None,
         clock: Callable[[], float],
         spool: OrderSpool | None = None,
         participant: str | None = None,
@@ -93,12 +99,17 @@ class OrderSender:
                 order = await asyncio.wait_for(waiter, timeout_s) or order
         return self.report(order) if order else report
 
+    def connect(self) -> None:
+        """The device can be reached now."""
+        self._adopt()
+        self.connected = True
+        self._advance()
+
     def on_event(self, event: events.Event) -> None:
         now_s = self._clock()
         match event:
             case events.Connected():
-                self._adopt()
-                self.connected = True
+                self.connect()
             case events.Disconnected():
                 self.connected = False
                 self._book.drop(now_s)

@@ -1,11 +1,10 @@
-"""A PC's own webcam: finding it, saying why there is none, and assuming where it sits.
+"""Finding a PC's own webcam, and saying why there is none.
 
 OpenCV says only that a camera failed. So the system is asked about permission, and a camera that exists but gives no
 frames is taken to be busy.
 """
 
 import ctypes
-import math
 import os
 import sys
 import time
@@ -13,37 +12,25 @@ from contextlib import suppress
 from pathlib import Path
 
 import cv2
-import msgspec
 import numpy as np
 from msgspec.structs import replace
 
 from firmware_py.sources import source
-from firmware_py.sources.source import CameraConfig, CameraError, Frame
-from firmware_py.sources.usb import UsbCamera, open_device
-from gazeedge.rig import Camera, Rig, Screen
-from gazeedge.tracking.settings import TrackerSettings
+from firmware_py.sources.source import CameraConfig, CameraError
+from firmware_py.sources.usb import open_device
 
 WANTED = CameraConfig(driver="usb", fps=30.0, usb_size_px=(1280, 720))
 MAX_CAMERAS = 8
 BLACK_LEVEL = 24  # a guess: a closed shutter gives noise around video black, which is 16
 PERMISSION_WAIT_S = 120.0
-REOPEN_S = 2.0
-_IDLE_S = 0.1
-# Guesses at a typical laptop. Clicks teach the appearance model whatever these are; they only scale its degrees.
-FIELD_OF_VIEW_DEG = 65.0  # across the longer side
-ABOVE_SCREEN_MM = 8.0
-SEATING_MM = 550.0
-# Gaze is withheld beyond a radius in degrees. With the field of view guessed, those can be out by a factor of two.
-TRACKER = msgspec.convert({"appearance": {"max_radius_deg": 30.0}}, TrackerSettings)
 
 NO_CAMERA = "no camera was found. Plug one in, or switch the laptop's on, and close any program that may be using it"
 BUSY = "the camera gives no picture, so another program is probably using it. Close any video call or camera app"
 BLACK = "the camera's picture is black. Open its shutter or privacy switch, and light your face"
-LOST = "The camera gives no picture. It may be unplugged, or in use by a video call. Tracking goes on when it is back."
 _REFUSED = "gazeedge is not allowed to use the camera. "
 _HOW_TO_ALLOW = {
     "win32": "In Settings > Privacy & security > Camera, turn on camera access, also for desktop apps",
-    "darwin": "In System Settings > Privacy & Security > Camera, allow your terminal, and then start it again",
+    "darwin": "In System Settings > Privacy & Security > Camera, allow gazeedge or your terminal, and start it again",
     "linux": "Run `sudo usermod -aG video $USER`, and log in again",
 }
 
@@ -52,47 +39,19 @@ _WINDOWS_CONSENT = r"Software\Microsoft\Windows\CurrentVersion\CapabilityAccessM
 _MACOS_NOT_ASKED, _MACOS_ALLOWED = 0, 3  # of AVAuthorizationStatus
 
 
-class Webcam(UsbCamera):
-    """A PC's camera goes when the lid closes or a video call takes it. This opens it again until it is back."""
-
-    locks_focus = False  # the setting would outlast us, and blur the user's video calls
-    _reopen_s: float | None = None
-
-    def start(self) -> None:
-        self._reopen_s = None
-        try:
-            super().start()
-        except CameraError:
-            self._lose()
-
-    def read(self) -> Frame | None:
-        if self._reopen_s is None:
-            try:
-                frame, self.problem = super().read(), None
-                return frame
-            except CameraError:
-                self._lose()
-        elif time.monotonic() < self._reopen_s:
-            time.sleep(_IDLE_S)
-        else:
-            self.start()
-        return None
-
-    def stop(self) -> None:
-        self.problem = None
-        super().stop()
-
-    def _lose(self) -> None:
-        with suppress(CameraError):  # a read may hang until the driver gives up
-            super().stop()
-        self.problem, self._reopen_s = LOST, time.monotonic() + REOPEN_S
+def ask_permission() -> None:
+    """Have macOS ask, if it never has, and await the answer. It opens no camera. Call it on the main thread."""
+    if sys.platform == "darwin" and _macos_permission() == _MACOS_NOT_ASKED:
+        open_device(WANTED)  # OpenCV has macOS ask, and fails without waiting for the answer
+        deadline_s = time.monotonic() + PERMISSION_WAIT_S
+        while _macos_permission() == _MACOS_NOT_ASKED and time.monotonic() < deadline_s:
+            time.sleep(0.2)
 
 
 def find_webcam(index: int | None = None) -> CameraConfig:
-    """That camera, or else the first one with a colour picture. Call it on the main thread: macOS asks only there."""
+    """That camera, or else the first one with a colour picture. It turns each on for a moment."""
     nodes = {number: node for number, node in _linux_cameras().items() if index in (None, number)}
-    if _permission_refused(list(nodes.values())):
-        raise CameraError(_REFUSED + _HOW_TO_ALLOW[sys.platform])
+    _check_permission(list(nodes.values()))
     problems, grey = [], []
     for number in [index] if index is not None else sorted(nodes) or range(MAX_CAMERAS):
         device = open_device(replace(WANTED, index=number))
@@ -112,11 +71,20 @@ def find_webcam(index: int | None = None) -> CameraConfig:
     raise CameraError(problems[0] if problems else missing)
 
 
-def laptop_rig(screen: Screen, size_px: tuple[int, int]) -> Rig:
-    """A camera in the middle of the screen's top edge, looking straight out, with no lights."""
-    focal_px = max(size_px) / 2 / math.tan(math.radians(FIELD_OF_VIEW_DEG / 2))
-    height_mm = screen.size_mm[1] / 2 + ABOVE_SCREEN_MM
-    return Rig(screen, Camera(size_px, round(focal_px), (0.0, height_mm, 0.0), (0.0, height_mm, SEATING_MM)))
+def find_again(index: int, name: str) -> int:
+    """The number that a camera has now. Linux numbers them as they appear, so there it is known by its name."""
+    nodes = {number: node for number, node in _linux_cameras().items() if camera_name(number) == name}
+    _check_permission(list(nodes.values()))
+    if name and not nodes:
+        raise CameraError(f"{name} is not there. Plug it in, or choose another with --camera N")
+    return min(nodes) if name and index not in nodes else index
+
+
+def camera_name(index: int) -> str:
+    """Empty where the system does not say."""
+    with suppress(OSError):
+        return (_V4L2_CLASS / f"video{index}" / "name").read_text(encoding="utf-8", errors="replace").strip()
+    return ""
 
 
 def _first_picture(device: cv2.VideoCapture) -> np.ndarray | None:
@@ -138,8 +106,16 @@ def _is_black(picture: np.ndarray) -> bool:
 
 def _linux_cameras() -> dict[int, Path]:
     """Each camera's first node. Its others carry metadata, not pictures."""
-    firsts = [each.parent.name for each in _V4L2_CLASS.glob("video*/index") if each.read_text().strip() == "0"]
+    firsts = []
+    for each in _V4L2_CLASS.glob("video*/index"):
+        with suppress(OSError):  # it has just been unplugged
+            firsts += [each.parent.name] if each.read_text().strip() == "0" else []
     return {int(name.removeprefix("video")): _DEVICES / name for name in firsts if (_DEVICES / name).exists()}
+
+
+def _check_permission(linux_nodes: list[Path]) -> None:
+    if _permission_refused(linux_nodes):
+        raise CameraError(_REFUSED + _HOW_TO_ALLOW[sys.platform])
 
 
 def _permission_refused(linux_nodes: list[Path]) -> bool:
@@ -153,11 +129,6 @@ def _permission_refused(linux_nodes: list[Path]) -> bool:
                     return True
         return False
     if sys.platform == "darwin":
-        if _macos_permission() == _MACOS_NOT_ASKED:
-            open_device(WANTED)  # OpenCV has macOS ask, and fails without waiting for the answer
-        deadline_s = time.monotonic() + PERMISSION_WAIT_S
-        while _macos_permission() == _MACOS_NOT_ASKED and time.monotonic() < deadline_s:
-            time.sleep(0.2)
         return _macos_permission() != _MACOS_ALLOWED
     return bool(linux_nodes) and not any(os.access(node, os.R_OK | os.W_OK) for node in linux_nodes)
 
