@@ -94,8 +94,8 @@ def test_a_study_with_the_real_service_from_pause_to_erasure(
             taken_s = [opened.utc_s(each.t_s) for each in opened.samples()]
             assert GapReason.PAUSED in [gap.reason for gap in Timeline(opened).gaps()]
         assert not [t_s for t_s in taken_s if paused_s + 0.5 < t_s < resumed_s - 0.5]
-        run("pause", *PATIENTLY)  # with no companion; the device saves the profile
-        wait_for(lambda: list(tmp_path.glob("*/profiles/Zq7/*.profile")))
+        wait_for(lambda: list(tmp_path.glob("*/profiles/Zq7/*.profile")))  # saved when the companion falls silent
+        run("pause", *PATIENTLY)  # with no companion
         assert traces(recording.parent, b"secret") != []
         run("resume", *PATIENTLY)
         assert not list(tmp_path.glob("*/paused"))
