@@ -15,7 +15,7 @@ from gazeedge.link.events import Event, Live
 from gazeedge.link.host import HostLink
 from gazeedge.link.messages import Entry, Gazed, Hello, decode, encode
 from gazeedge.link.pairing import Pairing, new_secret
-from gazeedge.link.udp import Alarm, Port
+from gazeedge.link.udp import Port
 from gazeedge.records import Features, Sample, Status
 
 SAMPLES = 900
@@ -57,7 +57,7 @@ async def measure() -> tuple[list[float], list[float]]:
                 bare_s.append(time.monotonic() - sample.t_s)
 
     loop = asyncio.get_running_loop()
-    bare, _ = await loop.create_datagram_endpoint(lambda: Port(on_bare, print, Alarm()), local_addr=(LOOPBACK, 0))
+    bare, _ = await loop.create_datagram_endpoint(lambda: Port(on_bare, print), local_addr=(LOOPBACK, 0))
     secret, context = new_secret(), multiprocessing.get_context("spawn")
     ports = context.SimpleQueue()
     device = context.Process(target=run_device, args=(secret, bare.get_extra_info("sockname")[1], ports), daemon=True)

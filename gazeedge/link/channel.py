@@ -1,5 +1,6 @@
 """One QUIC connection that carries messages: as datagrams, or length-prefixed on a single reliable stream."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -19,6 +20,7 @@ Packet = tuple[bytes, Address]
 
 IDLE_TIMEOUT_S = 4.0  # a guess: sixteen probes missed
 HANDSHAKE_TIMEOUT_S = 10.0
+STEADY_GAP_S = 0.05  # samples closer together than this are a steady stream, whose packets carry the acknowledgements
 CONNECTION_ID_BYTES = 8
 MIN_WINDOW_BYTES = 64 * 1024
 GOODBYE = "goodbye"
@@ -72,6 +74,8 @@ class Channel:
         self.secured = False  # the handshake is done
         self.closed_because: str | None = None
         self._unread = bytearray()
+        self._sample_queued = False
+        self._timers_wait_until_s = -math.inf
 
     @classmethod
     def to_device(cls, credentials: Credentials, address: Address, now_s: float) -> "Channel":
@@ -99,6 +103,14 @@ class Channel:
         if len(encoded) <= (self.quic.get_datagram_frame_capacity() or 0):
             self.quic.send_datagram_frame(encoded)
 
+    def send_sample(self, encoded: bytes) -> None:
+        """A datagram that another will probably follow. QUIC's timers wait for that one, for up to `STEADY_GAP_S`.
+
+        They would only send what it makes needless: a bare acknowledgement, or a probe for the other end's.
+        """
+        self.send_datagram(encoded)
+        self._sample_queued = True
+
     def close(self, reason: str) -> None:
         """The reason reaches the other end if the next packet does."""
         self.quic.close(reason_phrase=reason[:200])
@@ -123,6 +135,11 @@ class Channel:
         if not self._fell_silent(now_s) and self.wake_s <= now_s:
             self.quic.handle_timer(now_s)
         packets = self.quic.datagrams_to_send(now_s)
+        if len(packets) > 1 or (self._sample_queued and not packets):  # the pacer may be holding data back
+            self._timers_wait_until_s = -math.inf
+        elif self._sample_queued:
+            self._timers_wait_until_s = now_s + STEADY_GAP_S
+        self._sample_queued = False
         while event := self.quic.next_event():  # only `receive` gives rise to messages
             self._note(event)
         return packets
@@ -130,7 +147,7 @@ class Channel:
     @property
     def wake_s(self) -> float:
         timer_s = self.quic.get_timer()
-        return self._silent_at_s if timer_s is None else min(timer_s, self._silent_at_s)
+        return min(math.inf if timer_s is None else max(timer_s, self._timers_wait_until_s), self._silent_at_s)
 
     def _fell_silent(self, now_s: float) -> bool:
         if silent := now_s >= self._silent_at_s:

@@ -14,7 +14,7 @@ from typing import Self
 
 from gazeedge.errors import UserError
 from gazeedge.link.backlog import BACKLOG_ENTRIES, backlog_entries_at
-from gazeedge.link.commands import Answer
+from gazeedge.link.commands import Answer, Teaching
 from gazeedge.link.device_end import DeviceEnd, ReceivedCommand
 from gazeedge.link.messages import DeviceStatus, Hello, Item
 from gazeedge.link.pairing import DEFAULT_PORT
@@ -91,7 +91,8 @@ class DeviceLink:
         self._news.clear()
 
     def answer(self, order: ReceivedCommand, answer: Answer = _DONE) -> None:
-        self._call(partial(self._end.answer, order, answer))
+        """The answer to teaching waits for the next sample's packet, since no host waits for it."""
+        self._call(partial(self._end.answer, order, answer), urgent=not isinstance(order.command, Teaching))
 
     def publish(self, item: Item, participant: str | None, urgent: bool = True) -> None:
         """Items that are not urgent wait to share a packet, and a waking of the thread."""

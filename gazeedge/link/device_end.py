@@ -90,7 +90,7 @@ class DeviceEnd:
         encoded = self._backlog.append(item, participant, self._edition)
         for session in self._listener.hosts:
             if session.participant == participant:
-                session.channel.send_datagram(encoded)
+                session.channel.send_sample(encoded)
 
     def report(self, status: wire.DeviceStatus) -> None:
         for session in self._listener.hosts:

@@ -1,6 +1,7 @@
 """The host's link, on asyncio. It reconnects for ever, looking the device's name up afresh each time."""
 
 import asyncio
+import math
 import socket
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -45,6 +46,7 @@ class HostLink:
         self._end = HostEnd(pairing.secret, participant, resume, want_gaze)
         self._alarm = Alarm()
         self._goodbye: list[Packet] = []  # for the connection that has just been left
+        self._wake_s = math.inf  # what the alarm was last set for
         self._failed_attempts = 0
         self._finished = self._redial = False
 
@@ -152,7 +154,7 @@ class HostLink:
         found = sorted(await loop.getaddrinfo(self.pairing.address, self.pairing.port, type=socket.SOCK_DGRAM))
         family, *_, address = found[turn % len(found)]
         # A device with both Ethernet and Wi-Fi may answer from its other address. QUIC's keys say who sent a packet.
-        port = Port(lambda data, _: self._end.receive(data, address, self.clock()), self._note_error, self._alarm)
+        port = Port(lambda data, _: self._receive(data, address), self._note_error)
         anywhere = "0.0.0.0" if family == socket.AF_INET else "::"  # Windows cannot read from an unbound socket
         transport, _ = await loop.create_datagram_endpoint(lambda: port, local_addr=(anywhere, 0))
         return transport, address
@@ -167,11 +169,22 @@ class HostLink:
                     return
                 if self.connected:
                     self._failed_attempts = 0
-                await self._alarm.wait(self._end.wake_s - self.clock())
+                self._wake_s = self._end.wake_s
+                await self._alarm.wait(self._wake_s - self.clock())
             self._deliver()
         finally:
             goodbye, self._goodbye = self._goodbye, []
             send_all(transport, goodbye + self._end.say_goodbye(self.clock(), self._end.down_because))
+
+    def _receive(self, data: bytes, address: Address) -> None:
+        """Most packets are one sample, and are dealt with here: waking `_converse` would cost as much again."""
+        try:
+            self._end.receive(data, address, self.clock())
+            self._deliver()
+        except Exception as error:  # asyncio would only log it
+            self._alarm.fail(error)
+        if not self._end.quiet or self._end.wake_s != self._wake_s:
+            self._alarm.ring()
 
     def _note_error(self, text: str) -> None:
         self._end.network_error = text

@@ -4,7 +4,7 @@ import math
 import secrets
 
 from gazeedge.link import messages as wire
-from gazeedge.link.channel import GOODBYE, HANDSHAKE_TIMEOUT_S, SILENT, Address, Channel, Packet
+from gazeedge.link.channel import GOODBYE, HANDSHAKE_TIMEOUT_S, SILENT, STEADY_GAP_S, Address, Channel, Packet
 from gazeedge.link.clock import ClockMap
 from gazeedge.link.commands import Answer, Command, Erase, WantGaze, check_participant_code
 from gazeedge.link.credentials import Credentials
@@ -15,7 +15,6 @@ from gazeedge.link.versions import from_refusal
 
 FAST_PROBE_INTERVAL_S = 0.02
 PROBE_INTERVAL_S = 0.25
-MAX_ACK_DELAY_S = 0.02  # QUIC is told 25 ms
 _TIMEOUTS = ("Idle timeout", "Handshake timeout", SILENT)
 WOKE = "this computer, or the program, was asleep"
 NO_ANSWER = "no answer: the device is off, out of reach, or has another pairing code"
@@ -42,7 +41,9 @@ class HostEnd:
         self._last_boot: str | None = None
         self._reported_reason: str | None = None
         self._logged_in = self._filling = False
-        self._next_probe_s = self._echoed_s = self._quiet_until_s = -math.inf
+        self._next_probe_s = self._echoed_s = self._steady_until_s = -math.inf
+        self.quiet = False  # nothing need be sent before the next probe, which will carry the acknowledgements
+        self._unanswered = False  # a packet that could not wait has come since the last one was sent
         self._ran_s = math.inf  # the last `transmit`
         self.connected = False
         self.network_error: str | None = None  # this connection's latest, which would explain a lack of answer
@@ -68,8 +69,9 @@ class HostEnd:
         """When `transmit` is next due, if nothing happens before."""
         if self._channel is None:
             return math.inf
-        due_s = min(self._channel.wake_s, self._next_probe_s if self.connected else math.inf)
-        return max(due_s, self._quiet_until_s)
+        if self.quiet:
+            return self._next_probe_s
+        return min(self._channel.wake_s, self._next_probe_s if self.connected else math.inf)
 
     def has_everything_up_to(self, host_s: float) -> bool:
         """Whether all that the device had published by then has been handed over."""
@@ -87,7 +89,7 @@ class HostEnd:
             case Erase(self._participant):
                 self._want_gaze = False
         self._outbox.add(queued)
-        self._quiet_until_s = -math.inf
+        self.quiet = False
 
     def submit_order(self, order_id: str, command: Command, now_s: float) -> None:
         """Send an order on this connection only. Either `Answered` or `Disconnected` follows."""
@@ -106,8 +108,8 @@ class HostEnd:
 
     def disconnect(self, reason: str) -> None:
         self._channel = None
-        self.connected = self._logged_in = self._filling = False
-        self._next_probe_s = self._quiet_until_s = -math.inf
+        self.connected = self._logged_in = self._filling = self.quiet = False
+        self._next_probe_s = -math.inf
         self.clock.distrust()
         self._outbox.disconnected()
         versions = from_refusal(reason)
@@ -128,21 +130,23 @@ class HostEnd:
     def receive(self, data: bytes, address: Address, now_s: float) -> None:
         if channel := self._channel:
             messages = list(channel.receive(data, address, now_s))
-            # A lone sample's acknowledgement waits for the next packet: sending costs as much as receiving.
-            can_wait = [type(message) for message in messages] == [wire.Entry] and self._quiet_until_s == -math.inf
-            self._quiet_until_s = now_s + MAX_ACK_DELAY_S if can_wait else -math.inf
+            steady = now_s < self._steady_until_s
             for message in messages:
                 if isinstance(message, wire.Welcome):
                     self._welcome(message)
                 elif self.connected:
                     self._handle(channel, message, now_s)
             self._sequencer.release()
+            # Sending costs as much as receiving, so a steady stream is not acknowledged packet by packet. But
+            # acknowledgements are how the device learns of a loss, so they do not wait while anything is awaited.
+            self._unanswered |= not (steady and messages) or channel.closed_because is not None
+            self.quiet = self.connected and not self._unanswered and self._outbox.idle and self._sequencer.caught_up
 
     def transmit(self, now_s: float) -> list[Packet]:
         channel = self._channel
-        if channel is None or now_s < self._quiet_until_s:
+        if channel is None or (self.quiet and now_s < self._next_probe_s):
             return []
-        self._quiet_until_s = -math.inf
+        self.quiet = False
         if self.connected:
             self._speak(channel, now_s)
         elif channel.secured and not self._logged_in:  # the proof goes only to a device that has proved itself
@@ -150,6 +154,7 @@ class HostEnd:
             channel.send(wire.Login(wire.PROTOCOL_VERSION, proof, self._identity, self._participant, self._want_gaze))
             self._logged_in = True
         packets = channel.transmit(now_s)
+        self._unanswered &= not packets
         slept, self._ran_s = now_s - self._ran_s > HANDSHAKE_TIMEOUT_S, now_s
         if channel.closed_because in _TIMEOUTS:
             self.disconnect(WOKE if slept else self.network_error or NO_ANSWER)
@@ -178,6 +183,7 @@ class HostEnd:
         match message:
             case wire.Entry():
                 self._sequencer.add_live(message)
+                self._steady_until_s = now_s + STEADY_GAP_S
             case wire.Echo():
                 self.clock.add(message.host_s, message.device_s, now_s)
                 self._sequencer.expect(message.next_seq)

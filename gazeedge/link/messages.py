@@ -1,5 +1,6 @@
 """Everything that crosses the link, as MessagePack. Decoding yields a valid message or `BadMessageError`."""
 
+import zlib
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
@@ -127,6 +128,12 @@ class Report(_Message, frozen=True):
     status: DeviceStatus
 
 
+class _Deflated(_Message, frozen=True, tag="Deflated"):
+    """How a `Report` travels. Its map of κ is nearly all zeros, and would fill six packets."""
+
+    report: bytes
+
+
 class Remind(_Message, frozen=True):
     """Asks for the present saliency map, which the device has lost or stopped trusting."""
 
@@ -177,19 +184,23 @@ ToDevice = Login | Probe | Fill | Request | More
 ToHost = Welcome | Report | Remind | Entry | Echo | Filled | Reply
 Message = ToDevice | ToHost
 
-_DECODER = msgpack.Decoder(Message)
+_DECODER, _REPORT_DECODER = msgpack.Decoder(Message | _Deflated), msgpack.Decoder(Report)
 
 
 def encode(message: Message) -> bytes:
-    return msgpack.encode(message, enc_hook=_from_numpy)
+    data = msgpack.encode(message, enc_hook=_from_numpy)
+    return msgpack.encode(_Deflated(zlib.compress(data, 1))) if isinstance(message, Report) else data
 
 
 def decode(data: bytes) -> Message:
     if len(data) > MAX_MESSAGE_BYTES:
         raise BadMessageError(f"a message of {len(data)} bytes is too long")
     try:
-        return _DECODER.decode(data)
-    except (DecodeError, UnicodeDecodeError, RecursionError, UserError) as error:
+        message = _DECODER.decode(data)
+        if isinstance(message, _Deflated):
+            return _REPORT_DECODER.decode(zlib.decompressobj().decompress(message.report, MAX_MESSAGE_BYTES))
+        return message
+    except (DecodeError, zlib.error, UnicodeDecodeError, RecursionError, UserError) as error:
         raise BadMessageError(str(error)) from error
 
 

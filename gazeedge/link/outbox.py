@@ -43,6 +43,11 @@ class Outbox:
         self._saliency: QueuedCommand | None = None  # the latest given
         self._next_number = 0
 
+    @property
+    def idle(self) -> bool:
+        """Whether every command has been sent and answered."""
+        return not (self._waiting or self._sent)
+
     def add(self, queued: QueuedCommand) -> None:
         self._drop_stale(queued.given_host_s)
         if isinstance(queued.command, WantGaze):  # an earlier wish, sent late, would start the camera for a moment

@@ -22,7 +22,13 @@ class Alarm:
 
     def __init__(self) -> None:
         self._rung = asyncio.Event()
+        self._failure: Exception | None = None
         self.ring = self._rung.set
+
+    def fail(self, error: Exception) -> None:
+        """End the wait by raising this."""
+        self._failure = self._failure or error
+        self.ring()
 
     async def wait(self, duration_s: float) -> None:
         timer = asyncio.get_running_loop().call_later(min(max(duration_s, MIN_WAIT_S), MAX_WAIT_S), self.ring)
@@ -31,21 +37,19 @@ class Alarm:
         finally:
             timer.cancel()
             self._rung.clear()
+        if self._failure:
+            raise self._failure
 
 
 class Port(asyncio.DatagramProtocol):
     """To QUIC, an error of the network is a lost packet. `on_error` gets it in words, to explain a failure."""
 
-    def __init__(
-        self, receive: Callable[[bytes, Address], None], on_error: Callable[[str], None], alarm: Alarm
-    ) -> None:
+    def __init__(self, receive: Callable[[bytes, Address], None], on_error: Callable[[str], None]) -> None:
         self._receive = receive
         self._on_error = on_error
-        self._alarm = alarm
 
     def datagram_received(self, data: bytes, addr: Address) -> None:
         self._receive(data, addr)
-        self._alarm.ring()
 
     def error_received(self, exc: Exception) -> None:
         if not isinstance(exc, ConnectionError):  # that is how Windows says that nothing listens at the other end
