@@ -146,7 +146,6 @@ class HostEnd:
         channel = self._channel
         if channel is None or (self.quiet and now_s < self._next_probe_s):
             return []
-        self.quiet = False
         if self.connected:
             self._speak(channel, now_s)
         elif channel.secured and not self._logged_in:  # the proof goes only to a device that has proved itself

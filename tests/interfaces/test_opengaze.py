@@ -1,6 +1,7 @@
 """The Open Gaze server, line by line."""
 
 import asyncio
+import select
 import socket
 import subprocess
 import sys
@@ -170,6 +171,42 @@ async def test_a_script_in_mid_burst_has_nothing_unread_so_that_closing_loses_no
             script.setblocking(False)
             with pytest.raises(BlockingIOError):
                 script.recv(1)
+
+
+@in_loop
+async def test_while_gaze_streams_a_reply_waits_for_the_next_record_and_no_record_waits(monkeypatch):
+    async with serving() as bench:
+        with socket.create_connection(("127.0.0.1", bench.port), PATIENCE_S) as script, script.makefile("rb") as lines:
+            script.sendall(b'<SET ID="ENABLE_SEND_DATA" STATE="1" />\r\n')
+            await asyncio.to_thread(lines.readline)
+            monkeypatch.setattr(client_socket, "HOLD_S", 2 * PATIENCE_S)
+            with bench.companion.marker_feed.subscribe() as markers:
+                script.sendall(b'<SET ID="USER_DATA" VALUE="go" />\r\n')
+                await markers.take()
+            assert not select.select([script], [], [], 0)[0]
+            emit(bench, SEEN)
+            assert [(await asyncio.to_thread(lines.readline))[:4] for _ in range(2)] == [b"<ACK", b"<REC"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a reset there discards what had arrived")
+@in_loop
+async def test_a_close_that_may_have_dropped_markers_is_logged_and_no_other(tmp_path, caplog):
+    async def mark_and_close(wait):
+        before = len(bench.companion.markers)
+        with socket.create_connection(("127.0.0.1", bench.port), PATIENCE_S) as script:
+            script.sendall(b'<GET ID="API_ID" />\r\n')
+            await asyncio.to_thread(script.recv, 1)  # the rest stays unread
+            script.sendall(b'<SET ID="USER_DATA" VALUE="end" />\r\n')
+            if wait:
+                await until(lambda: len(bench.companion.markers) > before)
+        await until(lambda: len(bench.companion.markers) > before)
+        await (await bench.script()).ask("API_ID", "GET")
+
+    async with serving(tmp_path / "r.sqlite") as bench:
+        await mark_and_close(wait=True)
+        assert connection.CUT_SHORT not in caplog.messages
+        await mark_and_close(wait=False)
+        await until(lambda: connection.CUT_SHORT in caplog.messages)
 
 
 @in_loop

@@ -246,6 +246,36 @@ def test_the_largest_snapshot_does_not_delay_gaze():
     assert answers[0].payload == world.snapshot
 
 
+@pytest.mark.parametrize("rate_hz", [30, 60, 120])
+def test_a_steady_stream_costs_one_packet_a_sample_and_is_acknowledged_with_the_probes(rate_hz):
+    world = World(frame_rate_hz=rate_hz)
+    host = world.add_host()
+    world.run(2)
+    world.wire, before = [], len(host.seen(Live))
+    world.run(2)
+    samples, probes = len(host.seen(Live)) - before, 2 / host_end.PROBE_INTERVAL_S
+    from_device = sum(sender == DEVICE for _, sender, _ in world.wire)
+    assert samples >= 2 * rate_hz - 1
+    assert from_device <= samples + probes + 2
+    assert len(world.wire) - from_device <= probes + 1
+
+
+@pytest.mark.parametrize("to_device", [True, False])
+def test_in_a_steady_stream_a_lost_command_or_answer_does_not_wait_for_a_probe(to_device):
+    world = World()
+    host = world.add_host()
+    world.run(2)
+    for _ in range(5):  # at different times between two probes
+        world.cut = lambda sender, receiver: (receiver == DEVICE) == to_device
+        answers = host.send(Freeze(True))
+        world.run(0.004)
+        assert not answers
+        world.outage(0)
+        world.run(0.1)
+        assert answers
+        world.run(0.2)
+
+
 @pytest.mark.parametrize("step_s", [3600, -3600])
 def test_a_jump_between_the_clocks_is_noticed_before_a_click_is_sent(step_s):
     """As after a sleep that the host's clock did not count, or a virtual machine's pause."""

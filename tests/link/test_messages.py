@@ -10,7 +10,7 @@ from msgspec import msgpack
 from gazeedge.link import messages as wire
 from gazeedge.link.commands import AddClick, AddTarget, Erase, Forget, SetRig, SetSaliency, retimed
 from gazeedge.link.versions import from_refusal, refusal
-from gazeedge.records import Click, Saliency, Target
+from gazeedge.records import Click, Diagnostics, KappaView, Saliency, Target
 from gazeedge.rig import Camera, Light, Rig, Screen
 from tests.link.world import HELLO, sample_at
 
@@ -95,6 +95,15 @@ def test_so_does_one_with_any_value_in_any_field(message, path, value):
 def test_senseless_messages_are_refused(data):
     with pytest.raises(wire.BadMessageError):
         wire.decode(data)
+
+
+def test_a_status_fits_in_a_packet_beside_a_sample_and_cannot_inflate_without_limit():
+    kappa = KappaView(81, 10.0, bytes(3200) + bytes(range(100)) + bytes(3261), (1.5, 2.5), (0.3, 0.3), (1.0, 1.0))
+    report = wire.Report(wire.DeviceStatus(Diagnostics(kappa, (), 1, 2, None, 0, False, False)))
+    assert len(wire.encode(report)) + len(wire.encode(ENTRY)) < 1150
+    assert wire.decode(wire.encode(report)) == report
+    with pytest.raises(wire.BadMessageError):
+        wire.decode(wire.encode(wire.Report(wire.DeviceStatus(notices=("x" * wire.MAX_MESSAGE_BYTES,)))))
 
 
 def test_numpy_numbers_are_sent_as_numbers():

@@ -109,6 +109,15 @@ def test_the_host_finds_a_restarted_device_and_says_goodbye_when_cancelled():
     asyncio.run(scenario())
 
 
+def test_a_failure_in_handling_a_sample_ends_the_link():
+    def on_event(event):
+        if isinstance(event, Live):
+            raise ZeroDivisionError
+
+    with running_device() as (device, _), pytest.raises(ZeroDivisionError):
+        asyncio.run(asyncio.wait_for(HostLink(Pairing(SECRET, "127.0.0.1", device.port), on_event).run(), 60))
+
+
 def test_a_port_in_use_is_explained():
     with running_device() as (device, _), pytest.raises(UserError, match="already running"):
         DeviceLink(SECRET, HELLO, address="127.0.0.1", port=device.port)

@@ -14,7 +14,7 @@ from gazeedge.host.state import Gaze, GazeError, State
 from gazeedge.records import Saliency, Sample
 from gazeedge.rig import Camera
 
-UPDATE_INTERVAL_S = 0.05
+UPDATE_INTERVAL_S = 1 / 12  # for the live page alone; scripts and the gaze view get each sample at once
 STATE_INTERVAL_S = 0.25
 
 
@@ -67,7 +67,7 @@ async def updates(companion: Companion) -> AsyncGenerator[Sequence[Update]]:
                 update.recent = Recent([*companion.click_errors], [*companion.true_errors])
                 if (markers := [*companion.markers]) != listed:
                     update.markers = listed = markers
-            if update != Update():
+            if batch or update.saliency or update.state:
                 yield [update]
             await asyncio.sleep(UPDATE_INTERVAL_S)
 

@@ -3,9 +3,11 @@
 Scripts often send their last lines and close without reading, so that our next write fails. asyncio's streams would
 then discard the lines that had arrived and were not yet read. The client's own system may discard some too: it holds
 small writes back until the last is acknowledged (Nagle's algorithm), and drops them if it closes with a reply unread.
+So we acknowledge as early as the system lets us, and reply late.
 """
 
 import asyncio
+import errno
 import socket
 from contextlib import suppress
 
@@ -21,6 +23,9 @@ class ClientSocket:
         self._socket = connected
         self._received, self._unsent = bytearray(), bytearray()
         self._hold: asyncio.TimerHandle | None = None
+        self._holding_records = False
+        self._reset = False
+        self.cut_short = False  # it was reset before its last lines were read, so its system may have dropped more
         with suppress(OSError):  # the client may have gone already
             connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
@@ -40,6 +45,9 @@ class ClientSocket:
                 break
             self._received += chunk
             self._acknowledge_at_once()
+            with suppress(OSError):
+                self._reset |= self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) == errno.ECONNRESET
+            self.cut_short = self._reset
         line = bytes(self._received[:end])
         del self._received[:end]
         return line
@@ -53,19 +61,31 @@ class ClientSocket:
             del self._unsent[: self._socket.send(self._unsent)]
         except BlockingIOError:
             pass
-        except OSError:
+        except OSError as error:
             self._unsent.clear()
+            self._reset |= isinstance(error, ConnectionResetError)
         self._acknowledge_at_once()
 
-    def hold(self) -> None:
-        """Send nothing for a moment, so that a client in mid-burst can close with nothing unread."""
+    def send_record(self, data: bytes) -> None:
+        """Gaze does not wait for a hold that began while it was streaming."""
+        self._unsent += data
+        if not self._holding_records:
+            self.release()
+
+    def hold(self, streaming: bool) -> None:
+        """Send no reply for a moment, so that a client in mid-burst can close with nothing unread."""
+        if streaming and self._holding_records:  # the opening hold is not drawn out
+            return
         seconds = BURST_HOLD_S if self._hold else HOLD_S
         if self._hold:
             self._hold.cancel()
         self._hold = asyncio.get_running_loop().call_later(seconds, self.release)
+        self._holding_records = not streaming
 
     def release(self) -> None:
-        self._hold = None
+        if self._hold:
+            self._hold.cancel()
+        self._hold, self._holding_records = None, False
         self.send()
 
     def _acknowledge_at_once(self) -> None:

@@ -24,9 +24,12 @@ MAX_UNREAD_BYTES = 1024 * 1024  # beyond this, so are replies
 MAX_WAITING_MARKERS = 1024
 SILENCE_S = 0.25
 NUDGE_S = 0.05
+CUT_SHORT = (
+    "An Open Gaze script closed straight after sending, with replies unread, so its own system may have dropped its "
+    "last markers. Make it wait 0.1 s before it closes, or set TCP_NODELAY."
+)
 
 _SWITCHES = {f"ENABLE_SEND_{group}" for group in (*GROUPS, "USER_DATA", "DATA")}
-_OFTEN_UNREAD = {*_SWITCHES, "USER_DATA"}  # requests whose replies a script may never read
 _WANTS_MARKERS = {"ENABLE_SEND_DATA", "ENABLE_SEND_USER_DATA"}
 _IDENTITY = {"PRODUCT_ID": "gazeedge", "COMPANY_ID": "gazeedge", "SERIAL_ID": __version__, "API_ID": "2.0"}
 _NOBODY = Sample(Features(0.0, faces=0), Status.NO_FACE)
@@ -42,6 +45,7 @@ class Shared:
     teach: bool
     standing_marker: str = "0"  # `USER` between markers
     marker_problem: str | None = None  # why the last marker was not stored
+    warned_of_cut: bool = False
 
 
 class Connection:
@@ -52,6 +56,7 @@ class Connection:
         self._records = Records(companion.clock, shared.zero_s)
         self._enabled: set[str] = set()
         self._count = 0
+        self._marked = False
         self._last_s = shared.zero_s
         self._markers: deque[str] = deque(maxlen=MAX_WAITING_MARKERS)  # each goes out on a sample of its own
 
@@ -74,11 +79,14 @@ class Connection:
                         self._records.nowhere = math.nan  # it ignores the validity, and would score -1 as a place
                         self._records.tick_clock = await asyncio.to_thread(peers.psychopy_clock, self._client_port)
                 answer = calibration.answer if request.name.startswith("CALIBRATE_") else self._answer
-                if request.name in _OFTEN_UNREAD and "ENABLE_SEND_DATA" not in self._enabled:
-                    self._socket.hold()
+                if request.verb == "SET":  # a script may never read the reply
+                    self._socket.hold(streaming="ENABLE_SEND_DATA" in self._enabled)
                 self._send("ACK", {"ID": request.name, **answer(request)})
                 await asyncio.sleep(0)  # a flood of requests must leave the link its turn
             self._socket.release()
+            if self._socket.cut_short and self._marked and not self._shared.warned_of_cut:
+                self._shared.warned_of_cut = True
+                log.warning(CUT_SHORT)
             calibration.stop()
             for chore in chores:
                 chore.cancel()
@@ -116,7 +124,7 @@ class Connection:
         """One that cannot be stored is still acknowledged, as it reaches the clients' own logs."""
         if "VALUE" not in fields:
             return {}
-        text, problem = fields["VALUE"], None
+        text, problem, self._marked = fields["VALUE"], None, True
         try:
             self._companion.mark(text)
         except UserError as error:
@@ -167,7 +175,7 @@ class Connection:
                 fields |= values
         if "ENABLE_SEND_USER_DATA" in self._enabled:
             fields["USER"] = self._markers.popleft() if self._markers else self._shared.standing_marker
-        self._send("REC", fields)
+        self._socket.send_record(wire.line("REC", fields))
 
     def _send(self, tag: str, fields: Fields) -> None:
         self._socket.send(wire.line(tag, fields) if self._socket.unsent_bytes <= MAX_UNREAD_BYTES else b"")
