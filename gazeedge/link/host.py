@@ -181,7 +181,7 @@ class HostLink:
         try:
             self._end.receive(data, address, self.clock())
             self._deliver()
-        except Exception as error:  # asyncio would only log it
+        except Exception as error:  # noqa: BLE001 - it ends `run`, where asyncio would only log it
             self._alarm.fail(error)
         if not self._end.quiet or self._end.wake_s != self._wake_s:
             self._alarm.ring()

@@ -136,6 +136,28 @@ def test_a_new_layout_is_seen_and_each_monitor_grabbed_alone_until_the_display_g
     screen.close()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs X11")
+def test_the_pointer_is_followed_until_the_display_goes(program, monkeypatch):
+    from gazeedge.host.desktop.x11_pointer import poll_pointer
+
+    def move_to(x, y):
+        subprocess.run([program("xdotool"), "mousemove", str(x), str(y)], check=True)
+
+    program("Xvfb")
+    places, across = [], itertools.cycle(range(100))
+    polling = threading.Thread(
+        target=poll_pointer, args=(lambda *at: places.append(at), threading.Event()), daemon=True
+    )
+    with x_server(640, 240) as display:
+        monkeypatch.setenv("DISPLAY", display)
+        polling.start()
+        wait_for(lambda: move_to(next(across), 5) or places)
+        move_to(600, 200)
+        wait_for(lambda: places[-1] == (600, 200))
+    polling.join(PATIENCE_S)
+    assert not polling.is_alive()
+
+
 def test_a_listener_that_fails_is_reported_and_not_started_again_at_every_look(program, monkeypatch):
     program("Xvfb")
     failures, mouse = [], SystemMouse()
