@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from firmware_py.sources.source import CameraError, Frame
 from firmware_py.sources.usb import UsbCamera
 from firmware_py.sources.webcam_search import WANTED, camera_name, find_again, find_webcam
-from firmware_py.storage.state import StateFolder, WebcamChoice
+from firmware_py.storage.state import StateFolder, WebcamChoice, read_choice, write_choice
 from gazeedge.errors import UserError
 from gazeedge.rig import Camera, Rig, Screen
 from gazeedge.tracking.settings import TrackerSettings
@@ -43,7 +43,7 @@ class Webcam(UsbCamera):
 
     def __init__(self, state: StateFolder, screen: Screen, index: int | None = None, same_camera: bool = False) -> None:
         self._state, self._screen, self._index = state, screen, index
-        self._stored = last = state.webcam()
+        self._stored = last = read_choice(state.webcam_path)
         self._choice = replace(last, screen=screen) if last and same_camera else None
         self._reopen_s: float | None = None
         self._named = False
@@ -56,15 +56,16 @@ class Webcam(UsbCamera):
             found = replace(WANTED, index=find_again(choice.index, choice.name), usb_size_px=choice.size_px)
         else:
             found = find_webcam(self._index)
-        if found != self._config or not self._named:
-            log.info("using camera %d, at %d×%d", found.index, *found.usb_size_px)
+        is_news = found != self._config or not self._named
         self._config, self.name, self.size_px, self._named = found, f"camera {found.index}", found.usb_size_px, True
         self._choice = WebcamChoice(self._screen, found.index, camera_name(found.index), self.size_px)
         self.assumed_rig = laptop_rig(self._screen, self.size_px)
         if self._choice != self._stored:
             with suppress(UserError, OSError):  # a full disk; it is tried again at the next opening
-                self._state.set_webcam(self._choice)
+                write_choice(self._state.webcam_path, self._choice)
                 self._stored = self._choice
+        if is_news:  # last, since the companion then reads the stored choice
+            log.info("using camera %d, at %d×%d", found.index, *self.size_px)
 
     def start(self) -> None:
         self._reopen_s, problem = None, None

@@ -24,13 +24,24 @@ SECRET = "secret.toml"
 
 
 class WebcamChoice(Struct, frozen=True):
-    """The camera that a PC last tracked with, and the screen that it was taken to sit above."""
+    """The camera that a PC tracks with, and the screen that it is taken to sit above."""
 
     screen: Screen
     index: int
     name: str  # empty where the system gives none
     size_px: tuple[Pixels, Pixels]
     version: Literal[1] = 1
+
+
+def read_choice(path: Path) -> WebcamChoice | None:
+    with suppress(UserError, OSError):  # the camera is then chosen anew
+        return read_toml(path, WebcamChoice)
+    return None
+
+
+def write_choice(path: Path, choice: WebcamChoice) -> None:
+    with atomic_file(path) as scratch:
+        scratch.write_bytes(msgspec.toml.encode(choice))
 
 
 class StateFolder:
@@ -50,6 +61,7 @@ class StateFolder:
         self.profiles = folder / "profiles"
         self.orders = folder / "orders"
         self.rig_path = folder / "rig.toml"
+        self.webcam_path = folder / "webcam.toml"
 
     def secret(self, renew: bool = False) -> bytes:
         return device_secret(self.folder / SECRET, renew=renew)
@@ -62,15 +74,6 @@ class StateFolder:
 
     def has_profile(self, participant: str) -> bool:
         return any((self.profiles / check_participant_code(participant)).glob("*.profile"))
-
-    def webcam(self) -> WebcamChoice | None:
-        with suppress(UserError, OSError):  # the camera is then chosen anew
-            return read_toml(self.folder / "webcam.toml", WebcamChoice)
-        return None
-
-    def set_webcam(self, choice: WebcamChoice) -> None:
-        with atomic_file(self.folder / "webcam.toml") as scratch:
-            scratch.write_bytes(msgspec.toml.encode(choice))
 
     def rig(self) -> Rig | None:
         return read_rig(self.rig_path) if self.rig_path.exists() else None

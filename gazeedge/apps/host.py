@@ -71,6 +71,9 @@ class HostedDevice(Protocol):
     def running(self, participant: str) -> AbstractAsyncContextManager[None]:
         """Start it, if that is up to this computer. `participant` is the first to be tracked."""
 
+    def check_next(self, participant: str) -> None:
+        """Raise `UserError` if it cannot go on with that participant."""
+
     async def follow(self, companion: Companion) -> None:
         """Keep the companion's link pointed at it, until cancelled."""
 
@@ -89,6 +92,9 @@ class PairedDevice:
 
     def running(self, participant: str) -> AbstractAsyncContextManager[None]:
         return nullcontext()
+
+    def check_next(self, participant: str) -> None:
+        pass
 
     async def follow(self, companion: Companion) -> None:
         while True:
@@ -149,6 +155,8 @@ class Host:
         self, terms: StudyTerms, recording: Path | None, resume: StreamPosition | None, utc: Callable[[], float]
     ) -> None:
         clock = HostClock(resume.host_s if resume else 0.0, utc)
+        if self._device.kind is Device.WEBCAM:
+            resume = None  # its service starts with the companion, so it has no backlog, and no restart to report
         connect = partial(HostLink, self._device.pairing, participant=terms.participant, resume=resume, clock=clock)
         self._index = ParticipantIndex(terms.participant)
         recorder = Recorder(clock, recording, terms, self._utc, self._note_recording, uptime.now)
@@ -255,6 +263,8 @@ class Host:
         terms = study.terms if study else StudyTerms(check_participant_code(who))
         if terms.participant == self._index.participant and not study:
             return
+        if terms.participant != self._index.participant:
+            self._device.check_next(terms.participant)
 
         async def begin() -> None:
             recorder = self._companion.recorder

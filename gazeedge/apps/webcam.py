@@ -6,8 +6,11 @@ import math
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import cached_property
 
-from firmware_py.storage.state import StateFolder
+from msgspec.structs import replace
+
+from firmware_py.storage.state import StateFolder, WebcamChoice, read_choice, write_choice
 from gazeedge.apps.child import POLL_S, DeviceProcess
 from gazeedge.apps.setup.screens import reported_screens
 from gazeedge.errors import UserError
@@ -17,6 +20,7 @@ from gazeedge.host.desktop.system import SystemScreen, is_wayland
 from gazeedge.link.pairing import Pairing
 from gazeedge.rig import Screen
 from gazeedge.study.devices import WEBCAM_NAME, Device, own_orders, webcam_folder
+from gazeedge.study.participant_index import ParticipantIndex
 from gazeedge.vision.models import load_models
 
 LAPTOP = Screen((1920, 1080), (344.0, 193.5))  # 15.6 inches
@@ -58,15 +62,20 @@ class WebcamDevice:
     def __init__(self, camera: int | None, monitor: str | None, look_now: bool) -> None:
         self._camera, self._monitor, self._look_now = camera, monitor, look_now
 
+    @cached_property
+    def _state(self) -> StateFolder:
+        return StateFolder(webcam_folder())
+
     @property
     def pairing(self) -> Pairing:
         return self._process.pairing
 
     @asynccontextmanager
     async def running(self, participant: str) -> AsyncIterator[None]:
-        """What was learnt holds for one camera and screen, so a participant with a profile keeps the last ones."""
-        self._state = state = StateFolder(webcam_folder())
-        last = state.webcam() if state.has_profile(participant) else None
+        """What was learnt holds for one camera and screen, so a participant with a profile keeps to their own."""
+        state = self._state
+        if (last := self._own_choice(participant)) and last != read_choice(state.webcam_path):
+            write_choice(state.webcam_path, last)
         screen = self._screen(last.screen) if last else assumed_screen(self._monitor)
         self._arguments = ["webcam", "--state", str(state.folder), *webcam_arguments(screen, self._camera)]
         self._same_camera, self._secret = last is not None and self._camera is None, state.secret()
@@ -80,6 +89,13 @@ class WebcamDevice:
             yield
         finally:
             self._process.close()
+
+    def check_next(self, participant: str) -> None:
+        own = self._own_choice(participant)
+        if own and replace(own, index=0) != replace(read_choice(self._state.webcam_path) or own, index=0):
+            raise UserError(
+                f"{participant} was learnt with another camera or screen; stop this companion, and start one for them"
+            )
 
     async def follow(self, companion: Companion) -> None:
         """Start the service again whenever it ends or hangs. It ends by itself if this process is suspended."""
@@ -101,6 +117,9 @@ class WebcamDevice:
             self._same_camera |= self._process.camera is not None
             self._launch(look_now=False)
 
+    def _own_choice(self, participant: str) -> WebcamChoice | None:
+        return read_choice(ParticipantIndex(participant).webcam_path) if self._state.has_profile(participant) else None
+
     def _screen(self, last: Screen) -> Screen:
         """Docking and a new resolution change nothing. Only `--monitor` does, if it names one of another size."""
         with suppress(UserError):  # that it is not connected is among the companion's warnings
@@ -118,11 +137,15 @@ class WebcamDevice:
             await asyncio.sleep(POLL_S)
 
     async def _watch(self, companion: Companion) -> None:
-        camera, status, silent_ticks = None, companion.state().device, 0
+        camera, noted_for, status, silent_ticks = None, None, companion.state().device, 0
         while not self._process.has_ended():
             if camera != self._process.camera:
-                camera = self._process.camera
+                camera, noted_for = self._process.camera, None
                 log.info("Using %s, taken to be just above the screen. --camera N chooses another.", camera)
+            if camera and noted_for != companion.participant and (choice := read_choice(self._state.webcam_path)):
+                noted_for = companion.participant
+                with suppress(UserError, OSError):  # a full disk, which the recorder reports
+                    write_choice(ParticipantIndex(str(noted_for)).webcam_path, choice)
             last, status = status, companion.state().device
             silent_ticks = silent_ticks + 1 if status is last else 0
             if silent_ticks > HUNG_TICKS:

@@ -48,6 +48,7 @@ class ParticipantIndex:
         self.folder = _root() / check_participant_code(participant)
         self.log_path = self.folder / "companion.log"
         self.bookmark_path = self.folder / "bookmark.json"
+        self.webcam_path = self.folder / "webcam.toml"  # the camera and screen that their webcam profile is for
 
     @classmethod
     def all(cls) -> list["ParticipantIndex"]:

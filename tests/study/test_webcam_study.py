@@ -8,18 +8,21 @@ from contextlib import closing
 import numpy as np
 import psutil
 import pytest
+from msgspec.structs import replace
 
 from firmware_py.storage.checkpoints import DeviceMoment, checkpoints
 from firmware_py.storage.order_log import BegunOrder, OrderLog
 from firmware_py.storage.profiles import CHECKPOINTS, ProfileStore
-from firmware_py.storage.state import StateFolder
+from firmware_py.storage.state import StateFolder, WebcamChoice, write_choice
 from gazeedge.analysis.timeline import Timeline
+from gazeedge.apps.webcam import LAPTOP, WebcamDevice
 from gazeedge.errors import UserError
 from gazeedge.host.client import Client
 from gazeedge.host.presence import state_folder
 from gazeedge.host.recording.entries import GapReason
 from gazeedge.host.recording.reader import Recording
 from gazeedge.link.commands import Erase, Forget, Pause
+from gazeedge.rig import Screen
 from gazeedge.study.devices import WEBCAM_NAME, Device, own_orders, webcam_folder
 from gazeedge.study.file import read_study
 from gazeedge.study.monitoring.health import health_of
@@ -30,6 +33,8 @@ from tests.recording.made import run
 from tests.study.made import study_file, traces
 from tests.study.test_controls import NOW, PATIENTLY, recorded
 from tools.harness.doubles import HELLO, PATIENCE_S, wait_for
+
+DOCKED = WebcamChoice(Screen((2560, 1440), (600.0, 340.0)), 3, "", (640, 480))
 
 
 def owed(device):
@@ -86,11 +91,12 @@ def test_a_study_from_its_first_start_to_erasure(shared_data, tmp_path, monkeypa
         replace_in(path, "daily 00:00-24:00", f"{time.strftime('%a', time.localtime(time.time() + 3e5))} 09:00-10:00")
         reach("off_hours")
         wait_for(is_released)
-        wait_for(lambda: state.has_profile("Zq7"))
+        wait_for(lambda: state.has_profile("Zq7") and ParticipantIndex("Zq7").webcam_path.exists())
         assert "webcam is off" in run("pause", *PATIENTLY)
         host.kill()
 
     replace_in(path, read_study(path).hours[0], "daily 00:00-24:00")
+    write_choice(state.webcam_path, DOCKED)  # someone else has used the computer meanwhile
     used, profile = uses.read_text(), (state.profiles / "Zq7" / "current.profile").read_bytes()
     with started("host", "--study", path) as host, Client() as client:
         assert wait_for(lambda: client.state().device).paused and learnt(client)
@@ -150,6 +156,18 @@ def test_with_no_companion_the_controls_work_on_the_state_folder(state, tmp_path
     run("debrief", "Zq7", "erase", "--yes", *NOW)
     assert traces(state_folder(), b"Zq7") == [] and state.has_profile("Yp3")
     assert (owed(Device.WEBCAM), own_orders(Device.PAIRED).names()) == ([], set())
+
+
+def test_a_switch_is_refused_if_it_would_cost_the_next_participant_their_profile(state):
+    for code in ("Zq7", "Yp3"):
+        ParticipantIndex(code).make()
+        write_choice(ParticipantIndex(code).webcam_path, DOCKED if code == "Yp3" else replace(DOCKED, screen=LAPTOP))
+    write_choice(state.webcam_path, DOCKED)
+    device = WebcamDevice(None, None, look_now=False)
+    device.check_next("Yp3")
+    device.check_next("New1")
+    with pytest.raises(UserError, match="another camera or screen"):
+        device.check_next("Zq7")
 
 
 def test_an_order_is_pending_while_the_service_holds_the_folder(state, monkeypatch):

@@ -47,7 +47,7 @@ def install(job: Job) -> str | None:
 
 
 def remove() -> bool:
-    from gazeedge.study.controls import running_companion, stop_companion
+    from gazeedge.study.running import running_companion, stop_companion
 
     study = installed_study()
     if study:
