@@ -1,16 +1,18 @@
 """From stored columns to what the tracker takes, and from its answers back to stored rows."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
-from gazeedge.analysis.columns import Columns
+from gazeedge.analysis.columns import Columns, length, take
 from gazeedge.host.recording import sample_rows
 from gazeedge.host.recording.schema import Row
 from gazeedge.records import EyeFeatures, Features, HeadPose, Sample
+
+BATCH_ROWS = 512  # made into Python's objects together: a whole page's would overflow the processor's cache
 
 _SIDES = ("right", "left")
 _POINTS = ("pupil", "glint0", "glint1")
@@ -38,7 +40,10 @@ class StoredFrame(Struct, frozen=True, gc=False):
 
 def frames(page: Columns) -> Iterator[StoredFrame]:
     """The page needs the columns in `INPUTS`."""
+    return chain.from_iterable(_frames(take(page, batch)) for batch in _batches(page))
 
+
+def _frames(page: Columns) -> Iterator[StoredFrame]:
     def cells(*names: str) -> list[Any]:
         """A number or a tuple for each row, or None if any part is missing."""
         lists = [page[name].tolist() for name in names]
@@ -66,7 +71,12 @@ def answers(samples: Iterable[Sample]) -> Columns:
 def rows(page: Columns, boot_id: str) -> Iterator[Row]:
     """As `sample_rows.to_row` gives them, but all floats: SQLite stores NaN as NULL, and whole ones as integers."""
     stored = [_thousandths(page[name]) if name in _SCALED else page[name] for name in STORED]
-    return ((boot_id, *row) for row in np.column_stack([page["sequence"], *stored]).tolist())
+    table = np.array([page["sequence"], *stored])
+    return chain.from_iterable(zip(repeat(boot_id), *table[:, batch].tolist()) for batch in _batches(page))
+
+
+def _batches(page: Columns) -> Iterator[slice]:
+    return (slice(first, first + BATCH_ROWS) for first in range(0, length(page), BATCH_ROWS))
 
 
 def _answer(sample: Sample) -> tuple[Any, ...]:

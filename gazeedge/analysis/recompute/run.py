@@ -109,8 +109,11 @@ def _settings(recording: Recording, without: tuple[str, ...]) -> TrackerSettings
 
 
 def _starting_tracker(recording: Recording, settings: TrackerSettings, state: bytes | None) -> Tracker:
+    """Without images, the appearance model has no use, and it is slow to load and to copy."""
     try:
-        return Tracker(recording.header.rig, settings, snapshot=decode_snapshot(state) if state else None)
+        saved = decode_snapshot(state) if state else {}
+        snapshot = {name: array for name, array in saved.items() if not name.startswith("appearance.")}
+        return Tracker(recording.header.rig, settings, snapshot=snapshot if state else None)
     except ValueError as error:
         raise UserError(f"{recording.path}: its starting state cannot be used ({error}); give --cold") from error
 
@@ -186,7 +189,8 @@ def _write_samples(recording: Recording, track: Track, writer: RecordingWriter, 
         if len(keys := 2 * page["fixation"][numbered] + kept[numbered]):
             page["fixation"][numbered] = counts = fixations + np.cumsum(np.diff(keys, prepend=last_key) != 0)
             fixations, last_key = counts[-1], keys[-1]
-        writer.add_sample_rows(rows(page, boot_ids[int(old["boot"][0])]))
+        boot_id = boot_ids[int(old["boot"][0])]
+        writer.add_sample_rows(boot_id, rows(page, boot_id))
         progress.advance(round(length(old) * (1 - LEARNING_SHARE * options.batch)))
 
 

@@ -6,7 +6,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from itertools import repeat
 from pathlib import Path
 from typing import Any, Self
 
@@ -135,9 +134,11 @@ class RecordingWriter:
             sample = replace(sample, fixation=self._fixations.renumber(boot, sequence, sample.fixation))
         self._queue(sample_rows.INSERT, sample_rows.to_row(t_s - self._origin_s, boot, sequence, sample))
 
-    def add_sample_rows(self, rows: Iterable[Row]) -> None:
-        """Rows as `sample_rows.to_row` gives them, on the recording's own clock. They are stored as they are."""
-        self._queue(sample_rows.INSERT, *rows)
+    def add_sample_rows(self, boot: str, rows: Iterable[Row]) -> None:
+        """One boot's rows as `sample_rows.to_row` gives them, on the recording's own clock. They are stored at once."""
+        with self._file_lock, plain_errors(self.path), self._connection:
+            self._connection.execute(_ADD_BOOT, (boot,))
+            self._connection.executemany(sample_rows.INSERT, rows)
 
     def add_click(self, click: Click) -> None:
         self.add(schema.CLICKS, click)
@@ -260,9 +261,9 @@ class RecordingWriter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _queue(self, statement: str, *rows: Row) -> None:
+    def _queue(self, statement: str, row: Row) -> None:
         with self._queue_lock:
-            self._pending.extend(zip(repeat(statement), rows))
+            self._pending.append((statement, row))
         if len(self._pending) >= MAX_PENDING_ROWS:
             self.flush()
 
