@@ -1,18 +1,17 @@
 """What the two estimators have in common."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from msgspec import Struct
 
 from gazeedge.appearance.observation import Observation
 from gazeedge.records import Snapshot
 from gazeedge.rig import Point
 
 
-@dataclass(frozen=True, slots=True)
-class Prediction:
+class Prediction(Struct, frozen=True):
     gaze_mm: Point
     sd_mm: float  # along one axis, as the estimator believes before calibration
     reliability: float  # 0 to 1: how well the stored samples describe the observation

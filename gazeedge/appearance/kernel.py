@@ -6,9 +6,9 @@ offset from the camera, brought to a standard distance and to level eyes. That l
 
 import math
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from gazeedge.appearance.estimator import Prediction
 from gazeedge.appearance.features import GROUP_SD_MM, FeatureMap
@@ -24,8 +24,7 @@ FIRST_VARIANCES = np.square(list(GROUP_SD_MM.values())).T
 FIRST_NOISE_MM2, FIRST_NOISE_COUNT = 12.0**2, 2.0  # a guess at a label's scatter, and how many labels it counts as
 
 
-@dataclass(frozen=True, slots=True)
-class _AxisFit:
+class _AxisFit(Struct, frozen=True):
     features: FeatureMap
     posterior: Posterior  # of the weights' differences from the usual ones
     misses_mm: np.ndarray  # of each label, by the fit to all the others
@@ -38,8 +37,7 @@ class _AxisFit:
         return float(mean_mm), float(self.posterior.variance(features))
 
 
-@dataclass(frozen=True, slots=True)
-class _Fit:
+class _Fit(Struct, frozen=True):
     axes: tuple[_AxisFit, _AxisFit]
     noise_mm2: float
 

@@ -1,9 +1,9 @@
 """What one frame shows of where the eyes are aimed."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from gazeedge.appearance.eyes import measure_eyes
 from gazeedge.appearance.patches import CELLS_BETWEEN_EYES, aligned_patch, cut_window
@@ -19,8 +19,7 @@ SHAPE_SIZE = 2 * len(SHAPE_POINTS)
 _LANDMARKS = np.array([*CORNERS.ravel(), *SHAPE_POINTS])
 
 
-@dataclass(frozen=True, slots=True)
-class Observation:
+class Observation(Struct, frozen=True):
     patch: np.ndarray  # both eyes
     pose: np.ndarray  # see pose.py
     shape: np.ndarray  # SHAPE_POINTS, in the frame of the eyes and in units of their distance

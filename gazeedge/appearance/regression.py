@@ -1,14 +1,12 @@
 """Bayesian linear regression that learns, from its own evidence, how much each group of features matters."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 PRIOR_COUNT = 1.0  # the first guess of each variance counts as this many observations
 
 
-@dataclass(frozen=True, slots=True)
-class Posterior:
+class Posterior(Struct, frozen=True):
     """A Gaussian over the weights of the features, for one axis of the screen."""
 
     weights: np.ndarray

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from gazeedge.appearance.clusters import SEED_VARIANCE, PoseClusters
 from gazeedge.appearance.eyes import MEASURES
@@ -23,8 +23,7 @@ DOUBTED = 0.2
 SPOT, SPOT_SAMPLES = 0.02, 8  # at most this many samples lie within this share of the screen's diagonal of a new one
 
 
-@dataclass(frozen=True, slots=True)
-class Label:
+class Label(Struct, frozen=True):
     """An observation, and where on the screen it is said to be aimed."""
 
     observation: Observation

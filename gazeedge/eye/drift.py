@@ -64,17 +64,19 @@ class DriftMeter:
         )
         means = rows.sum(axis=0) / len(rows)
         rows -= means
-        spread_s2 = rows[:, 0] @ rows[:, 0]
-        rates = rows[:, 0] @ rows / spread_s2
-        pupil_variance = (rows[:, 1] @ rows[:, 1] / spread_s2 - rates[1] ** 2) / (len(rows) - 2)
+        products = rows[:, :2].T @ rows
+        spread_s2, pupil_spread_mm2 = products.item(0, 0), products.item(1, 1)
+        rates = products[0] / spread_s2
+        pupil_mm_s, middle_s = rates.item(1), means.item(0)
+        pupil_variance = (pupil_spread_mm2 / spread_s2 - pupil_mm_s**2) / (len(rows) - 2)
         # Gaze is taken on the screen, where head movement cancels, and turned into angles here.
         cos_theta, cos_phi = math.cos(math.radians(middle.theta_deg)), math.cos(math.radians(middle.phi_deg))
         deg_per_mm = math.degrees(cos_theta / middle.z_mm)
         gaze_deg_s = rates[2:4] * (deg_per_mm * cos_theta, deg_per_mm * cos_phi**2)
-        apart_s = means[0] - self._last_s
-        deviation_deg_s = (means[6:] - self._last_deviation_deg) / apart_s * (apart_s < NEIGHBOUR_S)
+        apart_s = middle_s - self._last_s
+        deviation_deg_s = (means[6:] - self._last_deviation_deg) * ((apart_s < NEIGHBOUR_S) / apart_s)
         deviation_variance = CORRELATED_NOISE * 2 * noise_deg**2 * (1 / len(rows) + 1 / self._last_frames) / apart_s**2
-        self._last_s, self._last_deviation_deg, self._last_frames = means[0], means[6:], len(rows)
+        self._last_s, self._last_deviation_deg, self._last_frames = middle_s, means[6:], len(rows)
         variance = DRIFT_SD_DEG_S**2 + CORRELATED_NOISE * noise_deg**2 / 2 / spread_s2
         return Drift(
             middle,
@@ -84,6 +86,6 @@ class DriftMeter:
             deviation_deg_s,
             deviation_variance,
             rates[6:],
-            rates[1],
+            pupil_mm_s,
             pupil_variance,
         )

@@ -16,7 +16,7 @@ from gazeedge.snapshots import checked, nested, part
 UNVARIED_MISLEADING, MOST_MISLEADING = 8.0, 0.5
 ONE_LAYOUT_VARIETY, LAYOUT_POWER = 3.0, 1.4  # the most variety that a number of unlike layouts can have
 LAYOUT_DEG = 10.0  # a preference across a layout of this size passes for a gain
-RULED_OUT = 1e-6  # of the greatest likelihood
+RULED_OUT_LOG = math.log(1e-6)  # of the greatest likelihood
 LEAST_SAVED = -1000.0  # of a log-likelihood, so that it fits a 16-bit float
 
 
@@ -98,7 +98,7 @@ class EvidenceAccumulator:
     def over_styles(self, by_style: np.ndarray) -> np.ndarray:
         """One observation's log-likelihood, with its styles weighed by all the evidence so far."""
         _exponentiate(styles := self.settled + self.recent)
-        odds = styles.sum(axis=(1, 2, 3))
+        odds = np.array([grid.total(style) for style in styles], np.float32)
         return np.log(np.tensordot(odds / odds.sum(), np.exp(by_style), axes=1))
 
     def snapshot(self, name: str, with_recent: bool, compact: bool) -> Snapshot:
@@ -136,23 +136,30 @@ class EvidenceAccumulator:
             preference_deg = self.model.preference_deg / max(variety, 2.5)
             misleading += min(MOST_MISLEADING, UNVARIED_MISLEADING / variety**3)
         styles = self.recent.copy() if recent_only else self.settled + self.recent
-        style_peaks = _exponentiate(styles)
-        for style, peaks, (across_deg, down_deg) in zip(styles, style_peaks, self.model.biases_deg, strict=True):
-            for index in np.flatnonzero(peaks > RULED_OUT):
-                grid.blur(style[index], math.hypot(across_deg, preference_deg), math.hypot(down_deg, preference_deg))
-        factor = styles.sum(axis=0) if len(styles) > 1 else styles[0]
+        peaks = styles.max(axis=(2, 3))
+        top, factor = float(peaks.max()), styles[0]
+        for style, (across_deg, down_deg) in enumerate(self.model.biases_deg):
+            sds_deg = math.hypot(across_deg, preference_deg), math.hypot(down_deg, preference_deg)
+            for gain, peak in enumerate(peaks[style].tolist()):
+                plane = styles[style, gain]
+                if peak - top > planes.LEAST_LOG:
+                    planes.exponentiate(plane.ravel(), top)
+                    if peak - top > RULED_OUT_LOG:
+                        grid.blur(plane, *sds_deg)
+                    if style:
+                        factor[gain] += plane
+                elif not style:  # as most gains and styles soon are
+                    plane.fill(math.exp(planes.LEAST_LOG))
         if self.model.gain_bias:
             gain_sd = math.hypot(self.model.gain_bias, preference_deg / LAYOUT_DEG)
             spread = np.exp(-0.5 * np.minimum((np.subtract.outer(self.gains, self.gains) / gain_sd) ** 2, 40))
             spread /= spread.sum(axis=1, keepdims=True)
             factor = (spread @ factor.reshape(len(factor), -1)).reshape(factor.shape)
-        factor *= (1 - misleading) / float(factor.mean())
+        factor *= (1 - misleading) * factor.size / grid.total(factor)
         factor += max(misleading, 1e-9)
         return factor
 
 
-def _exponentiate(styles: np.ndarray) -> np.ndarray:
-    """Turns log-likelihoods into likelihoods with a peak of one, in place. Returns each plane's own peak."""
-    peaks = styles.max(axis=(2, 3))
-    planes.exponentiate(styles.reshape(peaks.size, -1), peaks.ravel())
-    return np.exp(np.maximum(peaks - peaks.max(), planes.LEAST_LOG))
+def _exponentiate(logs: np.ndarray) -> None:
+    """Turns log-likelihoods into likelihoods with a peak of one, in place."""
+    planes.exponentiate(logs.ravel(), logs.max())

@@ -25,27 +25,32 @@ GAIN_PRIOR = ((0.6, 0.04), (0.4, 0.1))
 CORRECTION_DEG = np.arange(-14, 14 + STEP_DEG / 2, STEP_DEG, dtype=np.float32)
 
 RADIUS95_SD = math.sqrt(-2 * math.log(0.05))  # of a round Gaussian
+_ONES = np.ones(SIDE * SIDE, np.float32)
 _CELL_VARIANCE_DEG2 = STEP_DEG**2 / 6  # along both axes together
 
 
+def total(cells: np.ndarray) -> float:
+    """The sum of whole planes. A product takes a third as long as `sum`."""
+    return sum((cells.reshape(-1, SIDE * SIDE) @ _ONES).tolist())
+
+
 def blur(plane: np.ndarray, sd_deg: float, down_sd_deg: float | None = None) -> np.ndarray:
-    """In place. The second SD is for the vertical, where that differs."""
+    """In place, of a contiguous square. The second SD is for the vertical, where that differs."""
     if sd_deg:
         across, down = sd_deg / STEP_DEG, (down_sd_deg or sd_deg) / STEP_DEG
-        taps = 2 * math.ceil(3 * across) + 1, 2 * math.ceil(3 * down) + 1
-        cv2.GaussianBlur(plane, taps, across, plane, down, cv2.BORDER_REPLICATE)
+        planes.blur(plane.ravel(), len(plane), across, down, planes.room_to_blur(len(plane), max(across, down)))
     return plane
 
 
 def add_over_kappa(
-    total: np.ndarray,
+    sums: np.ndarray,
     by_correction: np.ndarray,
     axis: CyclopeanAxis,
     gains: np.ndarray,
     weight: float,
     lifts: np.ndarray,
 ) -> None:
-    """Read a map over corrections at each gain, β and α, add that gain's lift, and add it to `total` with a weight.
+    """Read a map over corrections at each gain, β and α, add that gain's lift, and add it to `sums` with a weight.
 
     The head's roll is undone once. Each gain is then only a shift, which is far quicker to read.
     """
@@ -65,7 +70,7 @@ def add_over_kappa(
         borderMode=cv2.BORDER_REPLICATE,
     )
     corners = np.multiply.outer(gains - middle, (across, down)) + (left, top)  # noqa: RUF005
-    planes.add_windows(total, upright, corners, weight, lifts)
+    planes.add_windows(sums, upright, corners, weight, lifts)
 
 
 @cache
@@ -110,8 +115,7 @@ class PosteriorSummary(Struct, frozen=True):
 
 
 def summarise(posterior: np.ndarray, gains: np.ndarray, at_maximum: bool) -> PosteriorSummary:
-    plane = posterior.sum(axis=0)
-    ones = np.ones(SIDE, np.float32)  # a product sums four times as fast as `sum`
+    plane, ones = (_ONES[: len(gains)] @ posterior.reshape(len(gains), -1)).reshape(SIDE, SIDE), _ONES[:SIDE]
     by_alpha, by_beta = ones @ posterior, posterior @ ones  # each with gain first
     by_gain = by_alpha.sum(axis=1)
     gain = float(by_gain @ gains)

@@ -1,7 +1,9 @@
 """One person's posterior over κ and gain."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import mul
 
 import numpy as np
 
@@ -125,11 +127,12 @@ class KappaLearner:
         return KappaView(grid.SIDE, grid.EXTENT_DEG, cells, belief.kappa_deg, belief.sd_deg, (1 + belief.gain,) * 2)
 
     def _refresh(self) -> None:
-        self._posterior = self._prior
+        posterior = self._prior
         for channel in self.channels.values():
             if channel.count:
-                self._posterior = self._posterior * channel.factor()
-                self._posterior /= self._posterior.sum()
+                posterior = posterior * channel.factor()
+                posterior *= 1 / grid.total(posterior)
+        self._posterior = posterior
         self.belief = grid.summarise(self._posterior, self._gains, self._settings.estimate == "maximum")
         self._unrefreshed = 0
 
@@ -144,27 +147,24 @@ class KappaLearner:
         self._prior_odds, self._suspected, self.changed, self.change_radius_deg = prior_odds, False, False, 0.0
         # A channel that the others have overruled must not unseat them as soon as they fall silent.
         self._overruled: dict[Channel, float] = {
-            name: min(1.0, channel.model.misleading * float(np.sum(self._posterior / channel.factor())))
+            name: min(1.0, channel.model.misleading * grid.total(self._posterior / channel.factor()))
             for name, channel in self.channels.items()
             if channel.count and name not in ("clicks", "targets", "centre")
         }
 
     def _weigh_change(self) -> None:
         """Compare how well the settled posterior and a fresh prior predicted the recent evidence."""
-        recent = np.ones_like(self._prior)
-        for name, channel in self.channels.items():
-            # One stray target is far likelier to have been ignored than to mean a change.
-            if channel.recent_count > (name == "targets") and name != "centre":
-                overruled = self._overruled.get(name, 0.0)
-                recent *= (1 - overruled) * channel.factor(recent_only=True) + overruled
-        fresh = recent * self._prior
-        ratio = math.log(float(fresh.sum()) / float(np.vdot(recent, self._settled_posterior)))
+        fresh, ratio = self._prior, 0.0
+        if factors := list(self._recent_factors()):
+            recent = np.broadcast_to(reduce(mul, factors), self._prior.shape)
+            fresh = recent * self._prior
+            ratio = math.log(grid.total(fresh) / float(np.vdot(recent, self._settled_posterior)))
         count = sum(channel.recent_count for channel in self.channels.values())
         # A longer stretch of evidence has had longer for a change to fall in.
         self.changed = self._prior_odds + math.log(max(1.0, count / STRETCH)) + ratio > ODDS_TO_ACT
         self.change_radius_deg, rival = 0.0, None
         if self._suspected or (ratio > LEAST_RATIO and self._prior_odds + ratio > ODDS_TO_WARN):
-            rival = grid.summarise(fresh / fresh.sum(), self._gains, at_maximum=False)
+            rival = grid.summarise(fresh / grid.total(fresh), self._gains, at_maximum=False)
         if self._suspected and rival and rival.radius95_deg > TESTING_RADIUS_DEG and count < SETTLE_AT[-1][0]:
             count = 0  # this evidence is too weak to clear anyone, however long it is
         if not self.changed and any(count >= least and ratio < most for least, most in SETTLE_AT):
@@ -173,3 +173,10 @@ class KappaLearner:
             self._begin_comparison(ODDS_WHILE_SEATED)
         elif rival:
             self.change_radius_deg = math.dist(rival.kappa_deg, self.belief.kappa_deg) + rival.radius95_deg / 2
+
+    def _recent_factors(self) -> Iterator[np.ndarray]:
+        for name, channel in self.channels.items():
+            # One stray target is far likelier to have been ignored than to mean a change.
+            if channel.recent_count > (name == "targets") and name != "centre":
+                factor, overruled = channel.factor(recent_only=True), self._overruled.get(name)
+                yield (1 - overruled) * factor + overruled if overruled else factor

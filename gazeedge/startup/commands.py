@@ -45,13 +45,26 @@ def starting_up() -> Iterator[None]:
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000)
     try:
-        from gazeedge.startup.compiling import compiling_announced
+        with _hidden("scipy", "yaml"):  # Numba would import both, for a version number and an optional file
+            from gazeedge.startup.compiling import compiling_announced
 
         with compiling_announced():
             yield
         gc.freeze()
     finally:
         gc.set_threshold(*thresholds)
+
+
+@contextmanager
+def _hidden(*packages: str) -> Iterator[None]:
+    """Inside, importing any of these fails, unless it has been imported already."""
+    absent = [package for package in packages if package not in sys.modules]
+    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for package in absent:
+            del sys.modules[package]
 
 
 def _write_any_character() -> None:

@@ -3,10 +3,10 @@
 import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from msgspec import Struct
 
 from gazeedge.rig import Camera
 from gazeedge.vision.aim import FACE_REGION_MM
@@ -23,8 +23,7 @@ _CHANGE_LEVELS, _CHANGE_SHARE = 1.5, 0.15  # a cell has changed by these grey le
 _HEAD_REACH = 0.42  # in sides of its region: a head's half-width, with room to move
 
 
-@dataclass(frozen=True, slots=True)
-class FoundFace:
+class FoundFace(Struct, frozen=True):
     mesh: Mesh
     looked_in: Region
     region: Region

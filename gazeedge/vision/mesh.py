@@ -1,9 +1,9 @@
 """A face's landmarks, and which of MediaPipe's numbers is what. Pairs list the person's right side first."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from gazeedge.vision.region import Region, upright_box
 
@@ -39,8 +39,7 @@ _KEY_LANDMARKS = np.array(sorted(set().union(*_KEY_GROUPS)))
 _KEY_WEIGHTS = np.array([[(each in group) / len(group) for each in _KEY_LANDMARKS.tolist()] for group in _KEY_GROUPS])
 
 
-@dataclass(frozen=True, slots=True)
-class Mesh:
+class Mesh(Struct, frozen=True):
     """What one run of the face mesh network returns, in image pixels."""
 
     points_px: np.ndarray  # (478, 3); depth is in pixels too, and grows away from the camera

@@ -4,11 +4,11 @@ import functools
 import math
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import cv2
 import numpy as np
+from msgspec import Struct
 
 from gazeedge.vision.mesh import CORNERS, EYE_SURROUNDS, IRISES, MARGIN, MESH_POINTS, Mesh
 from gazeedge.vision.models import Models, load_models
@@ -35,8 +35,7 @@ def _anchors(cells: int, per_cell: int) -> np.ndarray:
 _ANCHORS = np.vstack([_anchors(16, 2), _anchors(8, 6)])
 
 
-@dataclass(frozen=True, slots=True)
-class Detection:
+class Detection(Struct, frozen=True):
     region: Region
     score: float
 

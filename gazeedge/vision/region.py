@@ -1,10 +1,10 @@
 """Turned squares of a frame, and cutting them out for a network."""
 
 import math
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from msgspec import Struct
 
 from gazeedge.rig import Point
 
@@ -14,8 +14,7 @@ _BRIGHT_LEVEL = 0.85
 _MAX_GAIN = 12.0
 
 
-@dataclass(frozen=True, slots=True)
-class Region:
+class Region(Struct, frozen=True):
     centre_px: Point
     side_px: float
     angle_rad: float = 0.0  # of its top edge, clockwise in the image

@@ -124,7 +124,7 @@ def _doubt_px(found: PupilFit, smoothing_px: float) -> float:
     misfit_px = DOUBT_PER_ERROR * max(0.0, found.error_px - CLEAN_ERROR_PX)
     hidden_px = DOUBT_PER_DILUTION * found.ellipse.radius * min(max(0.0, found.occlusion_factor - CLEAN_DILUTION), 1.0)
     blur_px = DOUBT_PER_SMEAR * found.smear_px + DOUBT_PER_SMOOTHING * smoothing_px
-    return round(math.hypot(misfit_px, hidden_px, blur_px), 3)  # as it is recorded
+    return round(1000 * math.hypot(misfit_px, hidden_px, blur_px)) / 1000  # as it is recorded
 
 
 def _vetted(found: PupilFit | None, last: PupilFit | None, age_s: float, px_per_mm: float) -> PupilFit | None:
