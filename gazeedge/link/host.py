@@ -77,18 +77,22 @@ class HostLink:
         """A command's answer. Raises `RefusedError`, or `UserError` if the device is out of reach or does not answer.
 
         A command that gets no answer may still have been carried out. If that matters, give it as an order.
+        A long answer is waited for as long as each `timeout_s` brings more of it.
         """
         if not self.connected:
             raise UserError(f"the device is not connected ({self.pairing.address}: {self._end.down_because})")
-        answers: asyncio.Queue[Answer] = asyncio.Queue(1)
-        end, queued = self._end, QueuedCommand(command, self.clock(), on_answer=answers.put_nowait)
+        answered: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        end, queued = self._end, QueuedCommand(command, self.clock(), on_answer=answered.set_result)
         self._submit(queued)
         try:
-            answer = await asyncio.wait_for(answers.get(), timeout_s)
-        except TimeoutError as error:
-            raise UserError(f"the device ({self.pairing.address}) did not answer; try again") from error
+            while not answered.done():
+                had_bytes = len(queued.payload)
+                await asyncio.wait([answered], timeout=timeout_s)
+                if not answered.done() and len(queued.payload) <= had_bytes:
+                    raise UserError(f"the device ({self.pairing.address}) did not answer; try again")
         finally:
             end.withdraw(queued)
+        answer = answered.result()
         if answer.refused:
             raise RefusedError(answer.text)
         return answer

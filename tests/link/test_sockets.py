@@ -19,6 +19,7 @@ from gazeedge.link.device import DeviceLink
 from gazeedge.link.events import Connected, Disconnected, Gap, Live, Recorded
 from gazeedge.link.host import HostLink, RefusedError
 from gazeedge.link.messages import Gazed, LinkGapReason
+from gazeedge.link.outbox import Outbox
 from gazeedge.link.pairing import Pairing, load_pairing, new_secret, pairing_code
 from gazeedge.records import Click
 from tests.link.world import HELLO, SECRET, sample_at
@@ -116,6 +117,29 @@ def test_a_failure_in_handling_a_sample_ends_the_link():
 
     with running_device() as (device, _), pytest.raises(ZeroDivisionError):
         asyncio.run(asyncio.wait_for(HostLink(Pairing(SECRET, "127.0.0.1", device.port), on_event).run(), 60))
+
+
+def test_an_answer_is_waited_for_as_long_as_more_of_it_comes(monkeypatch):
+    async def timing_out(futures, timeout):
+        """In place of `asyncio.wait`: the time is up whenever one more piece has come."""
+        had = len(replies)
+        while len(replies) == had and not futures[0].done():
+            await asyncio.sleep(0)
+
+    async def scenario(device):
+        async with running_host(device.port) as (host, _):
+            await until(lambda: host.connected)
+            monkeypatch.setattr(asyncio, "wait", timing_out)
+            assert (await host.ask(TakeSnapshot())).payload == SNAPSHOT
+            monkeypatch.undo()
+            monkeypatch.setattr(device, "answer", lambda *_: None)
+            with pytest.raises(UserError, match="did not answer"):
+                await host.ask(TakeSnapshot(), 0.05)
+
+    replies, add_reply = [], Outbox.add_reply
+    monkeypatch.setattr(Outbox, "add_reply", lambda self, reply: replies.append(reply) or add_reply(self, reply))
+    with running_device() as (device, _):
+        asyncio.run(scenario(device))
 
 
 def test_a_port_in_use_is_explained():
