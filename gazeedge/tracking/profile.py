@@ -28,7 +28,7 @@ DEVIATION_DEG = 1.8  # eyes that point further apart than this disagree
 DEVIATION_SD = 2.5  # or than this many SDs of their split and their noise
 SLIGHT_DEVIATION_DEG = 1.2  # from here on it is asked which eye looks
 STEADY_SD_DEG = 0.3  # of the split, from window to window
-STEADY_PUPIL_SD_MM = 0.1  # a pupil that varies less than this explains little of that
+STEADY_TERM_SD = np.array([0.1, 0.2, 0.2])  # a pupil size, x or y that varies less than this explains little of that
 WANDER_SD_DEG = 0.8  # a split that varies more than this about its fit is a squint's
 # A deviation that stays steady for so many windows, and is under so many degrees, is taken for the eyes' split: an
 # unusual one if none is known yet, and otherwise a changed one, as from spectacles.
@@ -36,6 +36,8 @@ FIRST_SPLIT, NEW_SPLIT = (14, 12.0), (40, 3.5)
 ODD_SPLIT_DEG = 4.0  # this far from the usual, the eyes' mean κ is as unsure as one eye's
 LEARNT_RADIUS_DEG = 2.0
 VERSION_1_SD_DEG = 0.4  # version 1 learnt κ for a spherical cornea, at a pupil size that it did not keep
+
+_STEADY_TERMS = [terms.PUPIL, terms.X, terms.Y]
 
 
 class Profile:
@@ -95,6 +97,8 @@ class Profile:
         if not fits and self._steady_windows >= least_windows and apart_deg < most_deg:
             signature.forget_split()
             self.dominance, fits = EyeDominance(), True
+        elif self._steady_windows >= max(FIRST_SPLIT[0], signature.windows - FITTED_WINDOWS):
+            self.dominance = EyeDominance()  # the eyes have never wandered: their split was only unusual
         elif dominance.squinting and not was_squinting and signature.aligned_windows < FITTED_WINDOWS:
             self._start_again_with_one_eye()  # what was taken for the split was a squint's angle
         signature.add(window, aligned=fits and (steady or not dominance.squinting))
@@ -134,14 +138,15 @@ class Profile:
         return misfit < DEVIATION_SD**2
 
     def _steady(self, noise_deg: float) -> bool:
-        """Whether the split has lately changed no more than the pupil explains."""
+        """Whether the split has lately changed no more than the pupil and the place on the screen explain."""
         if len(self._recent) < FITTED_WINDOWS:
             return False
-        rows = np.array([(window.values[terms.PUPIL], *window.geometry[:2].tolist()) for window in self._recent])
-        rows -= rows.sum(axis=0) / len(rows)
-        (pupil, with_alpha, with_beta), (_, alpha, _), (_, _, beta) = (rows.T @ rows / (len(rows) - 1)).tolist()
-        pupil += STEADY_PUPIL_SD_MM**2
-        return max(alpha - with_alpha**2 / pupil, beta - with_beta**2 / pupil) < STEADY_SD_DEG**2 + noise_deg**2 / 4
+        rows = np.array([(*window.values[_STEADY_TERMS], *window.geometry[:2]) for window in self._recent])
+        rows -= rows.mean(axis=0)
+        products = rows.T @ rows / (len(rows) - 1)
+        among_terms, with_split = products[:-2, :-2] + np.diag(STEADY_TERM_SD**2), products[:-2, -2:]
+        left = products.diagonal()[-2:] - (with_split * np.linalg.solve(among_terms, with_split)).sum(axis=0)
+        return bool(left.max() < STEADY_SD_DEG**2 + noise_deg**2 / 4)
 
     def _start_again_with_one_eye(self) -> None:
         self.signature.forget_split()

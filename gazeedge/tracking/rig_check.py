@@ -114,7 +114,7 @@ class RigCheck:
             prior = self._stimuli.evidence(last.start_s, last.end_s) if in_question or self.suspected else None
             if prior and prior.channel == "saliency":
                 self._picture_fixations += 1
-                self.hypotheses.observe_fixation(last.axis, prior.density)
+                self.hypotheses.observe_fixation(last.axis, prior.density, prior.layout)
                 self._conclude()
             if self.hypotheses.fault_chance > CLEARED and self._mirror.observe(last):
                 self.hypotheses.set_mirror_odds(self._mirror.odds)

@@ -11,6 +11,7 @@ from numba import float64
 from gazeedge.eye.cyclopean import CyclopeanAxis
 from gazeedge.eye.kernels import typed_kernel
 from gazeedge.kappa.planes import PLANE
+from gazeedge.kappa.repetition import Repetition
 from gazeedge.rig import Point, Rig
 
 MIRRORED = (
@@ -106,6 +107,7 @@ class RigHypotheses:
         self._point_logs, self._picture_logs = np.zeros(table.shape[1]), np.zeros(table.shape[1] - len(far_deg))
         self._by_points, self._by_pictures, self._by_pages, self._by_anatomy = np.ones((4, len(_KINDS)))
         self._points_seen_mm: deque[Point] = deque(maxlen=12)
+        self._layouts = Repetition()
         self._density: np.ndarray | None = None
         self._blurred, self._fixations = np.ones((1, 1), np.float32), 0
         self._summarise()
@@ -125,8 +127,11 @@ class RigHypotheses:
         self._by_points[:] = np.bincount(self._kind, self._shares * np.exp(self._point_logs - self._point_logs.max()))
         self._summarise()
 
-    def observe_fixation(self, axis: CyclopeanAxis, density: np.ndarray) -> None:
-        """A fixation on a photograph. People also look away from the screen, so it says nothing of a displacement."""
+    def observe_fixation(self, axis: CyclopeanAxis, density: np.ndarray, layout: np.ndarray | None) -> None:
+        """A fixation on a photograph. People also look away from the screen, so it says nothing of a displacement.
+
+        Pictures of one layout count for ever less, or a liking for mouths would pass for an upside-down camera.
+        """
         (rows, columns), (width_mm, height_mm) = density.shape, self._screen.size_mm
         if density is not self._density:
             sd_mm = PICTURE_BLUR_DEG * self._mm_per_deg
@@ -136,8 +141,9 @@ class RigHypotheses:
         self._fixations += 1
         if self._fixations > FIXATIONS_PER_PICTURE or self._screen.outside_mm(axis.point_mm()) > 0:
             return
+        weight = PICTURE_WEIGHT if layout is None else self._layouts.add_discounted(layout, PICTURE_WEIGHT)
         weighed = self._table, self._picture_logs, self._by_pictures
-        _weigh_by_picture(self._blurred, *_uncorrected_mm(axis), width_mm, height_mm, *weighed)
+        _weigh_by_picture(self._blurred, weight, *_uncorrected_mm(axis), width_mm, height_mm, *weighed)
         self._summarise()
 
     def set_mirror_odds(self, odds: float) -> None:
@@ -172,9 +178,10 @@ def _uncorrected_mm(axis: CyclopeanAxis) -> Point:
     return axis.point_mm((-axis.applied_theta_deg, -axis.applied_phi_deg))
 
 
-@typed_kernel(PLANE, float64, float64, float64, float64, float64[:, ::1], float64[::1], float64[::1])
+@typed_kernel(PLANE, float64, float64, float64, float64, float64, float64[:, ::1], float64[::1], float64[::1])
 def _weigh_by_picture(
     log_density: np.ndarray,
+    weight: float,
     x_mm: float,
     y_mm: float,
     width_mm: float,
@@ -192,7 +199,7 @@ def _weigh_by_picture(
         column = (table[2, i] * x_mm + table[4, i]) * (columns / width_mm) + (columns / 2 + 1)
         row = (table[3, i] * y_mm + table[5, i]) * (-rows / height_mm) + (rows / 2 + 1)
         log = log_density[int(min(row, rows + 1)) if row > 0 else 0, int(min(column, columns + 1)) if column > 0 else 0]
-        logs[i] = KEPT_BY_FIXATION * logs[i] + PICTURE_WEIGHT * (log + table[6, i])
+        logs[i] = KEPT_BY_FIXATION * logs[i] + weight * (log + table[6, i])
         top = max(top, logs[i])
     kinds, sound = len(odds) - 1, 0.0
     for kind in range(kinds):
