@@ -226,7 +226,7 @@ class Tracker:
         if features.faces:
             self._face_s = features.t_s
         fused = fuse(glint.gaze if glint else None, appearance.gaze if appearance else None)
-        output = appearance if fused and fused[1] is GazeSource.APPEARANCE else glint
+        output = appearance if appearance and fused and fused[1] is GazeSource.APPEARANCE else glint
         if fused is None or output is None or (self._glints and self._glints.rig_check.fault):
             eye_mm = features.head.position_mm if features.head else None
             status = self._why_not(features, result)

@@ -30,8 +30,7 @@ def pages(
     Times and fixation numbers are those of `Recording.samples`. With `every`, only one frame in that many is given.
     """
     names = ["sequence", "t_s", *sorted(set(names) - {"sequence", "t_s", "boot"})]
-    stored = [f"{name}_e3" if name in _IN_THOUSANDTHS else name for name in names]
-    query = f"SELECT sequence, {', '.join([recording.time_column, *stored[2:]])} {_FROM}"
+    query = f"SELECT sequence, {', '.join([recording.time_column, *_stored(names[2:])])} {_FROM}"
     query += f" AND sequence % {every} = 0" * (every > 1) + f" ORDER BY sequence LIMIT {PAGE_ROWS}"
     last_s, numbers = -math.inf, sample_rows.FixationNumbers()
     for boot in recording.boots:
@@ -45,6 +44,17 @@ def pages(
                 _renumber(page, boot, numbers)
             first, last_s = int(page["sequence"][-1]) + 1, page["t_s"][-1]
             yield page
+
+
+def few_rows(recording: Recording, page: Columns, rows: np.ndarray, names: Sequence[str]) -> Columns:
+    """More measurements for a page, read only at these indices. They are NaN in its other rows."""
+    sequences = page["sequence"][rows].astype(int).tolist()
+    query = f"SELECT {', '.join(_stored(names))} FROM {sample_rows.TABLE} WHERE boot = ?"
+    query += f" AND sequence IN ({', '.join(map(str, sequences))}) ORDER BY sequence"
+    table = np.full((len(names), length(page)), np.nan)
+    with decoding(recording.path):
+        table[:, rows] = recording.cells(query, int(page["boot"][0])).reshape(len(rows), len(names)).T
+    return {name: row / 1000 if name in _IN_THOUSANDTHS else row for name, row in zip(names, table, strict=True)}
 
 
 def has_status(samples: Columns, *statuses: Status) -> np.ndarray:
@@ -67,6 +77,10 @@ def runs(keys: np.ndarray) -> Iterator[slice]:
     """Each run of equal keys."""
     edges = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist(), len(keys)]
     return map(slice, edges[:-1], edges[1:]) if len(keys) else iter(())
+
+
+def _stored(names: Iterable[str]) -> list[str]:
+    return [f"{name}_e3" if name in _IN_THOUSANDTHS else name for name in names]
 
 
 def _decoded(names: list[str], cells: np.ndarray) -> Columns:

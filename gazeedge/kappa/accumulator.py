@@ -102,11 +102,12 @@ class EvidenceAccumulator:
         return np.log(np.tensordot(odds / odds.sum(), np.exp(by_style), axes=1))
 
     def snapshot(self, name: str, with_recent: bool, compact: bool) -> Snapshot:
-        saved = np.zeros(self.settled.shape, np.float16 if compact else np.float32)
-        if self.count:  # most channels are empty, and the conversion is slow
-            total = self.settled + self.recent if with_recent else self.settled.copy()
-            total -= total.max()
-            np.maximum(total, LEAST_SAVED, out=saved)
+        if self.count:
+            saved = self.settled + self.recent if with_recent else self.settled.copy()
+            saved -= saved.max()
+            saved = np.maximum(saved, LEAST_SAVED, out=saved).astype(np.float16 if compact else np.float32, copy=False)
+        else:  # as most channels are
+            saved = np.zeros(self.settled.shape, np.float16)
         arrays: Snapshot = {
             name: saved,
             f"{name}.count": np.array(self.count if with_recent else self.count - self.recent_count, np.int64),
@@ -116,8 +117,10 @@ class EvidenceAccumulator:
         return arrays
 
     def restore(self, snapshot: Snapshot, name: str) -> None:
-        self.settled = checked(snapshot, name, self.settled.shape).astype(np.float32, order="C")
+        saved = checked(snapshot, name, self.settled.shape)
         self.count = int(checked(snapshot, f"{name}.count", ()))
+        if self.count:
+            self.settled[:] = saved
         self._repetitions = {of: Repetition(part(f"{name}.{of}", snapshot) or {}) for of in self._repetitions}
 
     def variety(self, recent_only: bool = False) -> float:

@@ -5,10 +5,13 @@ Each has a spool of orders to itself, so that neither ever gets an order that wa
 
 from enum import Enum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from firmware_py.storage.state import SECRET
-from gazeedge.host.companion.orders.spool import OrderSpool
 from gazeedge.host.presence import state_file, state_folder
+
+if TYPE_CHECKING:
+    from gazeedge.host.companion.orders.spool import OrderSpool
 
 WEBCAM_NAME = "this computer's webcam"  # stands wherever a paired device's address does
 
@@ -22,8 +25,10 @@ class Device(Enum):
         return cls.WEBCAM if name == WEBCAM_NAME else cls.PAIRED
 
 
-def own_orders(device: Device = Device.PAIRED) -> OrderSpool:
+def own_orders(device: Device = Device.PAIRED) -> "OrderSpool":
     """Version 0.1 named the spool after the computer's name, which may have changed any number of times."""
+    from gazeedge.host.companion.orders.spool import OrderSpool  # slow to import, and analysis needs only `Device`
+
     if device is Device.WEBCAM:
         return OrderSpool(state_file("webcam-orders"))
     spool = OrderSpool(state_file("orders"))

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from gazeedge import __version__
 from gazeedge.analysis.batch import progress
 from gazeedge.analysis.batch.sources import Source
-from gazeedge.analysis.columns import Columns, has_status, length, pages
+from gazeedge.analysis.columns import Columns, few_rows, has_status, length, pages
 from gazeedge.analysis.recompute.frames import ANSWERS, INPUTS, STORED, StoredFrame, answers, frames, rows
 from gazeedge.analysis.recompute.relearning import Relearner, Sitting, sittings
 from gazeedge.analysis.timeline import Timeline
@@ -35,6 +35,8 @@ LEARNING_SHARE = 0.5  # of the progress bar
 
 # These are of the original's gaze, or are written anew.
 _NOT_COPIED = (schema.VALIDATIONS, schema.CLICK_CHECKS, schema.LEARNER_STATES)
+# Of the old answers, these are wanted only in the few rows that are kept.
+_SELDOM_READ = [name for name in ANSWERS if name not in ("x_px", "status", "source", "fixation", "visitor")]
 
 Track = Callable[[StoredFrame], Sample]
 
@@ -180,10 +182,11 @@ def _write_samples(recording: Recording, track: Track, writer: RecordingWriter, 
     """Fixations come from several trackers, and are numbered afresh."""
     boot_ids, terms = {boot.number: boot.id for boot in recording.boots}, recording.header.study
     fixations, last_key = 0, math.nan
-    for old in pages(recording, STORED):
+    for old in pages(recording, set(STORED) - set(_SELDOM_READ)):
         samples = map(track, frames(old))
         new = answers((minimised(sample, terms) for sample in samples) if terms else samples)
         kept = _kept(old, new, keep_appearance=not options.without)
+        old |= few_rows(recording, old, np.flatnonzero(kept), _SELDOM_READ)
         page = old | {name: np.where(kept, old[name], new[name]) for name in ANSWERS} | {"visitor": new["visitor"]}
         numbered = np.isfinite(page["fixation"])
         if len(keys := 2 * page["fixation"][numbered] + kept[numbered]):

@@ -49,7 +49,7 @@ class Eye(Struct, frozen=True):
     glints_px: tuple[Point | None, Point | None] = (None, None)
 
 
-class PupilFit(Struct, frozen=True):
+class PupilFit(Struct, frozen=True, gc=False):
     """A pupil, and the spots that may be its glints."""
 
     ellipse: Ellipse
@@ -156,10 +156,11 @@ def examine(
                 return found
     if not confidence >= MIN_CONFIDENCE:
         return None
-    placed = [Spot(*row) for row in spots[:count].tolist() if row[3] > noise.min_peak]
+    placed = [tuple.__new__(Spot, row) for row in spots[:count].tolist() if row[3] > noise.min_peak]
     if sharpness < MIN_SHARPNESS:  # glints that melt into the edge make it seem narrow, but are as wide as the blur
         smear_px = max([smear_px, *(spot.sigma / blur.SIGMA_PER_WIDTH - SOFT_PX for spot in placed)])
-    return PupilFit(Ellipse(*ellipse), confidence, contrast, sharpness, occlusion_factor, error_px, placed, smear_px)
+    pupil = tuple.__new__(Ellipse, ellipse)
+    return PupilFit(pupil, confidence, contrast, sharpness, occlusion_factor, error_px, placed, smear_px)
 
 
 def _modelled(
