@@ -12,7 +12,5 @@ CLICK_LAG_S, CLICK_LAG_SD_S = 0.28, 0.17
 
 def click_look_probability(click_s: float, start_s: float, end_s: float) -> float:
     """The probability that the look at a click's place fell between `start_s` and `end_s`."""
-    early, late = (
-        math.erf((t_s - click_s + CLICK_LAG_S) / (CLICK_LAG_SD_S * math.sqrt(2))) for t_s in (start_s, end_s)
-    )
-    return (late - early) / 2
+    look_s, scale_s = click_s - CLICK_LAG_S, CLICK_LAG_SD_S * math.sqrt(2)
+    return (math.erf((end_s - look_s) / scale_s) - math.erf((start_s - look_s) / scale_s)) / 2

@@ -16,7 +16,6 @@ from gazeedge.snapshots import checked, nested, part
 UNVARIED_MISLEADING, MOST_MISLEADING = 8.0, 0.5
 ONE_LAYOUT_VARIETY, LAYOUT_POWER = 3.0, 1.4  # the most variety that a number of unlike layouts can have
 LAYOUT_DEG = 10.0  # a preference across a layout of this size passes for a gain
-RULED_OUT_LOG = math.log(1e-6)  # of the greatest likelihood
 LEAST_SAVED = -1000.0  # of a log-likelihood, so that it fits a 16-bit float
 
 
@@ -63,7 +62,7 @@ class EvidenceAccumulator:
         """Eq. 12: κ may have moved since all of this was seen."""
         for total, count in ((self.settled, self.count - self.recent_count), (self.recent, self.recent_count)):
             if count:
-                _exponentiate(total)
+                np.exp(np.maximum(total - total.max(), planes.LEAST_LOG), out=total)
                 for plane in total.reshape(-1, grid.SIDE, grid.SIDE):
                     grid.blur(plane, sd_deg)
                 np.log(total, out=total)
@@ -73,7 +72,7 @@ class EvidenceAccumulator:
         if self.recent_count:
             kept = math.exp(-self._recent_weight / self.model.memory)
             self.settled *= kept
-            self.settled += self.recent - self.recent.max()
+            self.settled += self.recent
             self.settled -= self.settled.max()
             for repetition in self._repetitions.values():
                 repetition.settle(kept)
@@ -97,8 +96,7 @@ class EvidenceAccumulator:
 
     def over_styles(self, by_style: np.ndarray) -> np.ndarray:
         """One observation's log-likelihood, with its styles weighed by all the evidence so far."""
-        _exponentiate(styles := self.settled + self.recent)
-        odds = np.array([grid.total(style) for style in styles], np.float32)
+        _, odds = self._likelihood(np.zeros((len(by_style), 2)))
         return np.log(np.tensordot(odds / odds.sum(), np.exp(by_style), axes=1))
 
     def snapshot(self, name: str, with_recent: bool, compact: bool) -> Snapshot:
@@ -138,21 +136,7 @@ class EvidenceAccumulator:
             variety = self.variety(recent_only)
             preference_deg = self.model.preference_deg / max(variety, 2.5)
             misleading += min(MOST_MISLEADING, UNVARIED_MISLEADING / variety**3)
-        styles = self.recent.copy() if recent_only else self.settled + self.recent
-        peaks = styles.max(axis=(2, 3))
-        top, factor = float(peaks.max()), styles[0]
-        for style, (across_deg, down_deg) in enumerate(self.model.biases_deg):
-            sds_deg = math.hypot(across_deg, preference_deg), math.hypot(down_deg, preference_deg)
-            for gain, peak in enumerate(peaks[style].tolist()):
-                plane = styles[style, gain]
-                if peak - top > planes.LEAST_LOG:
-                    planes.exponentiate(plane.ravel(), top)
-                    if peak - top > RULED_OUT_LOG:
-                        grid.blur(plane, *sds_deg)
-                    if style:
-                        factor[gain] += plane
-                elif not style:  # as most gains and styles soon are
-                    plane.fill(math.exp(planes.LEAST_LOG))
+        factor, _ = self._likelihood(np.hypot(self.model.biases_deg, preference_deg), recent_only)
         if self.model.gain_bias:
             gain_sd = math.hypot(self.model.gain_bias, preference_deg / LAYOUT_DEG)
             spread = np.exp(-0.5 * np.minimum((np.subtract.outer(self.gains, self.gains) / gain_sd) ** 2, 40))
@@ -162,7 +146,11 @@ class EvidenceAccumulator:
         factor += max(misleading, 1e-9)
         return factor
 
-
-def _exponentiate(logs: np.ndarray) -> None:
-    """Turns log-likelihoods into likelihoods with a peak of one, in place."""
-    planes.exponentiate(logs.ravel(), logs.max())
+    def _likelihood(self, sds_deg: np.ndarray, recent_only: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Over gain, β and α, with each style blurred by its row of SDs; and how much of it each style has."""
+        shape, sds = (*self.recent.shape[:2], -1), sds_deg / grid.STEP_DEG
+        total, masses = np.zeros(self.recent.shape[1:], np.float32), np.empty(shape[:2], np.float32)
+        settled, recent = (self.recent if recent_only else self.settled).reshape(shape), self.recent.reshape(shape)
+        room = planes.room_to_blur(grid.SIDE, sds.max())
+        planes.sum_likelihoods(settled, not recent_only, recent, sds, total.reshape(shape[1:]), masses, room)
+        return total, masses.sum(axis=1)

@@ -10,12 +10,12 @@ from msgspec import Struct
 from gazeedge.eye.cyclopean import CyclopeanAxis
 from gazeedge.eye.screen import rolled
 from gazeedge.kappa import planes
+from gazeedge.kappa.planes import SIDE
 from gazeedge.rig import Point
 
 STEP_DEG = 0.25
-EXTENT_DEG = 10.0
-KAPPA_DEG = np.arange(-EXTENT_DEG, EXTENT_DEG + STEP_DEG / 2, STEP_DEG, dtype=np.float32)
-SIDE = len(KAPPA_DEG)
+EXTENT_DEG = STEP_DEG * (SIDE // 2)
+KAPPA_DEG = np.linspace(-EXTENT_DEG, EXTENT_DEG, SIDE, dtype=np.float32)
 GAINS = np.linspace(-0.2, 0.2, 17, dtype=np.float32)
 NO_GAIN = np.zeros(1, np.float32)
 # Shares and SDs, 0.07 in all. Twelve real eyes (EyeInfo) differ by 0.08, of which part is their unknown distance.

@@ -65,7 +65,7 @@ def likelihoods(likelihood: np.ndarray, means_deg: np.ndarray, sds_deg: np.ndarr
         * (STEP_DEG / np.sqrt(2 * np.pi) / sds_deg)
         for axis in range(2)
     )
-    return ((up @ (likelihood - least)) * across).sum(axis=1) + least + 1e-12
+    return ((up.astype(likelihood.dtype) @ (likelihood - least)) * across).sum(axis=1) + least + 1e-12
 
 
 def _window(at_deg: float, sd_deg: float) -> tuple[slice, float]:
