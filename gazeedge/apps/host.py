@@ -145,6 +145,7 @@ class Host:
                 collect_finally(study)
                 raise
             async with self._device.running(study.participant):
+                read_study(path)  # a webcam takes a while to start, and an erasure may have come meanwhile
                 self._assemble(study.terms, None, last_place_today(study, self._dates()), self._dates)
                 self._schedule(path, study)
                 await self._serve()

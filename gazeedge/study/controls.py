@@ -76,9 +76,8 @@ def resume(reach: ConnectionOptions) -> None:
                 delivery = delivery_of(
                     info.device if info else None, _await_latest(client, "resume", max(reach.wait_s, ANSWER_S))
                 )
-    deliveries = (
-        [delivery] if delivery else [on_a_visit(reach, each, Visit.resume) for each in known or [Device.PAIRED]]
-    )
+    devices = known or [Device.PAIRED]
+    deliveries = [delivery] if delivery else [on_a_visit(reach, each, Visit.resume) for each in devices]
     if problem := _worst(deliveries).problem:
         done = "".join(f"{each.device} has resumed, but " for each in deliveries if not each.problem)
         raise UserError(
@@ -101,9 +100,8 @@ def forget(last_s: float, reach: ConnectionOptions) -> Forgotten:
             owed[device] = own_orders(device).add(Forget(*span_utc_s))
 
     async def forget_on_device(visit: Visit) -> Delivery:
-        return await visit.deliver(
-            visit.orders.give(Forget(visit.clock() - time.time() + span_utc_s[0], visit.clock()))
-        )
+        now_s = visit.clock()
+        return await visit.deliver(visit.orders.give(Forget(now_s - time.time() + span_utc_s[0], now_s)))
 
     forgotten = _forget_here(span_utc_s, reach, first, info, condition)
     deliveries = [forgotten.delivery]
