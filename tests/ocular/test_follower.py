@@ -10,6 +10,7 @@ from gazeedge.records import EyeFeatures
 from gazeedge.rig import Camera, Light, Rig, Screen
 from gazeedge.vision.ocular.follower import PupilTracker, expected_glint_gap_px
 from tests.ocular.eyes import DrawnEye
+from tools.harness.simulated import Simulated
 
 GAP_MM = -2.3
 OPEN = DrawnEye()
@@ -90,6 +91,18 @@ def test_a_spoilt_eye_is_doubted_and_a_clear_one_is_not(changes):
     eye = DrawnEye(**changes)
     assert follow(OPEN).doubt_px < 0.02
     assert follow(eye, eye).doubt_px > 0.08
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_wide_pupil_with_little_iris_around_it_is_found_afresh(seed):
+    sim = Simulated(seed, pupil_mm=7.7, pupil_swing=0, blinks_per_min=0, glances_per_min=0)
+    [(t_s, frame)] = sim.frames(0.01, start_s=3)
+    truth = sim.scenario.truth(t_s)
+    exact = sim.scenario.exact_features(truth)
+    px_per_mm = sim.rig.camera.focal_px / math.dist(truth.eye_mm[0], sim.rig.camera.position_mm)
+    for centre_px, pupil_px in zip(exact.centre_px[0].tolist(), exact.pupil_px[0], strict=True):
+        found = PupilTracker().follow(frame, t_s, tuple(centre_px), px_per_mm, None)
+        assert found.pupil_px == pytest.approx(pupil_px, abs=0.3)
 
 
 def test_a_burnt_out_iris_still_shows_its_pupil():

@@ -91,6 +91,19 @@ def test_in_a_squint_the_eye_that_looks_is_followed(seed, squint, looking):
     assert error_deg(sim, run(sim, restored, 8, start_s=70)) < 0.9
 
 
+@pytest.mark.parametrize(("seed", "nasal_deg"), [(1, 6.2), (2, 7.0)])
+def test_a_large_kappa_is_not_long_taken_for_a_squint(seed, nasal_deg):
+    def uneven(_, eye, side):  # the split changes across the screen, as unlike corneas make it
+        glint_px = eye.glint0_px or eye.pupil_px
+        return 0, 0.05 * side * (eye.pupil_px[0] - glint_px[0])
+
+    sim = Simulated(seed, content="desktop", kappa_deg=(nasal_deg, 1.0))
+    tracker = Tracker(sim.rig)
+    samples = run(sim, tracker, 35, change=pupils_shifted(uneven))
+    assert tracker.diagnostics().eye == "both"
+    assert covered(sim, samples) > 0.9
+
+
 def test_in_an_alternating_squint_the_radius_takes_in_both_eyes_until_evidence_tells():
     sim = Simulated(5, content="desktop", squint_deg=(12, 0), squint_eye="alternating")
     samples = run(sim, Tracker(sim.rig), 90)

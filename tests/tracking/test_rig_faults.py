@@ -1,5 +1,6 @@
 """A rig that cannot be right is named, and gives no confident gaze."""
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
@@ -7,6 +8,11 @@ from gazeedge.records import EyeFeatures, Status
 from gazeedge.rig import Light
 from gazeedge.sim import ScriptedFixation
 from gazeedge.tracker import Tracker
+from gazeedge.tracking.rig_check import MIRROR_SUSPECTED
+from gazeedge.tracking.rig_hypotheses import RigHypotheses
+from tests.kappa.screens import face
+from tests.kappa.viewer import RIG as VIEWERS_RIG
+from tests.kappa.viewer import Viewer
 from tools.harness.runs import between, covered, run
 from tools.harness.simulated import Simulated
 
@@ -107,6 +113,18 @@ def test_a_sound_rig_is_not_blamed(scene):
     tracker = Tracker(sim.rig)
     assert Status.RIG_FAULT not in {sample.status for sample in run(sim, tracker, 30)}
     assert tracker.diagnostics().rig_fault is None
+
+
+@pytest.mark.parametrize("rise_px", [0, 60, 120])
+def test_a_liking_for_mouths_is_not_blamed_on_the_rig(rise_px):
+    viewer, hypotheses = Viewer(kappa_deg=(0.0, 0.0)), RigHypotheses(VIEWERS_RIG)
+    for _ in range(30):
+        image, _, mouth = face(np.add((960, 540 - rise_px), viewer.rng.uniform(-20, 20, 2)), size=1.5)
+        viewer.show(image)
+        prior = viewer.matcher.stimuli.showing(viewer.t_s)
+        for _ in range(8):
+            hypotheses.observe_fixation(viewer.fixate(mouth, 0.4).axis, prior.density, prior.layout)
+    assert hypotheses.fault_chance < MIRROR_SUSPECTED
 
 
 def test_someone_who_begins_by_looking_elsewhere_gets_gaze_when_they_turn_to_the_screen():
