@@ -34,6 +34,10 @@ class EvidenceAccumulator:
         self._recent_weight = 0.0
         self._repetitions = {name: Repetition() for name in ("fixations", "layouts") if model.preference_deg}
         self._jacobian = model.spread_power * np.log1p(gains)
+        self._style_chances = np.full(len(self.settled), 1 / len(self.settled), np.float32)
+        self._lone_click: tuple[np.ndarray, CyclopeanAxis] | None = (
+            None  # weighted, if nothing else is recent
+        )
         self._factors: dict[bool, np.ndarray] = {}
 
     def add(
@@ -53,6 +57,8 @@ class EvidenceAccumulator:
         for style, total in enumerate(self.recent):
             by_correction = log_likelihood[style] if log_likelihood.ndim == 3 else log_likelihood
             grid.add_over_kappa(total, by_correction, axis, gains, weight, self._jacobian)
+        is_lone_click = log_likelihood.ndim == 3 and not self.recent_count
+        self._lone_click = (weight * log_likelihood, axis) if is_lone_click else None
         self.count += 1
         self.recent_count += 1
         self._recent_weight += weight
@@ -66,6 +72,7 @@ class EvidenceAccumulator:
                 for plane in total.reshape(-1, grid.SIDE, grid.SIDE):
                     grid.blur(plane, sd_deg)
                 np.log(total, out=total)
+        self._lone_click = None
         self._factors.clear()
 
     def settle(self) -> None:
@@ -95,9 +102,8 @@ class EvidenceAccumulator:
         return self._factors[recent_only]
 
     def over_styles(self, by_style: np.ndarray) -> np.ndarray:
-        """One observation's log-likelihood, with its styles weighed by all the evidence so far."""
-        _, odds = self._likelihood(np.zeros((len(by_style), 2)))
-        return np.log(np.tensordot(odds / odds.sum(), np.exp(by_style), axes=1))
+        """One observation's log-likelihood, with its styles weighed as they were in the last whole `factor`."""
+        return np.log(np.tensordot(self._style_chances, np.exp(by_style), axes=1))
 
     def snapshot(self, name: str, with_recent: bool, compact: bool) -> Snapshot:
         if self.count:
@@ -127,7 +133,7 @@ class EvidenceAccumulator:
         return min(fixations or 1.0, ONE_LAYOUT_VARIETY * layouts**LAYOUT_POWER if layouts else math.inf)
 
     def _drop_recent(self) -> None:
-        self.recent[:], self.recent_count, self._recent_weight = 0, 0, 0.0
+        self.recent[:], self.recent_count, self._recent_weight, self._lone_click = 0, 0, 0.0, None
         self._factors.clear()
 
     def _believed(self, recent_only: bool) -> np.ndarray:
@@ -136,7 +142,11 @@ class EvidenceAccumulator:
             variety = self.variety(recent_only)
             preference_deg = self.model.preference_deg / max(variety, 2.5)
             misleading += min(MOST_MISLEADING, UNVARIED_MISLEADING / variety**3)
-        factor, _ = self._likelihood(np.hypot(self.model.biases_deg, preference_deg), recent_only)
+        sds_deg = np.hypot(self.model.biases_deg, preference_deg)
+        if recent_only and self._lone_click:
+            factor = self._likelihood_of_one(*self._lone_click, sds_deg)
+        else:
+            factor = self._likelihood(sds_deg, recent_only)
         if self.model.gain_bias:
             gain_sd = math.hypot(self.model.gain_bias, preference_deg / LAYOUT_DEG)
             spread = np.exp(-0.5 * np.minimum((np.subtract.outer(self.gains, self.gains) / gain_sd) ** 2, 40))
@@ -146,11 +156,21 @@ class EvidenceAccumulator:
         factor += max(misleading, 1e-9)
         return factor
 
-    def _likelihood(self, sds_deg: np.ndarray, recent_only: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Over gain, β and α, with each style blurred by its row of SDs; and how much of it each style has."""
+    def _likelihood(self, sds_deg: np.ndarray, recent_only: bool) -> np.ndarray:
+        """Over gain, β and α, with each style blurred by its row of SDs."""
         shape, sds = (*self.recent.shape[:2], -1), sds_deg / grid.STEP_DEG
         total, masses = np.zeros(self.recent.shape[1:], np.float32), np.empty(shape[:2], np.float32)
         settled, recent = (self.recent if recent_only else self.settled).reshape(shape), self.recent.reshape(shape)
         room = planes.room_to_blur(grid.SIDE, sds.max())
         planes.sum_likelihoods(settled, not recent_only, recent, sds, total.reshape(shape[1:]), masses, room)
-        return total, masses.sum(axis=1)
+        if not recent_only:
+            self._style_chances = masses.sum(axis=1) / masses.sum()
+        return total
+
+    def _likelihood_of_one(self, by_style: np.ndarray, axis: CyclopeanAxis, sds_deg: np.ndarray) -> np.ndarray:
+        """Most clicks are settled one by one. Each gain then only shifts one map, so that is blurred just once."""
+        maps = np.exp(np.maximum(by_style - by_style.max(), planes.LEAST_LOG), dtype=np.float32)
+        mixed = np.sum([grid.blur(each, *sds) for each, sds in zip(maps, sds_deg, strict=True)], axis=0)
+        total = np.zeros(self.recent.shape[1:], np.float32)
+        grid.add_over_kappa(total, mixed, axis, self.gains, 1.0, np.zeros_like(self.gains))
+        return total

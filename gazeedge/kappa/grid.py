@@ -69,8 +69,7 @@ def add_over_kappa(
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,
     )
-    corners = np.multiply.outer(gains - middle, (across, down)) + (left, top)  # noqa: RUF005
-    planes.add_windows(sums, upright, corners, weight, lifts)
+    planes.add_windows(sums, upright, gains, middle, across, down, weight, lifts)
 
 
 @cache

@@ -148,16 +148,30 @@ def sum_likelihoods(
             masses[style, gain] = mass
 
 
-@typed_kernel(_PLANES, PLANE, float64[:, ::1], float64, float32[::1])
-def add_windows(totals: np.ndarray, source: np.ndarray, corners: np.ndarray, weight: float, lifts: np.ndarray) -> None:
-    """To each plane, adds `weight` times the sum of its lift and the window of `source` at its corner (x, y)."""
+@typed_kernel(_PLANES, PLANE, _CELLS, *[float64] * 4, _CELLS)
+def add_windows(
+    totals: np.ndarray,
+    source: np.ndarray,
+    gains: np.ndarray,
+    middle: float,
+    x_per_gain: float,
+    y_per_gain: float,
+    weight: float,
+    lifts: np.ndarray,
+) -> None:
+    """To each gain's plane, adds `weight` times the sum of its lift and a window of `source`.
+
+    The window of the `middle` gain lies in the middle of all but the source's last row and column.
+    """
     for index in range(len(totals)):
-        left, top = int(corners[index, 0]), int(corners[index, 1])
-        across, down = np.float32(corners[index, 0] - left), np.float32(corners[index, 1] - top)
+        x = (source.shape[1] - 1 - SIDE) / 2 + (gains[index] - middle) * x_per_gain
+        y = (source.shape[0] - 1 - SIDE) / 2 + (gains[index] - middle) * y_per_gain
+        left, top = int(x), int(y)
+        across, down = np.float32(x - left), np.float32(y - top)
         lift, scale = lifts[index], np.float32(weight)
-        for row in range(totals.shape[1]):
+        for row in range(SIDE):
             total, upper, lower = totals[index, row], source[top + row, left:], source[top + row + 1, left:]
-            for i in range(len(total)):
+            for i in range(SIDE):
                 above = upper[i] + across * (upper[i + 1] - upper[i])
                 below = lower[i] + across * (lower[i + 1] - lower[i])
                 total[i] += scale * (lift + above + down * (below - above))

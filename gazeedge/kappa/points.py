@@ -18,6 +18,7 @@ from gazeedge.rig import Point, Screen
 # Guesses.
 SAME_CLICK_DEG = 0.7
 RECENT_CLICKS = 12
+LONGEST_CLICK_LAG_S = 1.5
 ORIENTING_S = 0.2  # a fixation that ends sooner after a target appears was not drawn by it
 POINTER_LAG_S = 0.15  # the hand follows the eye
 POINTER_MOVE_DEG = 0.4  # a pointer that moves less is parked, and says nothing of gaze
@@ -34,7 +35,8 @@ class PointLessons:
         self._recent_clicks: deque[Click] = deque(maxlen=RECENT_CLICKS)
 
     def of_click(self, click: Click, fixations: Iterable[Fixation], belief: PosteriorSummary) -> Lesson | None:
-        timed = [(click_look_probability(click.t_s, f.start_s - 0.02, f.end_s + 0.02), f) for f in fixations]
+        recent = [fixation for fixation in fixations if fixation.end_s > click.t_s - LONGEST_CLICK_LAG_S]
+        timed = [(click_look_probability(click.t_s, f.start_s - 0.02, f.end_s + 0.02), f) for f in recent]
         total = max(1.0, sum(chance for chance, _ in timed))
         timed = [(chance / total, fixation) for chance, fixation in timed if chance > 0.02]
         if not timed:

@@ -41,7 +41,8 @@ KEPT_AFTER_A_CHANGE = 0.1
 UNSETTLED, SETTLED, SETTLED_SLOPE_SD = (3.0, 0.04), (10.0, 0.15), 0.25
 TRUSTED_SD_DEG = 0.6  # the grid gives half weight to an axis whose pupil-size artefact is this unsure
 
-_TURNS = np.array([term < terms.EYE_FIXED or term >= terms.COMMON for term in range(terms.COUNT)], float)
+_TURNS = np.array([term < terms.EYE_FIXED or term >= terms.COMMON for term in range(terms.COUNT)])
+_UNTURNED = np.eye(2)[..., None]
 _SPLIT = [slice(first + terms.COMMON, first + terms.COUNT) for first in (0, terms.COUNT)]
 
 
@@ -97,9 +98,8 @@ class PersonalModel:
         shown = precision @ believed_deg
         whole = shown + precision @ (axis.applied_theta_deg, axis.applied_phi_deg) + pull
         design = _design(self._values(axis), axis.roll_deg)
-        self._add(
-            source, design, np.column_stack([precision @ design, whole, shown + axis.trust * pull]), lesson.weight
-        )
+        columns = np.concatenate([precision @ design, whole[:, None], (shown + axis.trust * pull)[:, None]], axis=1)
+        self._add(source, design, columns, lesson.weight)
         if self.usual_pupil_mm:
             self._pupil_mm[1] += (axis.pupil_mm - self._pupil_mm[1]) * (0.1 if source == POINTS else 0.01)
         self.urgent |= source == POINTS
@@ -156,7 +156,9 @@ class PersonalModel:
         chances = np.exp(log_chances - log_chances.max())
         chances /= chances.sum()
         move = chances @ moves
-        covariance = np.tensordot(chances, covariances, 1) + ((moves - move).T * chances) @ (moves - move)
+        covariance = (chances @ covariances.reshape(len(chances), -1)).reshape(SIZE, SIZE) + (
+            (moves - move).T * chances
+        ) @ (moves - move)
 
         grid_precision = np.diag(prior.KAPPA_AND_GAIN_SD**-2) + KAPPA_AND_GAIN.T @ precision @ KAPPA_AND_GAIN
         grid_covariance = KAPPA_AND_GAIN @ np.linalg.solve(grid_precision, KAPPA_AND_GAIN.T)
@@ -186,6 +188,4 @@ class PersonalModel:
 def _design(values: np.ndarray, roll_deg: float) -> np.ndarray:
     """How the corrections to θ and φ depend on the weights."""
     cos, sin = rolled((1.0, 0.0), roll_deg)
-    turning = values * _TURNS
-    along, across = values + (cos - 1) * turning, sin * turning
-    return np.concatenate([along, -across, across, along]).reshape(2, SIZE)
+    return (np.where(_TURNS, (((cos,), (-sin,)), ((sin,), (cos,))), _UNTURNED) * values).reshape(2, SIZE)

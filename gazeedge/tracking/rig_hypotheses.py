@@ -10,7 +10,7 @@ from numba import float64
 
 from gazeedge.eye.cyclopean import CyclopeanAxis
 from gazeedge.eye.kernels import typed_kernel
-from gazeedge.kappa.planes import PLANE
+from gazeedge.kappa.planes import PLANE, quick_exp
 from gazeedge.kappa.repetition import Repetition
 from gazeedge.rig import Point, Rig
 
@@ -103,7 +103,7 @@ class RigHypotheses:
             part[6] = SPREAD_POWER * math.log(abs(math.prod(kind.scales)))
             parts.append(part)
         table = self._table = np.hstack(parts)
-        self._kind, self._shares, self._scales, self._shifts_mm = table[0].astype(int), table[1], table[2:4], table[4:6]
+        self._kind, self._shares = table[0].astype(int), table[1]
         self._point_logs, self._picture_logs = np.zeros(table.shape[1]), np.zeros(table.shape[1] - len(far_deg))
         self._by_points, self._by_pictures, self._by_pages, self._by_anatomy = np.ones((4, len(_KINDS)))
         self._points_seen_mm: deque[Point] = deque(maxlen=12)
@@ -121,8 +121,7 @@ class RigHypotheses:
         variance_mm2 = (SCATTER_DEG * self._mm_per_deg) ** 2
         density = np.full(len(self._kind), UNWATCHED_SHARE / math.prod(self._screen.size_mm))
         for chance, axis in axes:
-            missed_mm2 = ((self._points_mm(axis, slice(None)) - np.array(point_mm)[:, None]) ** 2).sum(axis=0)
-            density += chance * np.exp(-np.minimum(missed_mm2 / variance_mm2, 50) / 2) / (2 * math.pi * variance_mm2)
+            _add_scatter(*_uncorrected_mm(axis), *point_mm, variance_mm2, chance, self._table, density)
         self._point_logs = KEPT_BY_POINT * self._point_logs + np.log(density)
         self._by_points[:] = np.bincount(self._kind, self._shares * np.exp(self._point_logs - self._point_logs.max()))
         self._summarise()
@@ -162,10 +161,7 @@ class RigHypotheses:
     def displacement_mm(self, axis: CyclopeanAxis) -> float:
         """How far gaze would be from the axis's point under the likeliest fault."""
         best = int(np.argmax((self._point_logs + np.log(self._shares)) - 1e6 * (self._kind != self._likeliest)))
-        return math.dist(self._points_mm(axis, slice(best, best + 1))[:, 0], axis.point_mm())
-
-    def _points_mm(self, axis: CyclopeanAxis, which: slice) -> np.ndarray:
-        return self._scales[:, which] * np.array(_uncorrected_mm(axis))[:, None] + self._shifts_mm[:, which]
+        return math.dist(self._table[2:4, best] * _uncorrected_mm(axis) + self._table[4:6, best], axis.point_mm())
 
     def _summarise(self) -> None:
         chances = _CHANCES * self._by_points * self._by_pictures * self._by_pages * self._by_anatomy
@@ -176,6 +172,24 @@ class RigHypotheses:
 
 def _uncorrected_mm(axis: CyclopeanAxis) -> Point:
     return axis.point_mm((-axis.applied_theta_deg, -axis.applied_phi_deg))
+
+
+@typed_kernel(*[float64] * 6, float64[:, ::1], float64[::1])
+def _add_scatter(
+    x_mm: float,
+    y_mm: float,
+    point_x_mm: float,
+    point_y_mm: float,
+    variance_mm2: float,
+    chance: float,
+    table: np.ndarray,
+    density: np.ndarray,
+) -> None:
+    """Adds `chance` times the density of a point, under each hypothesis, if it was looked at with this gaze."""
+    for i in range(len(density)):
+        across_mm, up_mm = table[2, i] * x_mm + table[4, i] - point_x_mm, table[3, i] * y_mm + table[5, i] - point_y_mm
+        log = np.float32(-(across_mm**2 + up_mm**2) / variance_mm2 / 2)
+        density[i] += chance * quick_exp(log) / (2 * math.pi * variance_mm2)
 
 
 @typed_kernel(PLANE, float64, float64, float64, float64, float64, float64[:, ::1], float64[::1], float64[::1])
