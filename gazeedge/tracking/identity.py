@@ -13,7 +13,7 @@ from gazeedge.tracking.signature import WINDOW_S, SignatureWindow
 
 # Guesses. A window of `signature` lasts 0.7 s, and a misfit of one is the most that the same eyes show.
 VERIFICATION_WINDOWS = 3  # after a break, only these may show that the eyes are another's
-RESUME_WINDOWS = 3
+RESUME_WINDOWS, RESUME_MISFIT = 3, 0.5
 ESTABLISHED_WINDOWS = 12  # anyone seen for less, about ten seconds, was only passing
 LOOKALIKE_MISFIT = 0.4  # a long mean of the geometry is surer than one window
 LOOKALIKE_SD_DEG = 1.0  # the doubt in κ as the misfit nears that
@@ -97,7 +97,7 @@ class ProfileSelector:
         visitor_misfit = _misfit(visitor, window) if visitor else np.inf
         fits = misfit <= 1 and not (visitor and _established(visitor) and visitor_misfit < misfit)
         self._fitting_windows = self._fitting_windows + 1 if fits else 0
-        if fits and (self.verifying or self._fitting_windows >= RESUME_WINDOWS):
+        if fits and (self.verifying or self._resumes()):
             self.active = self.enrolled
         elif self.verifying and visitor and visitor_misfit <= 1:
             self.active = visitor
@@ -106,11 +106,17 @@ class ProfileSelector:
         elif self.verifying:
             self.active = self._visitor = Profile(self._rig, self._settings)
 
+    def _resumes(self) -> bool:
+        """With no break, only a close fit shows that the visitor is the participant: like eyes fit now and then."""
+        return self._fitting_windows >= RESUME_WINDOWS and _misfit(self.enrolled, self._mean_window()) < RESUME_MISFIT
+
+    def _mean_window(self) -> SignatureWindow:
+        return SignatureWindow(*(np.mean(field, axis=0) for field in zip(*self._latest, strict=True)))
+
     def _vet_arrival(self) -> None:
         """Eyes that fit a profile, but not closely, may be another's."""
         if _established(self.active):
-            mean = SignatureWindow(*(np.mean(field, axis=0) for field in zip(*self._latest, strict=True)))
-            share = _misfit(self.active, mean) / LOOKALIKE_MISFIT
+            share = _misfit(self.active, self._mean_window()) / LOOKALIKE_MISFIT
             self.active.audit.doubt(LOOKALIKE_SD_DEG * min(share, 1) ** 3)
             if share > 1:
                 self.active.kappa.suspect_change()
@@ -121,4 +127,4 @@ def _established(profile: Profile) -> bool:
 
 
 def _misfit(profile: Profile, window: SignatureWindow) -> float:
-    return profile.signature.misfit(window, profile.dominance.squinting)
+    return profile.signature.misfit(window, profile.dominance.squinting, profile.personal.usual_pupil_mm)

@@ -122,8 +122,11 @@ class Signature:
         self._products[:] = 0
         self._refit()
 
-    def misfit(self, window: SignatureWindow, squinting: bool) -> float:
-        """Above one, these are other eyes. A squint has no steady split, so only its wide range is compared."""
+    def misfit(self, window: SignatureWindow, squinting: bool, usual_pupil_mm: float) -> float:
+        """Above one, these are other eyes. A squint has no steady split, so only its wide range is compared.
+
+        That range was seen near `usual_pupil_mm`, which is zero if it is not known.
+        """
         if not self.windows:
             return 0.0
         _, values, squares = self._sums.sum(axis=0) / self._sums[:, 0, 0].sum()
@@ -134,6 +137,9 @@ class Signature:
             variance[:2] = self.fit.residual_variances_deg2 + self.fit.variances_deg2(window.values)
         else:
             variance[:2] += UNKNOWN_PUPIL_SD_DEG**2 + squinting * (SQUINT_SWING * (values - _USUAL)[:2]) ** 2
+            if usual_pupil_mm:
+                change_mm = window.values[terms.PUPIL] + terms.USUAL_PUPIL_MM - usual_pupil_mm
+                variance[:2] += (SPLIT_SD[:, terms.PUPIL] * change_mm) ** 2
         return math.sqrt(np.sum(residual**2 / (TOLERANCE**2 + SPREAD_SD**2 * variance)))
 
     def split_off_recent(self) -> "Signature":

@@ -38,6 +38,33 @@ def test_a_visitor_is_flagged_and_learnt_apart_and_the_profile_resumes(seed):
     assert covered(sim, visit + back) > 0.9
 
 
+def test_a_visitor_whose_eyes_fit_the_profile_now_and_then_stays_a_visitor():
+    def unlike(features):  # their split swings between a plain misfit and a loose fit
+        return pupils_moved(0.0, 0.0, outwards_px=0.14 if features.t_s % 8 > 3 else 0.3)(features)
+
+    sim = Simulated(7, content="desktop", empty_chair=((28, 32),))
+    tracker = Tracker(sim.rig)
+    run(sim, tracker, 30)
+    assert all(sample.visitor for sample in between(run(sim, tracker, 15, start_s=30, change=unlike), 34))
+
+
+def test_a_change_of_light_makes_no_visitor_of_someone_who_squints():
+    def shifting(features):  # the eyes part by about 2° more for each millimetre of dilation
+        diameter_px = features.right.pupil_diameter_px or features.left.pupil_diameter_px or 20
+        eyes = ((features.right, 1), (features.left, -1))
+        right, left = (
+            replace(
+                eye, pupil_px=eye.pupil_px and (eye.pupil_px[0], eye.pupil_px[1] + sign * 0.07 * (diameter_px - 20))
+            )
+            for eye, sign in eyes
+        )
+        return replace(features, right=right, left=left)
+
+    changes = ((0, 5.8), (30, 2.8))
+    sim = Simulated(5, content="desktop", squint_deg=(10, 0), pupil_changes=changes, empty_chair=((30, 34),))
+    assert not any(sample.visitor for sample in run(sim, Tracker(sim.rig), 40, change=shifting))
+
+
 def test_the_same_person_coming_back_is_no_visitor():
     sim = Simulated(4, head_motion="wide", empty_chair=tuple((t, t + 3) for t in range(15, 90, 8)))
     tracker = Tracker(sim.rig)
