@@ -4,7 +4,7 @@ The sensor shows a simulated person, lit by whichever mock pins are high. Each c
 happens. A line on standard input causes a fault.
 """
 
-import functools
+import itertools
 import sys
 import threading
 
@@ -13,6 +13,7 @@ from gpiozero.pins.mock import MockFactory, MockPin
 
 from firmware_py.cli import main
 from firmware_py.hardware import pins
+from firmware_py.sources import source
 from gazeedge.sim import Scenario, Settings
 from gazeedge.sim.render import Renderer
 from gazeedge.tracker import Tracker
@@ -23,9 +24,9 @@ SETTINGS = Settings(seed=1, rig="ov9281")
 
 def lit_sensor(header):
     sensor, renderer = libcamera_standin.ov9281(), Renderer(Scenario(SETTINGS))
-    picture = functools.cache(lambda lit: np.array(renderer.frame(1.0, lights_on=lit)))
-    picture((False, False))
-    sensor.scene = lambda light: picture(tuple(bool(header.pin(pin).state) for pin in pins.DEFAULT_LED_PINS))
+    # All beforehand: drawing the first lit one takes so long that it could pass for a stalled camera.
+    pictures = {lit: np.array(renderer.frame(1.0, lights_on=lit)) for lit in itertools.product((False, True), repeat=2)}
+    sensor.scene = lambda light: pictures[tuple(bool(header.pin(pin).state) for pin in pins.DEFAULT_LED_PINS)]
     return sensor
 
 
@@ -40,6 +41,7 @@ def obey(sensor):
     for line in sys.stdin:
         match line.strip():
             case "pull the cable":
+                source.STALL_S = 1.0
                 sensor.flowing.clear()
             case "break the tracker":
                 Tracker.process_frame = lambda *_: 1 / 0
@@ -48,6 +50,7 @@ def obey(sensor):
 
 
 if __name__ == "__main__":
+    source.STALL_S = source.FIRST_FRAME_S = 30.0  # a busy machine may hold up the stand-in sensor
     libcamera_standin.install()
     factory = MockFactory(pin_class=PrintingPin)
     pins.open_factory = lambda: factory
