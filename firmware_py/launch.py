@@ -45,6 +45,7 @@ def assembled(
             compile_kernels()
         if source.shared:  # only now, so that commands can work on the folder through all of the slow start
             outermost.enter_context(state.lock())
+            stack.callback(source.stop)  # whoever gets the lock next takes the camera to be off
 
         link = DeviceLink(
             state.secret(),

@@ -89,7 +89,7 @@ def camera_name(index: int) -> str:
 
 def _first_picture(device: cv2.VideoCapture) -> np.ndarray | None:
     """Waits out the black frames of a camera that is waking, and releases it."""
-    picture, deadline_s = None, time.monotonic() + source.FIRST_FRAME_S
+    deadline_s, picture = time.monotonic() + source.FIRST_FRAME_S, device.read()[1]
     while (picture is None or _is_black(picture)) and time.monotonic() < deadline_s:
         got, frame = device.read()
         if got:
