@@ -114,6 +114,9 @@ class Service:
         if self._panel.take_press():
             self._pause(None if self._paused else PAUSED_BY_BUTTON)
         self._run_camera_if_needed(now_s)
+        if (rig := self._source.assumed_rig) and rig != self._session.rig:  # ahead of the first frame that it is for
+            self._session.set_rig(rig)
+            self._link.introduce(hello(self._session, self._source))
         if self._reporter.due(now_s):
             self._report(now_s)
         if not self._camera.running:
@@ -175,9 +178,6 @@ class Service:
 
     def _process(self, frame: Frame, now_s: float) -> None:
         features: Features | None
-        if (rig := self._source.assumed_rig) and rig != self._session.rig:
-            self._session.set_rig(rig)
-            self._link.introduce(hello(self._session, self._source))
         if self._tracking and not self._camera.testing:
             sample, checks = self._session.track(frame)
             if sample.status is not Status.NO_FACE:

@@ -106,7 +106,7 @@ class WebcamDevice:
                 await self._ready()
                 companion.notices.pop("webcam", None)
                 if companion.link.pairing != self.pairing:
-                    companion.link.set_pairing(self.pairing)
+                    companion.link.set_pairing(self.pairing, "its service has restarted")
                 await self._watch(companion)
             except UserError as error:
                 companion.notices["webcam"] = f"The webcam's tracker is being started again: {error}."

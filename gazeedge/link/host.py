@@ -129,9 +129,9 @@ class HostLink:
         self._finished = True
         self._alarm.ring()
 
-    def set_pairing(self, pairing: Pairing) -> None:
+    def set_pairing(self, pairing: Pairing, reason: str = "the pairing has changed") -> None:
         """Leave the present device, if any, and connect with this pairing."""
-        self._hang_up("the pairing has changed")
+        self._hang_up(reason)
         self.pairing, self._failed_attempts = pairing, 0
         self._end.use_secret(pairing.secret)
 

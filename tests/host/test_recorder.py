@@ -56,6 +56,23 @@ async def test_another_rig_or_participant_gets_a_file_of_its_own(path):
 
 
 @in_loop
+async def test_a_camera_whose_size_is_found_before_the_first_sample_starts_no_second_file(path):
+    def sized(*size_px):
+        return replace(HELLO, rig=replace(RIG, camera=replace(RIG.camera, size_px=size_px)))
+
+    async with Bench(path).running() as bench:
+        await record(bench, 0)
+        bench.companion.mark("early")
+        bench.recorder.write(lambda writer: writer.add_learner_state(bench.now_s, b"for the other size"))
+        await record(bench, 2, sized(640, 480))
+        await record(bench, 3, sized(320, 240))
+    assert [len(stored_samples(path.with_stem(stem))) for stem in ("p", "p-2")] == [2, 3]
+    assert b"for the other size" not in [state for _, state in stored(path, schema.LEARNER_STATES)]
+    with Recording(path) as recording:
+        assert (recording.header.rig, len(stored(path, schema.MARKERS))) == (sized(640, 480).rig, 1)
+
+
+@in_loop
 async def test_a_restart_resumes_from_the_last_stored_sample(path):
     async with Bench(path).running() as bench:
         await record(bench, 60)

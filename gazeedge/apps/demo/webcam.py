@@ -68,7 +68,8 @@ class WebcamDemo:
         announce(running.address)
         self._say(f"Live page: {running.address.url()}")
         self._say(f"Dots to click, and then your gaze: {running.address.url(PRACTICE_PAGE)}")
-        self._say("No picture is stored or sent anywhere, and what is learnt goes at the end. Ctrl-C stops it.")
+        kept = "Gaze and clicks are recorded" if self._plan.out else "What is learnt goes at the end"
+        self._say(f"No video is stored or sent anywhere. {kept}. Ctrl-C stops it.")
         if self._plan.browser:
             running.open_in_browser(PRACTICE_PAGE)
         running.spawn(self._stop_with(device, running.companion))

@@ -309,6 +309,8 @@ class Companion:
             waited = device.link_problem or self.clock() - self._started_s > STALL_S
             if waited and not device.hello and event.hello.source != "capture":  # that has its own zero
                 self.recorder.add_gap(Gap(self._started_s, self.clock(), GapReason.LINK_LOST))
+            if device.hello and device.hello.rig != event.hello.rig:
+                self._learner_states.outdate()
             self.recorder.describe(event.hello)
         elif isinstance(event, DeviceStatus) and event.participant == self.participant:
             self._note_frozen(event)

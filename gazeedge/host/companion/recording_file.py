@@ -14,6 +14,7 @@ from datetime import datetime
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from gazeedge.errors import UserError
 from gazeedge.host.companion.bookmark import Bookmark, write_bookmark
@@ -98,8 +99,11 @@ class RecordingFile:
         return Anchor(self._clock(), self._utc())
 
     def describe(self, hello: Hello, since: Anchor) -> None:
-        self._hello = hello
-        if self.writer and _header(hello, self._study) != self._header:
+        self._hello, header = hello, _header(hello, self._study)
+        with self._noting_failure():  # a webcam's picture size is known only once it has been opened
+            if self.writer and header and _new_camera(self._header, header) and self.writer.correct_header(header):
+                self._header = header
+        if self.writer and header != self._header:
             self._start = since
         with self._noting_failure():
             self._open()
@@ -274,6 +278,11 @@ def _same_recording(path: Path, other: Path) -> bool:
     with suppress(UserError), Recording(path) as first, Recording(other) as second:
         return first.identity == second.identity
     return False
+
+
+def _new_camera(old: Header | None, new: Header) -> bool:
+    """Whether they differ in the camera, and in nothing else."""
+    return old is not None and old != new and replace(old, rig=replace(old.rig, camera=new.rig.camera)) == new
 
 
 def _header(hello: Hello | None, study: StudyTerms | None) -> Header | None:

@@ -230,6 +230,16 @@ class RecordingWriter:
         with self._file_lock, plain_errors(self.path):
             return forget_span(self._connection, self.path, start_s - self._origin_s, end_s - self._origin_s)
 
+    def correct_header(self, header: Header) -> bool:
+        """Replace it, unless the recording has samples. Says whether it did. Learner states go with the old one."""
+        self.flush()
+        with self._file_lock, plain_errors(self.path), self._connection:
+            if self._connection.execute(f"SELECT 1 FROM {sample_rows.TABLE} LIMIT 1").fetchone():
+                return False
+            self._connection.execute(f"DELETE FROM {schema.LEARNER_STATES.name}")
+            write_about(self._connection, "header", header)
+        return True
+
     def displacement(self) -> Displacement | None:
         with self._file_lock:
             return self._watch.displacement()
