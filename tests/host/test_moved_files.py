@@ -189,3 +189,16 @@ async def test_nothing_is_said_to_be_kept_before_there_can_be_a_file(path):
         assert not bench.recorder.will_keep
         bench.connect()
         assert bench.recorder.will_keep
+
+
+@in_loop
+async def test_a_file_that_is_replaced_by_its_copy_while_no_samples_come_gets_no_failed_write(path):
+    async with Bench(path).running() as bench:
+        bench.connect()
+        await record(bench, 10)
+        bench.wait(5)
+        await bench.recorder.flush()
+        shutil.copyfile(path, copy := path.with_suffix(".tmp"))
+        copy.replace(path)
+        await record(bench, 10)
+    assert (sequences(path.parent), stored(path, schema.GAPS)) == ({path.name: list(range(20))}, [])

@@ -5,8 +5,10 @@ import threading
 import pytest
 from msgspec.structs import replace
 
+from gazeedge.analysis.timeline import Timeline
 from gazeedge.errors import UserError
 from gazeedge.host.companion import recorder
+from gazeedge.host.companion.orders.spool import OrderSpool
 from gazeedge.host.companion.recording_file import last_place
 from gazeedge.host.recording import schema
 from gazeedge.host.recording.entries import GapReason, StudyTerms
@@ -146,3 +148,21 @@ async def test_a_step_of_the_date_moves_no_sample_and_a_sleep_is_marked(path):
     with Recording(path) as recording:
         assert [recording.utc_s(t_s) - START_S for t_s in (0.5, 1.5)] == pytest.approx([0.5, -3598.5], abs=1e-3)
     assert [gap.reason for gap in stored(path, schema.GAPS)] == [GapReason.HOST_ASLEEP]
+
+
+@in_loop
+async def test_a_pause_that_was_lifted_while_the_companion_was_stopped_is_recorded_as_lifted(path):
+    spool = OrderSpool(path.with_name("orders"))
+    bench = Bench(path, spool=spool)
+    spool.utc = bench.clock
+    async with bench.running():
+        bench.connect(paused="paused from a host")
+        bench.wait(2)
+        for paused in (False, True):  # by commands that reach the device themselves
+            bench.now_s += 20
+            spool.note_paused(paused)
+        bench.now_s += 20
+        bench.wait(2)
+    with Recording(path) as recording:
+        gaps = [(round(gap.start_s), round(gap.end_s), gap.reason) for gap in Timeline(recording).gaps()]
+    assert gaps == [(0, 22, GapReason.PAUSED), (22, 42, GapReason.HOST_ASLEEP), (42, 64, GapReason.PAUSED)]

@@ -350,6 +350,7 @@ class Companion:
                 self._gate.bar(("stalled", since_s), since_s, now_s)
                 self.recorder.add_gap(Gap(since_s, now_s, GapReason.PROGRAM_UNKNOWN))
             self.orders.poll()
+            self._outages.note_stall(now_s, self.orders.paused_spans_s())
 
     def _outage(self) -> GapReason | None:
         if self.orders.paused:

@@ -1,7 +1,7 @@
 """Marking in the recording why there are no samples, while it lasts, so that even a killed companion explains it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from gazeedge.host.recording.entries import Gap, GapReason
 from gazeedge.link import events, messages
@@ -36,8 +36,7 @@ class Outages:
         """
         if now_s - self._updated_s > ASLEEP_S:
             self._add_gap(Gap(self._updated_s, now_s, GapReason.HOST_ASLEEP))
-            if self._reason is not GapReason.PAUSED:  # nothing else is known to have lasted
-                self._since_s = now_s
+            self._since_s = now_s  # the outage is not known to have lasted
         if self._reason and (reason != self._reason or now_s - self._written_s >= REFRESH_S):
             self._add_gap(Gap(self._since_s, now_s, self._reason))
             self._written_s = now_s
@@ -45,6 +44,15 @@ class Outages:
             unexplained_s = now_s if self._reason else self._since_s
             self._reason, self._since_s = reason, min(now_s, max(unexplained_s, barred_since_s))
         self._updated_s = now_s
+
+    def note_stall(self, now_s: float, paused_spans_s: Iterable[tuple[float, float]]) -> None:
+        """The companion was stopped or asleep until now. Other programs may have paused or resumed meanwhile."""
+        if self._reason is GapReason.PAUSED:
+            self._add_gap(Gap(self._since_s, self._updated_s, GapReason.PAUSED))
+            self._since_s = now_s
+        for start_s, end_s in paused_spans_s:
+            if start_s < now_s and end_s > self._updated_s:
+                self._add_gap(Gap(max(start_s, self._updated_s), min(end_s, now_s), GapReason.PAUSED))
 
     def add_reported(self, gap: events.Gap) -> None:
         self._add_gap(Gap(gap.start_host_s, gap.end_host_s, _LINK_REASONS.get(gap.reason, GapReason.NO_FRAMES)))

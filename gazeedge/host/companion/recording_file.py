@@ -76,7 +76,7 @@ class RecordingFile:
         self._header: Header | None = None
         self._early: deque[Write] = deque(maxlen=MAX_EARLY_WRITES)  # a file cannot be made until the rig is known
         self._start = self._anchor = self._flushed = self.now()  # the next file's beginning; the last anchor stored
-        self._absence = GapReason.COMPANION_STOPPED  # why a continued file lacks the time before `_start`
+        self._absence: GapReason | None = GapReason.COMPANION_STOPPED  # why a continued file lacks time before `_start`
         self._in_use_s = 0.0
         self._warning, self._warned_s = "", 0.0
 
@@ -166,7 +166,8 @@ class RecordingFile:
         if change == "replaced":
             writer.copy_to(rescued)
         self._carry_over()
-        self.writer, self._start, self._absence = None, self._flushed, GapReason.WRITE_FAILED
+        self.writer, self._start = None, self._flushed
+        self._absence = None if change == "replaced" else GapReason.WRITE_FAILED  # the rescued copy lacks nothing
         writer.abandon()
         if change == "removed":
             self._warn(

@@ -110,8 +110,10 @@ class RecordingWriter:
         return writer
 
     @classmethod
-    def resume(cls, path: Path, header: Header, now: Anchor, absence: GapReason = GapReason.COMPANION_STOPPED) -> Self:
-        """Go on with a recording, and mark the time since its end as a gap. The caller's clock may have restarted."""
+    def resume(
+        cls, path: Path, header: Header, now: Anchor, absence: GapReason | None = GapReason.COMPANION_STOPPED
+    ) -> Self:
+        """Go on with a recording, and mark the time since its end as `absence`. The caller's clock may be new."""
         with Recording(path) as recording:
             if _terms(recording.header) != _terms(header):
                 raise CannotResume(f"{path}: was recorded with another rig, study or settings; start a new recording")
@@ -122,7 +124,7 @@ class RecordingWriter:
         writer.add_anchor(now)
         writer.note_time_zone(now)
         writer._queue("UPDATE trials SET end_s = ?1 WHERE end_s IS NULL AND start_s <= ?1", (end_s,))
-        if now_s - end_s > MIN_ABSENCE_S:
+        if absence and now_s - end_s > MIN_ABSENCE_S:
             writer.add_gap(Gap(end_s + writer._origin_s, now.t_s, absence))
         return writer
 

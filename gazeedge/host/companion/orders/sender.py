@@ -1,6 +1,7 @@
 """Running the order book against a link and a spool."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -54,6 +55,13 @@ class OrderSender:
     def paused(self) -> bool:
         """Whether a pause is pending, or the device last said that it is paused."""
         return self._device_paused or self.pausing
+
+    def paused_spans_s(self) -> list[tuple[float, float]]:
+        """When any of this user's programs knew the device to be paused. With no spool, no other can have resumed."""
+        if self.spool is None:
+            return [(-math.inf, math.inf)] if self.paused else []
+        ahead_s = self.spool.utc() - self._clock()
+        return [(start_s - ahead_s, end_s - ahead_s) for start_s, end_s in self.spool.paused_spans()]
 
     def pending(self) -> list[Order]:
         return self._book.pending()
