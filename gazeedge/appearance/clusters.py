@@ -60,6 +60,8 @@ class PoseClusters:
 
     def refresh(self, clusters: np.ndarray) -> None:
         """Fits the Gaussians of `clusters` to their members."""
+        if not len(clusters):
+            return
         members = self.members[clusters].astype(float)
         shares = members / np.maximum(members.sum(axis=1, keepdims=True), 1)
         means = shares @ self._poses

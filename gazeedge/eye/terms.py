@@ -19,11 +19,17 @@ HEAD_UNIT_MM = 100.0
 REACH = 2.0  # in those units; beyond it the terms stay as they are, because polynomials extrapolate badly
 
 
-def common_terms(pupil_mm: float, gain_basis_deg: Point, eye_mm: Vector, aim_mm: Vector) -> tuple[float, ...]:
-    """In the order of `NAMES`. x and y are the axis's gain basis, and the head's position counts from the aim."""
+def split_terms(pupil_mm: float, gain_basis_deg: Point) -> tuple[float, float, float, float, float]:
+    """The first `SPLIT` of `NAMES`. x and y are the axis's gain basis."""
     pupil = pupil_mm - USUAL_PUPIL_MM
     x, y = min(max(gain_basis_deg[0] / UNIT_DEG, -REACH), REACH), min(max(gain_basis_deg[1] / UNIT_DEG, -REACH), REACH)
+    return 1.0, pupil, pupil * pupil, x, y
+
+
+def common_terms(pupil_mm: float, gain_basis_deg: Point, eye_mm: Vector, aim_mm: Vector) -> tuple[float, ...]:
+    """In the order of `NAMES`. The head's position counts from the aim."""
+    one, pupil, pupil_squared, x, y = split_terms(pupil_mm, gain_basis_deg)
     head_x = min(max((eye_mm[0] - aim_mm[0]) / HEAD_UNIT_MM, -REACH), REACH)
     head_y = min(max((eye_mm[1] - aim_mm[1]) / HEAD_UNIT_MM, -REACH), REACH)
     head_z = min(max((eye_mm[2] - aim_mm[2]) / HEAD_UNIT_MM, -REACH), REACH)
-    return 1.0, pupil, pupil * pupil, x, y, x * x, x * y, y * y, x * x * x, x * x * y, head_x, head_y, head_z
+    return one, pupil, pupil_squared, x, y, x * x, x * y, y * y, x * x * x, x * x * y, head_x, head_y, head_z

@@ -35,9 +35,7 @@ class EvidenceAccumulator:
         self._repetitions = {name: Repetition() for name in ("fixations", "layouts") if model.preference_deg}
         self._jacobian = model.spread_power * np.log1p(gains)
         self._style_chances = np.full(len(self.settled), 1 / len(self.settled), np.float32)
-        self._lone_click: tuple[np.ndarray, CyclopeanAxis] | None = (
-            None  # weighted, if nothing else is recent
-        )
+        self._lone_click: tuple[np.ndarray, CyclopeanAxis] | None = None  # weighted, if nothing else is recent
         self._factors: dict[bool, np.ndarray] = {}
 
     def add(
@@ -106,12 +104,13 @@ class EvidenceAccumulator:
         return np.log(np.tensordot(self._style_chances, np.exp(by_style), axes=1))
 
     def snapshot(self, name: str, with_recent: bool, compact: bool) -> Snapshot:
+        saved = np.broadcast_to(np.float32(0), self.settled.shape)  # most channels are empty
         if self.count:
             saved = self.settled + self.recent if with_recent else self.settled.copy()
             saved -= saved.max()
-            saved = np.maximum(saved, LEAST_SAVED, out=saved).astype(np.float16 if compact else np.float32, copy=False)
-        else:  # as most channels are
-            saved = np.zeros(self.settled.shape, np.float16)
+            np.maximum(saved, LEAST_SAVED, out=saved)
+        if compact:
+            saved = saved.astype(np.float16) if self.count else np.zeros(saved.shape, np.float16)
         arrays: Snapshot = {
             name: saved,
             f"{name}.count": np.array(self.count if with_recent else self.count - self.recent_count, np.int64),

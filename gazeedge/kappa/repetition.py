@@ -7,6 +7,7 @@ Whole scenes are compared as well, since fixations on one large face need not be
 """
 
 import math
+from copy import deepcopy
 
 import cv2
 import numpy as np
@@ -41,6 +42,8 @@ class Repetition:
         self._pairs = np.zeros(3)  # Σ wᵢ wⱼ likenessᵢⱼ over settled pairs, recent pairs and mixed pairs
         for name, array in self._arrays().items() if snapshot is not None else ():
             array[:] = checked(snapshot, name, array.shape)
+        self._compared: np.ndarray | None = None  # the last features; a picture's fixations share one layout
+        self._correlations = np.zeros(PROTOTYPES, np.float32)  # of those with the prototypes
 
     def add(self, features: np.ndarray, weight: float) -> None:
         self._add(features, self._likeness(features), weight)
@@ -66,13 +69,13 @@ class Repetition:
         self._counts *= kept
 
     def split_off_recent(self) -> "Repetition":
-        other = Repetition(self._arrays())
+        other = deepcopy(self)
         other.settle(kept=0.0)
         self._pairs[1:], self._sums[_RECENT], self._weights[_RECENT] = 0, 0, 0
         return other
 
     def snapshot(self, with_recent: bool) -> Snapshot:
-        copy = Repetition(self._arrays())
+        copy = deepcopy(self)
         copy.settle(kept=1.0) if with_recent else copy.split_off_recent()
         return copy._arrays()
 
@@ -85,11 +88,14 @@ class Repetition:
         if likeness[place] < 0.9:
             place = int((self._weights[_SETTLED] + self._weights[_RECENT]).argmin())
             self._prototypes[place], self._counts[place], self._weights[:, place] = features, 0, 0
+            self._correlations[place] = features.dot(features)
         self._counts[place] += 1
         self._weights[_RECENT, place] += weight
 
     def _likeness(self, features: np.ndarray) -> np.ndarray:
-        return np.interp(self._prototypes @ features, (UNLIKE, ALIKE), (0, 1))
+        if features is not self._compared:
+            self._compared, self._correlations = features, self._prototypes.dot(features)
+        return np.interp(self._correlations, (UNLIKE, ALIKE), (0, 1))
 
     def _arrays(self) -> Snapshot:
         return {name: getattr(self, f"_{name}") for name in ("prototypes", "counts", "weights", "sums", "pairs")}

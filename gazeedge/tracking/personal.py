@@ -156,9 +156,8 @@ class PersonalModel:
         chances = np.exp(log_chances - log_chances.max())
         chances /= chances.sum()
         move = chances @ moves
-        covariance = (chances @ covariances.reshape(len(chances), -1)).reshape(SIZE, SIZE) + (
-            (moves - move).T * chances
-        ) @ (moves - move)
+        covariance = (chances @ covariances.reshape(len(chances), -1)).reshape(SIZE, SIZE)
+        covariance += ((moves - move).T * chances) @ (moves - move)
 
         grid_precision = np.diag(prior.KAPPA_AND_GAIN_SD**-2) + KAPPA_AND_GAIN.T @ precision @ KAPPA_AND_GAIN
         grid_covariance = KAPPA_AND_GAIN @ np.linalg.solve(grid_precision, KAPPA_AND_GAIN.T)

@@ -37,7 +37,7 @@ ODD_SPLIT_DEG = 4.0  # this far from the usual, the eyes' mean κ is as unsure a
 LEARNT_RADIUS_DEG = 2.0
 VERSION_1_SD_DEG = 0.4  # version 1 learnt κ for a spherical cornea, at a pupil size that it did not keep
 
-_STEADY_TERMS = [terms.PUPIL, terms.X, terms.Y]
+_STEADY_COLUMNS = np.array([terms.PUPIL, terms.X, terms.Y, -3, -2])  # of a window's values and geometry, end to end
 
 
 class Profile:
@@ -141,8 +141,9 @@ class Profile:
         """Whether the split has lately changed no more than the pupil and the place on the screen explain."""
         if len(self._recent) < FITTED_WINDOWS:
             return False
-        rows = np.array([(*window.values[_STEADY_TERMS], *window.geometry[:2]) for window in self._recent])
-        rows -= rows.mean(axis=0)
+        rows = np.concatenate([part for window in self._recent for part in window]).reshape(FITTED_WINDOWS, -1)
+        rows = rows[:, _STEADY_COLUMNS]
+        rows -= rows.sum(axis=0) / len(rows)
         products = rows.T @ rows / (len(rows) - 1)
         among_terms, with_split = products[:-2, :-2] + np.diag(STEADY_TERM_SD**2), products[:-2, -2:]
         left = products.diagonal()[-2:] - (with_split * np.linalg.solve(among_terms, with_split)).sum(axis=0)

@@ -5,6 +5,7 @@ and is fitted with the first `SPLIT` of `eye.terms`, so that a change of light i
 """
 
 import math
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,9 @@ RECENT_WINDOWS = 120
 MEMORY_WINDOWS = 5000
 
 _TERMS = terms.SPLIT
+_WINDOW_FIELDS = attrgetter(
+    "pupil_mm", "gain_basis_theta_deg", "gain_basis_phi_deg", "split_alpha_deg", "split_beta_deg", "interocular_mm"
+)
 _USUAL = np.array([*USUAL_SPLIT_DEG, 0.0])
 
 
@@ -52,31 +56,29 @@ class SplitFit(NamedTuple):
 
     def variances_deg2(self, values: np.ndarray) -> np.ndarray:
         """Of the fit, at these values of the terms."""
-        return self.covariances @ values @ values
+        return self.covariances.reshape(-1, _TERMS).dot(values).reshape(2, _TERMS).dot(values)  # `@` is slower to start
 
 
 def split_values(pupil_mm: float, gain_basis_theta_deg: float, gain_basis_phi_deg: float) -> np.ndarray:
-    origin = (0.0, 0.0, 0.0)
-    return np.array(terms.common_terms(pupil_mm, (gain_basis_theta_deg, gain_basis_phi_deg), origin, origin)[:_TERMS])
+    return np.array(terms.split_terms(pupil_mm, (gain_basis_theta_deg, gain_basis_phi_deg)))
 
 
 class WindowMaker:
     def __init__(self) -> None:
-        self._pairs: list[EyePair] = []
+        self._frames: list[tuple[float, ...]] = []
         self._start_s, self._length_s = 0.0, FIRST_WINDOW_S
 
     def add(self, t_s: float, pair: EyePair) -> SignatureWindow | None:
         """Takes a frame that has both eyes."""
-        if not self._pairs:
+        frames = self._frames
+        if not frames:
             self._start_s = t_s
-        self._pairs.append(pair)
-        count = len(self._pairs)
+        frames.append(_WINDOW_FIELDS(pair))
+        count = len(frames)
         if count < MAX_WINDOW_FRAMES and (count < MIN_WINDOW_FRAMES or t_s - self._start_s < self._length_s):
             return None
-        columns, self._pairs = EyePair._make(zip(*self._pairs, strict=True)), []
-        self._length_s = WINDOW_S
-        wanted = (columns.pupil_mm, columns.gain_basis_theta_deg, columns.gain_basis_phi_deg, *columns[-3:])
-        medians = [sorted(column)[count // 2] for column in wanted]  # type: ignore[call-overload]
+        self._frames, self._length_s = [], WINDOW_S
+        medians = [sorted(column)[count // 2] for column in zip(*frames, strict=True)]
         return SignatureWindow(split_values(*medians[:3]), np.array(medians[3:]))
 
 
