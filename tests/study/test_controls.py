@@ -61,6 +61,7 @@ def test_a_study_with_the_real_service_from_pause_to_erasure(
     with running_device([f"--capture={capture}"]) as device:
         save_pairing(default_pairing_path(), device.pairing)
         with started("host", "--study", path) as host, Client() as client:
+            wait_for(lambda: ParticipantIndex("Zq7").noted("enrolment"))  # or the next companion resets the profile
             wait_for(lambda: not owed() and (state := client.state()).device and state.device.paused)
             assert client.state().hello.source_zero_s is None  # the camera has never been started
             assert "running, paused" in run("status")
