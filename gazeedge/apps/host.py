@@ -5,7 +5,7 @@ import logging
 import re
 import time
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, ExitStack, suppress
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -27,12 +27,12 @@ from gazeedge.link.clock import HostClock
 from gazeedge.link.commands import check_participant_code
 from gazeedge.link.events import StreamPosition
 from gazeedge.link.host import HostLink
-from gazeedge.link.pairing import Pairing, load_pairing
+from gazeedge.link.pairing import Pairing
 from gazeedge.study.collection.daily_collection import DailyCollection, collect_finally
 from gazeedge.study.controls import FileForgetter
 from gazeedge.study.dates import StudyClock
 from gazeedge.study.days import explain_absence, last_place_today
-from gazeedge.study.devices import Device, own_orders
+from gazeedge.study.devices import Device, own_orders, use_device
 from gazeedge.study.file import Study, StudyEnded, check_device, check_not_ended, check_sharing, read_study
 from gazeedge.study.monitoring.heartbeat import Heartbeat
 from gazeedge.study.participant_index import ParticipantIndex
@@ -78,36 +78,6 @@ class HostedDevice(Protocol):
         """Keep the companion's link pointed at it, until cancelled."""
 
 
-class PairedDevice:
-    """It follows changes to the pairing file."""
-
-    kind = Device.PAIRED
-
-    def __init__(self, pairing_path: Path) -> None:
-        self._path, self.pairing = pairing_path, load_pairing(pairing_path)
-
-    @property
-    def name(self) -> str:
-        return self.pairing.address
-
-    def running(self, participant: str) -> AbstractAsyncContextManager[None]:
-        return nullcontext()
-
-    def check_next(self, participant: str) -> None:
-        pass
-
-    async def follow(self, companion: Companion) -> None:
-        while True:
-            await asyncio.sleep(TICK_S)
-            with suppress(UserError, OSError):  # a file that is missing or damaged leaves the pairing as it is
-                if (pairing := load_pairing(self._path)) != self.pairing:
-                    log.info("Paired anew, with %s.", pairing.address)
-                    self.pairing = pairing
-                    companion.link.set_pairing(pairing)
-                    assert companion.participant
-                    ParticipantIndex(companion.participant).note("device", pairing.address)
-
-
 class Host:
     """Runs one companion with one device, for one participant after another."""
 
@@ -129,6 +99,7 @@ class Host:
             self._recording_for = partial(recording_for, recording, terms.participant)
         with sole_companion():
             resume = last_place(recording, terms) if recording else None
+            use_device(self._device.kind)
             async with self._device.running(terms.participant):
                 self._assemble(terms, recording, resume, time.time)
                 await self._serve()
@@ -144,6 +115,7 @@ class Host:
                 explain_absence(study, self._dates(), self._awake_since_utc_s(), GapReason.COMPANION_STOPPED, paused)
                 collect_finally(study)
                 raise
+            use_device(self._device.kind)
             async with self._device.running(study.participant):
                 read_study(path)  # a webcam takes a while to start, and an erasure may have come meanwhile
                 self._assemble(study.terms, None, last_place_today(study, self._dates()), self._dates)

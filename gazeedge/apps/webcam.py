@@ -76,7 +76,7 @@ class WebcamDevice:
         state = self._state
         if (last := self._own_choice(participant)) and last != read_choice(state.webcam_path):
             write_choice(state.webcam_path, last)
-        screen = self._screen(last.screen) if last else assumed_screen(self._monitor)
+        self._screen = screen = self._kept_screen(last.screen) if last else assumed_screen(self._monitor)
         self._arguments = ["webcam", "--state", str(state.folder), *webcam_arguments(screen, self._camera)]
         self._same_camera, self._secret = last is not None and self._camera is None, state.secret()
         load_models()
@@ -92,7 +92,7 @@ class WebcamDevice:
 
     def check_next(self, participant: str) -> None:
         own = self._own_choice(participant)
-        if own and replace(own, index=0) != replace(read_choice(self._state.webcam_path) or own, index=0):
+        if own and own != replace(read_choice(self._state.webcam_path) or own, index=own.index, screen=self._screen):
             raise UserError(
                 f"{participant} was learnt with another camera or screen; stop this companion, and start one for them"
             )
@@ -120,7 +120,7 @@ class WebcamDevice:
     def _own_choice(self, participant: str) -> WebcamChoice | None:
         return read_choice(ParticipantIndex(participant).webcam_path) if self._state.has_profile(participant) else None
 
-    def _screen(self, last: Screen) -> Screen:
+    def _kept_screen(self, last: Screen) -> Screen:
         """Docking and a new resolution change nothing. Only `--monitor` does, if it names one of another size."""
         with suppress(UserError):  # that it is not connected is among the companion's warnings
             named = assumed_screen(self._monitor) if self._monitor else last

@@ -82,7 +82,8 @@ def _run(
 ) -> None:
     import asyncio
 
-    from gazeedge.apps.host import Host, HostedDevice, PairedDevice
+    from gazeedge.apps.host import Host, HostedDevice
+    from gazeedge.apps.paired import PairedDevice
     from gazeedge.apps.services import Options, Running
     from gazeedge.host.desktop.choice import remembered_monitor
     from gazeedge.host.desktop.permissions import offer_permissions

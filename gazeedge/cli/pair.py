@@ -18,6 +18,8 @@ def command(code: tuple[str, ...], path: Path | None, check: bool, wait_s: float
 
     CODE is what `gazeedge-device pair` prints. Leave it out to be asked, which keeps it out of the shell's history.
     """
+    from gazeedge.study.devices import turn_to_paired_device
+
     pairing = parse_code("".join(code) or click.prompt("Pairing code"))
     if check:
         from gazeedge.apps.setup.device import check_pairing
@@ -25,4 +27,5 @@ def command(code: tuple[str, ...], path: Path | None, check: bool, wait_s: float
         asyncio.run(check_pairing(pairing, wait_s))
     path = path or default_pairing_path()
     save_pairing(path, pairing)
+    turn_to_paired_device()
     click.echo(f"Paired with {pairing.address}. The secret is in {path}. For a new rig, run `gazeedge setup` next.")

@@ -34,6 +34,7 @@ def command(
     from gazeedge.link.pairing import default_pairing_path
     from gazeedge.rig import read_rig
     from gazeedge.startup.threads import use_one_thread
+    from gazeedge.study.devices import Device, use_device
 
     use_one_thread()
     pairing = pairing_path or default_pairing_path()
@@ -62,5 +63,6 @@ def command(
                 "a companion, demo or set-up is running for this user. Stop it first: "
                 "a companion would learn your eyes as its participant's"
             ) from error
+        use_device(Device.PAIRED)
         offer_permissions(click.echo)
         asyncio.run(guide_through())

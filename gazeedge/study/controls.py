@@ -3,15 +3,14 @@
 A companion that answers is given the order. Otherwise the command connects to the device itself, and also delivers
 whatever else is owed. Either way the order is in the spool until it is settled.
 
-A computer may have used both a paired device and its webcam. A pause or resume is then for the running companion's,
-or for both if none runs. Forgetting is always for both. Each gets an order of its own.
+A computer may have used both a paired device and its webcam. A pause or resume is for the one in use. Forgetting is
+for the other too, if that may hold any of the span.
 """
 
 import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -23,7 +22,8 @@ from gazeedge.host.companion.orders.sender import OrderSender
 from gazeedge.host.presence import NotRunning
 from gazeedge.host.state import OrderKind, OrderReport
 from gazeedge.link.commands import Forget, Pause
-from gazeedge.study.devices import Device, own_orders
+from gazeedge.link.device_end import LINGER_S
+from gazeedge.study.devices import Device, device_in_use, own_orders, turn_to_paired_device, webcam_since_utc_s
 from gazeedge.study.removal.forgetting import ForgetOutcome, forget_recordings
 from gazeedge.study.running import CompanionInfo, companion_condition, running_companion, wait_for
 from gazeedge.study.visit import (
@@ -45,10 +45,8 @@ class Forgotten(Struct, frozen=True):
 
 
 def pause(reach: ConnectionOptions) -> Delivery:
-    """On a computer that has no device yet, it holds for whichever comes."""
-    demo_only = _is_only_a_demo(reach)
-    devices = [] if demo_only else _to_pause(reach) or [Device.WEBCAM, Device.PAIRED]
-    for device in devices:
+    device, demo_only = _device_meant(reach), _is_only_a_demo(reach)
+    if not demo_only:
         with suppress(OSError):  # whoever delivers it gives it again
             own_orders(device).add(Pause(True))
     info, condition = _find_companion()
@@ -57,31 +55,26 @@ def pause(reach: ConnectionOptions) -> Delivery:
             client.call("pause", {"on": True})
             if info or demo_only:
                 return delivery_of(info.device if info else None, _await_latest(client, "pause", reach.wait_s))
-    return _worst([on_a_visit(reach, each, lambda it: it.deliver(it.orders.give(Pause(True)))) for each in devices])
+    return on_a_visit(reach, device, lambda visit: visit.deliver(visit.orders.give(Pause(True))))
 
 
 def resume(reach: ConnectionOptions) -> None:
     """Raises `UserError` unless the device has resumed. A pause that it never heard is taken back all the same."""
     info, condition = _find_companion()
-    delivery, known = None, known_devices(reach.pairing)
-    for device in Device:
-        if device not in known and own_orders(device).is_paused():  # since before this computer had a device
-            on_a_visit(reach, device, Visit.resume)
+    delivery = None
     if condition == "running":
         with Client(timeout_s=3 * ANSWER_S) as client:
             wait_for(lambda: client.state().device, reach.wait_s)
             with suppress(UserError):  # its outcome is read next
                 client.call("pause", {"on": False})
-            if info or not known:
+            if info or _is_only_a_demo(reach):
                 delivery = delivery_of(
                     info.device if info else None, _await_latest(client, "resume", max(reach.wait_s, ANSWER_S))
                 )
-    devices = known or [Device.PAIRED]
-    deliveries = [delivery] if delivery else [on_a_visit(reach, each, Visit.resume) for each in devices]
-    if problem := _worst(deliveries).problem:
-        done = "".join(f"{each.device} has resumed, but " for each in deliveries if not each.problem)
+    delivery = delivery or on_a_visit(reach, _device_meant(reach), Visit.resume)
+    if delivery.problem:
         raise UserError(
-            f"{done}the device has not confirmed that it has resumed: {problem}. "
+            f"the device has not confirmed that it has resumed: {delivery.problem}. "
             "If it is paused, it stays so: resume again when it is on"
         )
 
@@ -89,50 +82,35 @@ def resume(reach: ConnectionOptions) -> None:
 def forget(last_s: float, reach: ConnectionOptions) -> Forgotten:
     """From the devices, and from every recording that this computer knows of. What fails is tried again later."""
     end_utc_s = time.time()
-    span_utc_s = end_utc_s - last_s, end_utc_s
+    span, device = Forget(end_utc_s - last_s, end_utc_s), _device_meant(reach)
+    other = Device.PAIRED if device is Device.WEBCAM else Device.WEBCAM
+    if not _may_hold(other, span, reach):
+        return _forget_here(span, reach, device)
+    order = None
+    with suppress(OSError):  # it is then given on the visit
+        order = own_orders(other).add(span)
+
+    async def work(visit: Visit) -> Delivery:
+        return await visit.deliver(order or visit.orders.give(Forget(*_until_now(span, visit))))
+
+    forgotten = _forget_here(span, reach, device)
+    problems = "; ".join(filter(None, [forgotten.delivery.problem, on_a_visit(reach, other, work).problem]))
+    return Forgotten(forgotten.files, Delivery(forgotten.delivery.device, problems or None))
+
+
+def _forget_here(span: Forget, reach: ConnectionOptions, device: Device) -> Forgotten:
+    """From the recordings, and from the device in use. The span is in Unix time."""
     info, condition = _find_companion()
-    devices = known_devices(reach.pairing) or [Device.PAIRED]
-    first = Device.named(info.device) if info else devices[0]
-    others = [device for device in devices if device is not first]
-    owed = {}
-    for device in others:
-        with suppress(OSError):  # it is then given on the visit
-            owed[device] = own_orders(device).add(Forget(*span_utc_s))
-
-    async def forget_on_device(visit: Visit) -> Delivery:
-        now_s = visit.clock()
-        return await visit.deliver(visit.orders.give(Forget(now_s - time.time() + span_utc_s[0], now_s)))
-
-    forgotten = _forget_here(span_utc_s, reach, first, info, condition)
-    deliveries = [forgotten.delivery]
-    for device in others:
-        if forgotten.files.failures:  # so that the next companion tries again, whichever device it has
-            with suppress(OSError):
-                own_orders(device).add(ForgetRecordings(*span_utc_s))
-        work = partial(Visit.deliver, order=owed[device]) if device in owed else forget_on_device
-        deliveries.append(on_a_visit(reach, device, work))
-    return Forgotten(forgotten.files, _worst(deliveries))
-
-
-def _forget_here(
-    span_utc_s: tuple[float, float],
-    reach: ConnectionOptions,
-    device: Device,
-    info: CompanionInfo | None,
-    condition: str,
-) -> Forgotten:
-    """From the recordings, and from that device."""
-    in_demo, (start_utc_s, end_utc_s) = 0, span_utc_s
+    in_demo = 0
     if condition == "running":
         with suppress(UserError), Client(timeout_s=FORGET_TIMEOUT_S) as client:  # if it dies, we do its work
             if info:
-                files = client.call("forget-everywhere", {"last_s": time.time() - start_utc_s}, ForgetOutcome)
+                files = client.call("forget-everywhere", {"last_s": time.time() - span.start_s}, ForgetOutcome)
                 return Forgotten(files, delivery_of(info.device, _await_latest(client, "forget", reach.wait_s)))
-            in_demo = client.call("forget", {"last_s": end_utc_s - start_utc_s}, int)
+            in_demo = client.call("forget", {"last_s": span.end_s - span.start_s}, int)
 
     async def work(visit: Visit) -> Forgotten:
-        now_s = visit.clock()
-        start_s = now_s - max(time.time(), end_utc_s) + start_utc_s
+        start_s, now_s = _until_now(span, visit)
         order = None if _is_only_a_demo(reach) else visit.orders.give(Forget(start_s, now_s))
         visit.orders.give(ForgetRecordings(start_s, now_s))
         files = FileForgetter(visit.clock)
@@ -143,7 +121,7 @@ def _forget_here(
     return on_a_visit(reach, device, work)
 
 
-def deliver(order: Order, reach: ConnectionOptions, device: Device = Device.PAIRED) -> Delivery:
+def deliver(order: Order, reach: ConnectionOptions, device: Device) -> Delivery:
     """Wait for a device to confirm an order that is in its spool. If it does not, the order stays there."""
     if (info := running_companion()) and info.uses(device):
         with suppress(UserError), Client(timeout_s=ANSWER_S) as client:
@@ -193,14 +171,23 @@ def _find_companion() -> tuple[CompanionInfo | None, str]:
     return running_companion() if condition == "running" else None, condition
 
 
-def _to_pause(reach: ConnectionOptions) -> list[Device]:
-    devices = known_devices(reach.pairing)
-    return [Device.named(info.device)] if len(devices) > 1 and (info := running_companion()) else devices
+def _device_meant(reach: ConnectionOptions) -> Device:
+    if reach.pairing:
+        turn_to_paired_device()
+    return device_in_use()
 
 
-def _worst(deliveries: list[Delivery]) -> Delivery:
-    problems = "; ".join(each.problem for each in deliveries if each.problem)
-    return Delivery(deliveries[-1].device if deliveries else None, problems or None)
+def _may_hold(unused: Device, span: Forget, reach: ConnectionOptions) -> bool:
+    """A paired device tracks on for a while after its companion is killed. The webcam costs no wait to ask."""
+    since_utc_s = webcam_since_utc_s()
+    put_away = since_utc_s is not None and since_utc_s + LINGER_S < span.start_s and not reach.pairing
+    return unused in known_devices(reach.pairing) and not put_away
+
+
+def _until_now(span: Forget, visit: Visit) -> tuple[float, float]:
+    """From the start of a span in Unix time, on the visit's clock."""
+    now_s = visit.clock()
+    return now_s - max(time.time(), span.end_s) + span.start_s, now_s
 
 
 def _is_only_a_demo(reach: ConnectionOptions) -> bool:

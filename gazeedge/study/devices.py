@@ -1,14 +1,16 @@
 """The two devices that a computer can track with: the one that it is paired with, and its own webcam.
 
-Each has a spool of orders to itself, so that neither ever gets an order that was given to the other.
+One is in use at a time. Each has a spool of orders to itself, so that neither gets the other's.
 """
 
+from contextlib import suppress
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from firmware_py.storage.state import SECRET
-from gazeedge.host.presence import state_file, state_folder
+from gazeedge.host.presence import AlreadyRunning, sole_companion, state_file, state_folder
+from gazeedge.link.commands import Pause
 
 if TYPE_CHECKING:
     from gazeedge.host.companion.orders.spool import OrderSpool
@@ -44,3 +46,38 @@ def webcam_folder() -> Path:
 
 def webcam_was_used() -> bool:
     return (webcam_folder() / SECRET).exists()
+
+
+def webcam_since_utc_s() -> float | None:
+    """When it took the paired device's place, or None if it is not the device in use."""
+    with suppress(FileNotFoundError):
+        return state_file("webcam-in-use").stat().st_mtime
+    return None
+
+
+def device_in_use() -> Device:
+    """The running companion's, or else the last one's, or the paired one if that has been set up since."""
+    return Device.PAIRED if webcam_since_utc_s() is None else Device.WEBCAM
+
+
+def use_device(device: Device) -> None:
+    """Call it inside `sole_companion`. A pause holds across the change, and so does unfinished forgetting of files."""
+    if device is (last := device_in_use()):
+        return
+    old, new = own_orders(last), own_orders(device)
+    if old.is_paused():
+        new.add(Pause(True))
+    for order in old.pending():
+        if order.local:
+            new.add(order.command)
+    if device is Device.WEBCAM:
+        state_file("webcam-in-use").touch()
+    else:
+        state_file("webcam-in-use").unlink()
+
+
+def turn_to_paired_device() -> None:
+    """Unless a companion is running, whose device stays the one in use."""
+    if device_in_use() is Device.WEBCAM:
+        with suppress(AlreadyRunning), sole_companion():
+            use_device(Device.PAIRED)

@@ -45,7 +45,7 @@ class Delivery(Struct, frozen=True):
 
 
 def known_devices(pairing: Path | None = None) -> list[Device]:
-    """Those that this computer is paired with or has tracked with. The webcam, which answers at once, is first."""
+    """Those that this computer is paired with or has tracked with."""
     used = {Device.named(name) for index in ParticipantIndex.all() for name in index.noted("device")}
     paired = bool(pairing) or default_pairing_path().exists() or Device.PAIRED in used
     return [Device.WEBCAM] * webcam_was_used() + [Device.PAIRED] * paired

@@ -1,9 +1,11 @@
 """A study on this computer's webcam: when the camera is open, what outlasts a restart, and whose orders are whose."""
 
 import json
+import os
 import signal
 import time
 from contextlib import closing
+from unittest.mock import Mock
 
 import numpy as np
 import psutil
@@ -18,12 +20,14 @@ from gazeedge.analysis.timeline import Timeline
 from gazeedge.apps.webcam import LAPTOP, WebcamDevice
 from gazeedge.errors import UserError
 from gazeedge.host.client import Client
-from gazeedge.host.presence import state_folder
+from gazeedge.host.companion.orders.machine import ForgetRecordings
+from gazeedge.host.presence import sole_companion, state_file, state_folder
 from gazeedge.host.recording.entries import GapReason
 from gazeedge.host.recording.reader import Recording
 from gazeedge.link.commands import Erase, Forget, Pause
+from gazeedge.link.pairing import default_pairing_path, load_pairing, pairing_code
 from gazeedge.rig import Screen
-from gazeedge.study.devices import WEBCAM_NAME, Device, own_orders, webcam_folder
+from gazeedge.study.devices import WEBCAM_NAME, Device, device_in_use, own_orders, use_device, webcam_folder
 from gazeedge.study.file import read_study
 from gazeedge.study.monitoring.health import health_of
 from gazeedge.study.participant_index import ENROLMENTS, ParticipantIndex, enrolment
@@ -32,7 +36,7 @@ from tests.host.webcam_standin import laptop_person
 from tests.recording.made import run
 from tests.study.made import study_file, traces
 from tests.study.test_controls import NOW, PATIENTLY, recorded
-from tools.harness.doubles import HELLO, PATIENCE_S, wait_for
+from tools.harness.doubles import HELLO, PATIENCE_S, in_loop, wait_for
 
 DOCKED = WebcamChoice(Screen((2560, 1440), (600.0, 340.0)), 3, "", (640, 480))
 
@@ -47,11 +51,18 @@ def replace_in(path, old, new):
     path.with_suffix(".new").replace(path)
 
 
+def take_up(device):
+    """As its companion does at the start."""
+    with sole_companion():
+        use_device(device)
+
+
 @pytest.fixture
 def state():
     """As a companion leaves it. Zq7 and Yp3 were each saved an hour ago, and a minute ago."""
     state = StateFolder(webcam_folder())
     state.secret()
+    take_up(Device.WEBCAM)
     with closing(ProfileStore(state.profiles, pytest.fail)) as profiles:
         for code in ("Zq7", "Yp3"):
             for age_s in (3600, 60):
@@ -88,6 +99,12 @@ def test_a_study_from_its_first_start_to_erasure(shared_data, tmp_path, monkeypa
         reach("recording")
         wait_for(lambda: (latest := client.latest()) and latest.status != "no_face")
 
+        replace_in(path, "excluded_programs = []", 'excluded_programs = ["bank"]')
+        reach("program_unknown")  # as there is no desktop, that may be in front
+        wait_for(is_released)
+        replace_in(path, '["bank"]', "[]")
+        wait_for(lambda: not is_released())
+
         replace_in(path, "daily 00:00-24:00", f"{time.strftime('%a', time.localtime(time.time() + 3e5))} 09:00-10:00")
         reach("off_hours")
         wait_for(is_released)
@@ -106,12 +123,14 @@ def test_a_study_from_its_first_start_to_erasure(shared_data, tmp_path, monkeypa
 
         host.send_signal(signal.SIGSTOP)
         try:
-            assert "Forgot the last 0.01 min: " in run("forget", 0.01, *PATIENTLY)
+            assert "webcam is off" in run("pause", *PATIENTLY)
             assert is_released()
         finally:
             host.send_signal(signal.SIGCONT)
-        used = uses.read_text()
-        wait_for(lambda: uses.read_text() != used and client.state().device)
+        wait_for(lambda: (device := client.state().device) and device.paused)  # from a new service
+        assert is_released()
+        run("resume", *PATIENTLY)
+        wait_for(lambda: not is_released())
         assert len(psutil.Process(host.pid).children()) == 1
 
         reasons = set()
@@ -158,16 +177,20 @@ def test_with_no_companion_the_controls_work_on_the_state_folder(state, tmp_path
     assert (owed(Device.WEBCAM), own_orders(Device.PAIRED).names()) == ([], set())
 
 
-def test_a_switch_is_refused_if_it_would_cost_the_next_participant_their_profile(state):
+@in_loop
+async def test_a_switch_is_refused_if_it_would_cost_the_next_participant_their_profile(state, monkeypatch):
     for code in ("Zq7", "Yp3"):
         ParticipantIndex(code).make()
         write_choice(ParticipantIndex(code).webcam_path, DOCKED if code == "Yp3" else replace(DOCKED, screen=LAPTOP))
-    write_choice(state.webcam_path, DOCKED)
+    monkeypatch.setattr("gazeedge.apps.webcam.DeviceProcess", Mock())
+    monkeypatch.setattr("gazeedge.apps.webcam.assumed_screen", lambda _: DOCKED.screen)
+    write_choice(state.webcam_path, replace(DOCKED, screen=LAPTOP))  # which stays until the camera is next opened
     device = WebcamDevice(None, None, look_now=False)
-    device.check_next("Yp3")
-    device.check_next("New1")
-    with pytest.raises(UserError, match="another camera or screen"):
-        device.check_next("Zq7")
+    async with device.running("New1"):
+        device.check_next("Yp3")
+        device.check_next("New2")
+        with pytest.raises(UserError, match="another camera or screen"):
+            device.check_next("Zq7")
 
 
 def test_an_order_is_pending_while_the_service_holds_the_folder(state, monkeypatch):
@@ -175,7 +198,7 @@ def test_an_order_is_pending_while_the_service_holds_the_folder(state, monkeypat
     with state.lock():
         assert "still running" in run("erase", "Zq7", "--yes", *NOW, status=1)
     assert state.has_profile("Zq7") and owed(Device.WEBCAM) == [Erase("Zq7")]
-    run("pause", *NOW)
+    run("pause", *PATIENTLY)
     assert not state.has_profile("Zq7")
 
 
@@ -185,18 +208,43 @@ def test_neither_device_gets_the_others_orders(state, paired_with_nothing):
     run("erase", "Zq7", "--yes", *NOW)
     assert (state.has_profile("Zq7"), state.has_profile("Yp3"), owed(Device.PAIRED)) == (False, True, [Erase("Yp3")])
     assert "127.0.0.1 does not answer" in run("forget", 10, *NOW)
-    assert "127.0.0.1 does not answer" in run("pause", *NOW)
-    assert [type(command) for command in owed(Device.PAIRED)] == [Erase, Forget, Pause]
-    assert state.paused() and len(checkpoints(state.profiles / "Yp3" / CHECKPOINTS)) == 1
-    assert "webcam has resumed, but" in run("resume", *NOW, status=1)
-    assert not state.paused() and owed(Device.WEBCAM) == []
+    assert [type(command) for command in owed(Device.PAIRED)] == [Erase, Forget]
+    assert len(checkpoints(state.profiles / "Yp3" / CHECKPOINTS)) == 1
 
 
-def test_a_pause_before_the_first_start_holds_for_the_webcam_too():
+def test_a_paired_device_that_was_put_away_holds_up_no_control(state, paired_with_nothing):
+    os.utime(state_file("webcam-in-use"), (time.time() - 3600,) * 2)
+    assert run("pause", *NOW) == "Paused. The webcam is off.\n"
+    assert "Resumed." in run("resume", *NOW)
+    assert "may still hold" not in run("forget", 50, *NOW)
+    assert own_orders(Device.PAIRED).names() == set()
+    assert "127.0.0.1 does not answer" in run("forget", 58, *NOW)  # it may have tracked on, after a kill
+
+
+@pytest.mark.parametrize("first", Device)
+def test_a_pause_and_unfinished_forgetting_follow_a_change_of_device(first, tmp_path):
+    [second] = set(Device) - {first}
+    path = study_file(tmp_path, webcam=second is Device.WEBCAM)
+    take_up(first)
     run("pause", *NOW)
-    assert StateFolder(webcam_folder()).paused() and owed(Device.PAIRED) == [Pause(True)]
+    own_orders(first).add(ForgetRecordings(1.0, 2.0))
+    assert json.loads(run("status", "--json", "--study", path))["state"] == "paused"
+    take_up(second)
+    assert [type(command) for command in owed(second)] == [Pause, ForgetRecordings]
     run("resume", *NOW, status=None)
-    assert not any(own_orders(device).is_paused() for device in Device)
+    take_up(second)
+    assert not own_orders(second).is_paused()
+
+
+def test_the_controls_turn_to_a_device_that_is_paired_or_named_unless_a_companion_runs(state, paired_with_nothing):
+    code = pairing_code(load_pairing(default_pairing_path()))
+    with sole_companion():
+        run("pair", code, "--no-check")
+    assert device_in_use() is Device.WEBCAM
+    run("pair", code, "--no-check")
+    assert device_in_use() is Device.PAIRED
+    take_up(Device.WEBCAM)
+    assert "127.0.0.1 does not answer" in run("pause", "--pairing", default_pairing_path(), *NOW)
 
 
 def test_a_namesake_on_the_other_device_neither_shields_nor_loses_a_profile(state, tmp_path, paired_with_nothing):

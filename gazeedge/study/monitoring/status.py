@@ -13,10 +13,10 @@ from gazeedge.host.client import Client
 from gazeedge.host.companion.alerts import LOW_DISK, LOW_DISK_BYTES
 from gazeedge.host.presence import NotRunning
 from gazeedge.host.recording.reader import Recording
-from gazeedge.host.state import State
+from gazeedge.host.state import OrderReport, State
 from gazeedge.study import autostart
 from gazeedge.study.autostart.starts import last_failure
-from gazeedge.study.devices import WEBCAM_NAME, Device, own_orders
+from gazeedge.study.devices import WEBCAM_NAME, Device, device_in_use, own_orders
 from gazeedge.study.file import Study, read_study
 from gazeedge.study.monitoring.health import SOUND_STATES, Health, health_of, warning_word, why_not_due
 from gazeedge.study.participant_index import ParticipantIndex
@@ -82,6 +82,9 @@ def find_status(path: Path | None) -> StudyStatus:
         status = _of_companion(state, study, second_face)
         if info and info.uses(Device.WEBCAM):
             status.facts["Camera"] = WEBCAM_NAME
+        for order in _pending_orders([each for each in known_devices() if info and not info.uses(each)]):
+            status.warnings.append(str(order))
+            status.health.pending_orders.append(order.kind)
     else:
         status = _without_companion(study, problem, answers)
         if state:
@@ -174,15 +177,14 @@ def _of_companion(state: State, study: Study | None, second_face: bool) -> Study
 
 
 def _without_companion(study: Study | None, problem: str | None, answers: bool) -> StudyStatus:
-    spools = [own_orders(device) for device in known_devices() or [Device.PAIRED]]
     if problem or not answers:
         word = "study_invalid" if problem else "companion_not_answering"
     elif study:
-        paused = own_orders(study.device).is_paused()
+        paused = any(own_orders(device).is_paused() for device in (study.device, device_in_use()))
         word = why_not_due(study, time.time()) or ("paused" if paused else "companion_stopped")
     else:
         word = "no_study"
-    pending = [order for spool in spools for order in spool.reports() if order.state == "pending"]
+    pending = _pending_orders(known_devices() or [Device.PAIRED])
     health = Health(ok=word in SOUND_STATES, state=word, pending_orders=[order.kind for order in pending])
     status = StudyStatus(health, {"Companion": "not running" if answers else "not answering"}, list(map(str, pending)))
     if not answers:
@@ -192,6 +194,10 @@ def _without_companion(study: Study | None, problem: str | None, answers: bool) 
     if failure := last_failure():
         status.warn(f"The companion's last start failed. {failure}", "start_failed")
     return status
+
+
+def _pending_orders(devices: list[Device]) -> list[OrderReport]:
+    return [order for device in devices for order in own_orders(device).reports() if order.state == "pending"]
 
 
 def _add_study(status: StudyStatus, path: Path, study: Study, running: bool) -> None:

@@ -83,7 +83,7 @@ def erase(find: Callable[[], DataInventory], reach: ConnectionOptions) -> Receip
         name = _erase_on_device(order, device, reach, receipt)
         reached = name if device is Device.PAIRED else reached
     if succeeded:
-        receipt.erased.append("Their profile on the device, earlier, when another protocol enrolled under this code.")
+        receipt.erased.append("Any profile on the device, earlier, when another protocol enrolled under this code.")
     receipt.not_reached += [
         *(f"Another device that was used: {name}" for name in addresses if name != reached),
         *(f"An export or report: {path}" for path in found.index.exports()),
