@@ -8,7 +8,7 @@ import numpy as np
 from numba import float64
 
 from gazeedge.eye.cyclopean import CyclopeanAxis
-from gazeedge.eye.kernels import inlined, sample, typed_kernel
+from gazeedge.eye.kernels import inlined, typed_kernel
 from gazeedge.kappa.grid import CORRECTION_DEG, blur
 from gazeedge.kappa.planes import PLANE
 from gazeedge.rig import Point, Screen
@@ -51,7 +51,7 @@ def centre_density(rows: int = 48, columns: int = 64, sd: Point = CENTRE_SD, ris
 def gaze_prior(density: np.ndarray, axis: CyclopeanAxis, screen: Screen) -> np.ndarray:
     """p(g | I) at the screen point of each correction (eq. 2), per unit of solid angle. Zero off the screen."""
     rows, columns = density.shape
-    padded, seen = np.zeros((rows + 2, columns + 2), np.float32), np.empty((len(CORRECTION_DEG),) * 2, np.float32)
+    padded, seen = np.zeros((rows + 2, columns + 2), np.float32), np.zeros((len(CORRECTION_DEG),) * 2, np.float32)
     padded[1:-1, 1:-1] = density
     _project(
         padded,
@@ -61,7 +61,7 @@ def gaze_prior(density: np.ndarray, axis: CyclopeanAxis, screen: Screen) -> np.n
         axis.y_mm,
         axis.z_mm,
         *screen.size_mm,
-        np.empty((2, len(seen)), np.float32),
+        np.empty(len(seen)),
         seen,
     )
     return seen
@@ -72,7 +72,7 @@ def _tan(angle_deg: float) -> float:
     return math.tan(math.radians(min(max(angle_deg, -WIDEST_DEG), WIDEST_DEG)))
 
 
-@typed_kernel(PLANE, *[float64] * 7, PLANE, PLANE)
+@typed_kernel(PLANE, *[float64] * 7, float64[::1], PLANE)
 def _project(
     padded: np.ndarray,
     theta_deg: float,
@@ -82,26 +82,31 @@ def _project(
     z_mm: float,
     width_mm: float,
     height_mm: float,
-    room: np.ndarray,
+    tan_phis: np.ndarray,
     seen: np.ndarray,
 ) -> None:
-    """Fills in `seen` from a density with a border of zeros.
+    """Fills in the cells of `seen` that lie on the screen, from a density with a border of zeros.
 
-    `room` has two rows to work in.
+    `tan_phis` is room to work in.
     """
     last_row, last_column = padded.shape[0] - 1, padded.shape[1] - 1
     rows_per_mm, columns_per_mm = (last_row - 1) / height_mm, (last_column - 1) / width_mm
-    level_row, columns, sec_thetas = last_row / 2 - y_mm * rows_per_mm, room[0], room[1]
+    level_row = last_row / 2 - y_mm * rows_per_mm
+    for i in range(len(seen)):
+        tan_phis[i] = _tan(phi_deg + CORRECTION_DEG[i])
     for j in range(len(seen)):
         tan_theta = _tan(theta_deg + CORRECTION_DEG[j])
-        columns[j] = (x_mm + z_mm * tan_theta) * columns_per_mm + last_column / 2
-        sec_thetas[j] = math.sqrt(1 + tan_theta**2)
-    for i in range(len(seen)):
-        tan_phi = _tan(phi_deg + CORRECTION_DEG[i])
-        rise, stretch = np.float32(z_mm * rows_per_mm * tan_phi), np.float32(1 + tan_phi**2)
-        for j in range(len(seen)):
-            density = sample(padded, columns[j], level_row - rise * sec_thetas[j])
-            seen[i, j] = 0 if math.isnan(density) else density * sec_thetas[j] ** 3 * stretch
+        column, sec_theta = (x_mm + z_mm * tan_theta) * columns_per_mm + last_column / 2, math.hypot(1, tan_theta)
+        if 0 <= column < last_column:
+            left, across = padded[:, int(column)], np.float32(column - int(column))
+            right = padded[:, int(column) + 1]
+            for i in range(len(seen)):
+                row = level_row - z_mm * rows_per_mm * sec_theta * tan_phis[i]
+                if 0 <= row < last_row:
+                    top, bottom = np.uint64(int(row)), np.uint64(int(row) + 1)  # unsigned, so not tested for wrapping
+                    above = left[top] + across * (right[top] - left[top])
+                    below = left[bottom] + across * (right[bottom] - left[bottom])
+                    seen[i, j] = (above + (row - int(row)) * (below - above)) * sec_theta**3 * (1 + tan_phis[i] ** 2)
 
 
 def of_picture(

@@ -13,6 +13,23 @@ def compass(count: int) -> np.ndarray:
     return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
+@inlined
+def sample(image: np.ndarray, x: float, y: float) -> float:
+    """Bilinear interpolation; NaN outside the image."""
+    if not (0 <= x < image.shape[1] - 1 and 0 <= y < image.shape[0] - 1):
+        return math.nan
+    column, row, one = (
+        np.uint32(np.int32(x)),
+        np.uint32(np.int32(y)),
+        np.uint32(1),
+    )  # unsigned indices skip the test for wrapping
+    across, down = np.float32(x - np.floor(x)), np.float32(y - np.floor(y))
+    below, right = np.uint32(row + one), np.uint32(column + one)
+    top = image[row, column] + across * (image[row, right] - image[row, column])
+    bottom = image[below, column] + across * (image[below, right] - image[below, column])
+    return top + down * (bottom - top)
+
+
 @inner
 def quantile(values: np.ndarray, share: float) -> float:
     """The value that `share` of a few numbers lie below, ignoring NaN. Counting ranks beats sorting at this size."""

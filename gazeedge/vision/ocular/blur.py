@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from gazeedge.eye.kernels import inlined, kernel, sample
-from gazeedge.vision.numerics import solve
+from gazeedge.eye.kernels import inlined, kernel
+from gazeedge.vision.numerics import sample, solve
 from gazeedge.vision.ocular.outline import Ellipse, Outline, Shape, shade
 from gazeedge.vision.ocular.reflections import CLIPPED
 

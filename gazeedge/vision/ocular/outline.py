@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazeedge.eye.kernels import inlined, inner, sample
-from gazeedge.vision.numerics import compass, quantile, solve
+from gazeedge.eye.kernels import inlined, inner
+from gazeedge.vision.numerics import compass, quantile, sample, solve
 
 # Fitted by trial to real and rendered eyes, like the factors in the functions below.
 RAYS = 40
