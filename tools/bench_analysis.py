@@ -5,7 +5,8 @@ usage: python -m tools.bench_analysis exports [MINUTES]
 
   exports     each command against a bare `SELECT * FROM samples`, on a simulated recording at 60 Hz (30 minutes unless
               given), and its peak memory there and on a tenth of it
-  recompute   against the gazeedge in CHECKOUT, on that version's own recording of each capture
+  recompute   against the gazeedge in CHECKOUT, on that version's own recording of each capture; the
+              quickest of four runs
 
 Every figure is of a whole process, with its start-up. It needs Linux.
 """
@@ -31,6 +32,7 @@ from tools.harness.simulated import Simulated
 ROOT = Path(__file__).resolve().parents[1]
 RATE_HZ = 60
 TRIAL_S = 5
+RUNS = 4  # of each `recompute`, by turns. The quickest counts: the first may have had to compile
 BARE = "import sqlite3, sys\nfor row in sqlite3.connect(sys.argv[1]).execute('SELECT * FROM samples'): pass"
 # A child's peak memory starts from its parent's, so each command is run from a small process, which reports on it.
 MEASURE = (
@@ -55,6 +57,7 @@ class Cost(NamedTuple):
 
 def cost(folder: Path, *arguments: str | Path, checkout: Path = ROOT) -> Cost:
     environment = os.environ | {"PYTHONPATH": str(checkout), "XDG_STATE_HOME": str(folder / "state")}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program does not compile its source at each start
     command = [sys.executable, "-c", MEASURE, sys.executable, *arguments]
     return Cost(*map(float, subprocess.check_output(command, cwd=folder, env=environment).split()))
 
@@ -103,13 +106,12 @@ def bench_recompute(folder: Path, checkout: Path, captures: list[Path]) -> None:
     for index, capture in enumerate(captures):
         source = f"{index}.sqlite"
         cost(folder, "-m", "gazeedge", "replay", capture, "-o", "gaze.csv", "--record", source, checkout=checkout)
-        if not index:  # compiles our kernels, if need be
-            cost(folder, "-m", "gazeedge", "recompute", source, "-o", "warm.sqlite")
-        theirs, ours = (
-            cost(folder, "-m", "gazeedge", "recompute", source, "-o", f"{name}-{source}", checkout=code).cpu_s
-            for name, code in (("theirs", checkout), ("ours", ROOT))
-        )
-        print(f"| {capture.name} | {theirs:.1f} s | {ours:.1f} s | {theirs / ours:.1f} |", flush=True)
+        times_s: dict[str, list[float]] = {"theirs": [], "ours": []}
+        for run, (name, code) in enumerate(RUNS * (("theirs", checkout), ("ours", ROOT))):
+            command = ("-m", "gazeedge", "recompute", source, "-o", f"{run}-{source}")
+            times_s[name].append(cost(folder, *command, checkout=code).cpu_s)
+        theirs, ours = map(min, times_s.values())
+        print(f"| {capture.name} | {theirs:.2f} s | {ours:.2f} s | {theirs / ours:.2f} |", flush=True)
 
 
 def main(*arguments: str) -> str | None:

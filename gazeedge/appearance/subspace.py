@@ -1,5 +1,7 @@
 """Incremental PCA of eye patches (Skočaj and Leonardis 2003), at a fixed rank."""
 
+import math
+
 import numpy as np
 
 from gazeedge.records import Snapshot
@@ -34,7 +36,7 @@ class Subspace:
         if self.count == 1:
             return np.zeros(len(self.basis), np.float32)
 
-        extended = np.vstack([self.basis, self._new_direction(centred)])
+        extended = np.concatenate([self.basis, self._new_direction(centred)[None]])
         position = (extended @ centred).astype(float)
         covariance = (1 - rate) * (np.diag(np.append(self.variances, 0.0)) + rate * np.outer(position, position))
         variances, vectors = np.linalg.eigh(covariance)
@@ -55,5 +57,5 @@ class Subspace:
         residual = centred
         for _ in range(2):  # the second pass removes the first one's rounding
             residual = residual - (self.basis @ residual) @ self.basis
-        length = np.linalg.norm(residual)
+        length = math.sqrt(residual @ residual)
         return residual / length if length > 1e-4 else np.zeros_like(residual)

@@ -8,4 +8,5 @@ in.
 
 `axes`, `binocular` and `gaze_filter` each make one call a frame to compiled code. Numba's cache notices changes to
 those three files alone, so touch them after editing anything that they call.
+`kernels` holds the options with which these, and those of `vision` and `kappa`, are compiled.
 """

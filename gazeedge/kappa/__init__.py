@@ -7,4 +7,5 @@ On the device, `matching` pairs each fixation with the map, click, target or poi
 says which corrections of that fixation would fit. `learner` sums these on a grid over κ and a gain (`grid`), with one
 `accumulator` for each channel of evidence. A sum is never believed beyond the bias that all its terms may share:
 `channels` lists those biases, and `repetition` adds to them when the same layout is looked at again and again.
+`planes` has the compiled loops that these share. The PC's modules do not import it, so the companion loads no Numba.
 """

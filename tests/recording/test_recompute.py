@@ -127,6 +127,8 @@ def test_appearance_gaze_is_kept_only_while_all_its_evidence_is(tmp_path, option
     by_appearance = replace(by_appearance, features=Features(0.0))
     (sample,) = recomputed(record(tmp_path / "a.sqlite", [0], lambda _: by_appearance), tmp_path / "b.sqlite", *options)
     assert sample.gaze == (by_appearance.gaze if kept else None)
+    (stored,) = samples_of(tmp_path / "a.sqlite")
+    assert not kept or replace(sample, fixation=stored.fixation) == stored
 
 
 def test_the_new_recording_has_the_studys_terms_and_debriefing(tmp_path):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from gazeedge.eye.kernels import inlined, kernel
+from gazeedge.eye.kernels import inlined, jitable, kernel
 
 # Fitted by trial to real and rendered eyes.
 RADIUS_STEP = 1.3
@@ -78,7 +78,7 @@ def _take_peak(scores: np.ndarray) -> Peak:
     return best, (column + 0.5) / width, (row + 0.5) / height
 
 
-@kernel
+@jitable
 def centrality(across: float, down: float) -> float:
     """1 in the middle of an image, where the eye is expected, and 0.5 in the middle of each side."""
     return 1 - 2 * ((across - 0.5) ** 2 + (down - 0.5) ** 2)
