@@ -65,11 +65,14 @@ def test_only_the_newest_frame_is_given_and_the_device_is_open_only_while_starte
 
 
 def test_the_drivers_stamp_is_used_and_a_stall_raises(webcam, monkeypatch):
-    monkeypatch.setattr(source, "STALL_S", 1.0)
+    monkeypatch.setattr(source, "STALL_S", 60.0)  # an older stamp would be distrusted
     with closing(open_camera(CONFIG)) as camera:
         camera.start()
         webcam.stamp_ms = 1000 * time.monotonic()
-        webcam.levels.put(10)
+        for level in (10, 20):
+            webcam.levels.put(level)
+        eventually(lambda: camera.dropped_frames)
+        monkeypatch.setattr(source, "STALL_S", 0.05)
         assert camera.read().t_s == webcam.stamp_ms / 1000
         with pytest.raises(CameraError, match="stopped giving frames"):
             camera.read()

@@ -118,6 +118,7 @@ def test_an_excluded_program_behind_another_gives_no_name_picture_or_click():
 @in_loop
 async def test_an_exclusion_starts_at_the_last_clear_moment_and_holds_while_the_desktop_is_silent(monkeypatch):
     monkeypatch.setattr(exclusion, "POLL_S", 0.01)
+    monkeypatch.setattr(exclusion, "ANSWER_S", 60.0)  # until the end, a busy machine is no silent desktop
     desk, told = desk_with(EDITOR), []
     desk.close = lambda: None
     task = asyncio.create_task(exclusion.watch_exclusions(time.monotonic, lambda: ["keepass"], told.append, desk))
