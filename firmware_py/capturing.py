@@ -16,8 +16,8 @@ from firmware_py.hardware.lit_camera import TOO_CLOSE, LitCamera
 from firmware_py.hardware.panel import open_panel
 from firmware_py.service import check_fit
 from firmware_py.sources.cameras import open_camera
-from firmware_py.storage.state import StateFolder
 from gazeedge import __version__
+from gazeedge.device_state.folder import StateFolder
 from gazeedge.errors import UserError
 from gazeedge.files import atomic_folder
 from gazeedge.records import Features, Target

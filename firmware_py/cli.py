@@ -100,7 +100,7 @@ def run(
     from firmware_py.launch import serve
     from firmware_py.sources import playback
     from firmware_py.sources.cameras import open_camera
-    from firmware_py.storage.state import StateFolder
+    from gazeedge.device_state.folder import StateFolder
 
     config = read_config(config_path)
     link = LinkConfig(config.link.address if address is None else address, config.link.port if port is None else port)
@@ -135,7 +135,7 @@ def webcam(
     from firmware_py.launch import serve
     from firmware_py.sources.webcam import TRACKER, Webcam
     from firmware_py.sources.webcam_search import WANTED, ask_permission
-    from firmware_py.storage.state import StateFolder
+    from gazeedge.device_state.folder import StateFolder
     from gazeedge.rig import Screen
 
     config, state = DeviceConfig(WANTED, LightsConfig(()), LinkConfig("127.0.0.1", 0), TRACKER), StateFolder(state_path)
@@ -158,7 +158,7 @@ def webcam(
 def pair(config_path: Path | None, state_path: Path | None, address: str | None, port: int | None, renew: bool) -> None:
     """Print the code that pairs a host with this device. Whoever has it can receive gaze."""
     from firmware_py.config import read_config
-    from firmware_py.storage.state import StateFolder
+    from gazeedge.device_state.folder import StateFolder
     from gazeedge.link.pairing import DEFAULT_PORT, Pairing, pairing_code
 
     link = read_config(config_path).link
@@ -188,7 +188,7 @@ def doctor(config_path: Path | None, state_path: Path | None) -> None:
     """Check the camera, LEDs, models and board. Stop the service first, and sit in front of the camera."""
     from firmware_py.config import read_config
     from firmware_py.doctor import Grade, examine
-    from firmware_py.storage.state import StateFolder
+    from gazeedge.device_state.folder import StateFolder
 
     colours = {Grade.OK: "green", Grade.UNKNOWN: "yellow", Grade.FAILED: "red"}
     failed = False
@@ -212,7 +212,7 @@ def capture(config_path: Path | None, state_path: Path | None, folder: Path) -> 
     """
     from firmware_py.capturing import allowed_rig, save_capture, terminal_dots
     from firmware_py.config import read_config
-    from firmware_py.storage.state import StateFolder
+    from gazeedge.device_state.folder import StateFolder
 
     config, rig = read_config(config_path), allowed_rig(StateFolder(state_path or DEFAULT_STATE))
     with terminal_dots() as show:

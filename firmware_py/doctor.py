@@ -17,7 +17,7 @@ from firmware_py.selftest import self_test
 from firmware_py.service import check_fit
 from firmware_py.sources.cameras import open_camera
 from firmware_py.sources.source import Frame, FrameSource
-from firmware_py.storage.state import StateFolder
+from gazeedge.device_state.folder import StateFolder
 from gazeedge.errors import UserError
 from gazeedge.records import Features
 from gazeedge.rig import Rig

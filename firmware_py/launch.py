@@ -18,7 +18,7 @@ from firmware_py.reporter import Reporter
 from firmware_py.service import Service, check_fit, hello
 from firmware_py.session import TrackerSession
 from firmware_py.sources.source import FrameSource
-from firmware_py.storage.state import StateFolder
+from gazeedge.device_state.folder import StateFolder
 from gazeedge.errors import UserError
 from gazeedge.link.device import DeviceLink
 from gazeedge.rig import Rig

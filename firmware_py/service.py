@@ -16,9 +16,9 @@ from firmware_py.reporter import PAUSED_BY_BUTTON, PAUSED_BY_HOST, PAUSED_EARLIE
 from firmware_py.selftest import self_test
 from firmware_py.session import TrackerSession
 from firmware_py.sources.source import CameraError, Frame, FrameSource
-from firmware_py.storage.order_log import BegunOrder, OrderLog
-from firmware_py.storage.state import StateFolder
 from gazeedge import __version__
+from gazeedge.device_state.folder import StateFolder
+from gazeedge.device_state.order_log import BegunOrder, OrderLog
 from gazeedge.errors import UserError
 from gazeedge.link import commands
 from gazeedge.link.commands import Answer

@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 from firmware_py.notices import Notices
 from firmware_py.sources.source import Frame
-from firmware_py.storage.checkpoints import DeviceMoment
-from firmware_py.storage.profiles import ProfileStore
-from firmware_py.storage.state import StateFolder
+from gazeedge.device_state.checkpoints import DeviceMoment
+from gazeedge.device_state.folder import StateFolder
+from gazeedge.device_state.profiles import ProfileStore
 from gazeedge.errors import UserError
 from gazeedge.link.commands import AddClick, AddPointer, AddTarget, SetSaliency, Teaching
 from gazeedge.records import ClickCheck, Diagnostics, Features, Saliency, Sample, Snapshot, Status

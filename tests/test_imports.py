@@ -33,9 +33,9 @@ ALLOWED = {
     "host.validation": COMPANION,
     "host.web": (*COMPANION, "host.desktop", "host.validation"),
     "host.interfaces": (*COMPANION, "host.validation", "host.web"),
-    "study": (*COMPANION, "firmware_py.storage"),  # the webcam's state folder is on the PC
-    "firmware_py.storage": ("link",),
-    "firmware_py": ("firmware_py.storage", "tracker", "tracking", "vision", "link", "captures", "sim", "startup"),
+    "study": (*COMPANION, "device_state"),
+    "device_state": ("link",),
+    "firmware_py": ("device_state", "tracker", "tracking", "vision", "link", "captures", "sim", "startup"),
 }
 ALLOWED["apps"] = tuple(ALLOWED.keys() - {"analysis", "firmware_py"})
 ALLOWED["apps.review"] = ("analysis", "host", "host.recording", "host.web")

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from firmware_py.sources.source import CameraError, Frame
 from firmware_py.sources.usb import UsbCamera
 from firmware_py.sources.webcam_search import WANTED, camera_name, find_again, find_webcam
-from firmware_py.storage.state import StateFolder, WebcamChoice, read_choice, write_choice
+from gazeedge.device_state.folder import StateFolder, WebcamChoice, read_choice, write_choice
 from gazeedge.errors import UserError
 from gazeedge.rig import Camera, Rig, Screen
 from gazeedge.tracking.settings import TrackerSettings

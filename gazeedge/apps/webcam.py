@@ -10,9 +10,9 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from firmware_py.storage.state import StateFolder, WebcamChoice, read_choice, write_choice
 from gazeedge.apps.child import POLL_S, DeviceProcess
 from gazeedge.apps.setup.screens import reported_screens
+from gazeedge.device_state.folder import StateFolder, WebcamChoice, read_choice, write_choice
 from gazeedge.errors import UserError
 from gazeedge.host.companion.core import TICK_S, Companion
 from gazeedge.host.desktop.monitors import TrackedMonitor

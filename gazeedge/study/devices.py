@@ -8,7 +8,7 @@ from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from firmware_py.storage.state import SECRET
+from gazeedge.device_state.folder import SECRET
 from gazeedge.host.presence import AlreadyRunning, sole_companion, state_file, state_folder
 from gazeedge.link.commands import Pause
 

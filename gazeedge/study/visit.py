@@ -9,8 +9,8 @@ from typing import TypeVar
 from filelock import Timeout
 from msgspec import Struct
 
-from firmware_py.storage.state import StateFolder
-from firmware_py.storage.stopped import obey_stopped
+from gazeedge.device_state.folder import StateFolder
+from gazeedge.device_state.stopped import obey_stopped
 from gazeedge.errors import UserError
 from gazeedge.host.companion.orders.machine import Order
 from gazeedge.host.companion.orders.sender import OrderSender

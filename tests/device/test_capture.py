@@ -15,8 +15,8 @@ from firmware_py import capturing
 from firmware_py.cli import main
 from firmware_py.config import DeviceConfig
 from firmware_py.sources.source import Frame, FrameSource
-from firmware_py.storage.state import StateFolder
 from gazeedge.cli import main as gazeedge
+from gazeedge.device_state.folder import StateFolder
 from gazeedge.sim import ScriptedFixation
 from gazeedge.sim.render import Renderer
 from tools.harness.simulated import Simulated

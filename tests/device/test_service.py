@@ -15,9 +15,9 @@ from firmware_py.hardware.panel import Panel, open_panel
 from firmware_py.sources import source
 from firmware_py.sources.cameras import open_camera
 from firmware_py.sources.playback import Playback
-from firmware_py.storage.order_log import BegunOrder, OrderLog
-from firmware_py.storage.state import StateFolder
 from gazeedge.apps.setup.device import Device
+from gazeedge.device_state.folder import StateFolder
+from gazeedge.device_state.order_log import BegunOrder, OrderLog
 from gazeedge.errors import UserError
 from gazeedge.link import commands, device_end
 from gazeedge.link.backlog import Backlog

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from firmware_py.storage.state import StateFolder
+from gazeedge.device_state.folder import StateFolder
 from gazeedge.errors import UserError
 
 

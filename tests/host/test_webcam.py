@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 
 from firmware_py.sources import source, webcam, webcam_search
 from firmware_py.sources.source import CameraError
-from firmware_py.storage.state import StateFolder
 from gazeedge.apps.webcam import LAPTOP
+from gazeedge.device_state.folder import StateFolder
 from gazeedge.host.client import Client
 from gazeedge.host.presence import state_folder
 from tests.host.browsers import picture_of, strict_page

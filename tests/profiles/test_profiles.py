@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from firmware_py.storage.checkpoints import CAPACITY, DeviceMoment, add_checkpoint, checkpoints
-from firmware_py.storage.profiles import CHECKPOINTS, CURRENT, MAX_SET_ASIDE, PREVIOUS, SAVE_INTERVAL_S, ProfileStore
+from gazeedge.device_state.checkpoints import CAPACITY, DeviceMoment, add_checkpoint, checkpoints
+from gazeedge.device_state.profiles import CHECKPOINTS, CURRENT, MAX_SET_ASIDE, PREVIOUS, SAVE_INTERVAL_S, ProfileStore
 from gazeedge.errors import UserError
 from tests.link.test_messages import RIG
 from tests.profiles.test_snapshots import sealed

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from firmware_py.storage.checkpoints import DeviceMoment
-from firmware_py.storage.profiles import CURRENT, ProfileStore
+from gazeedge.device_state.checkpoints import DeviceMoment
+from gazeedge.device_state.profiles import CURRENT, ProfileStore
 from gazeedge.records import Status
 from gazeedge.snapshots import VERSION
 from gazeedge.tracker import Tracker

@@ -16,9 +16,9 @@ from firmware_py.config import DeviceConfig, LinkConfig
 from firmware_py.hardware.panel import Panel
 from firmware_py.service import Service
 from firmware_py.sources.playback import Playback
-from firmware_py.storage.state import StateFolder
 from gazeedge.apps.setup.form import entries_of
 from gazeedge.cli import main
+from gazeedge.device_state.folder import StateFolder
 from gazeedge.errors import UserError
 from gazeedge.host.client import Client
 from gazeedge.host.desktop.choice import remembered_monitor

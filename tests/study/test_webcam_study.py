@@ -12,12 +12,12 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from firmware_py.storage.checkpoints import DeviceMoment, checkpoints
-from firmware_py.storage.order_log import BegunOrder, OrderLog
-from firmware_py.storage.profiles import CHECKPOINTS, ProfileStore
-from firmware_py.storage.state import StateFolder, WebcamChoice, write_choice
 from gazeedge.analysis.timeline import Timeline
 from gazeedge.apps.webcam import LAPTOP, WebcamDevice
+from gazeedge.device_state.checkpoints import DeviceMoment, checkpoints
+from gazeedge.device_state.folder import StateFolder, WebcamChoice, write_choice
+from gazeedge.device_state.order_log import BegunOrder, OrderLog
+from gazeedge.device_state.profiles import CHECKPOINTS, ProfileStore
 from gazeedge.errors import UserError
 from gazeedge.host.client import Client
 from gazeedge.host.companion.orders.machine import ForgetRecordings

@@ -18,8 +18,8 @@ from firmware_py.hardware.panel import Panel
 from firmware_py.launch import serve
 from firmware_py.service import Service
 from firmware_py.sources.playback import Playback
-from firmware_py.storage import profiles
-from firmware_py.storage.state import StateFolder
+from gazeedge.device_state import profiles
+from gazeedge.device_state.folder import StateFolder
 from gazeedge.records import Features, Sample, Snapshot, Status
 from gazeedge.tracker import Tracker
 from tools.harness.simulated import Simulated

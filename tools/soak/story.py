@@ -21,6 +21,7 @@ from gazeedge.host.state import OrderReport, State
 from gazeedge.link.commands import Erase
 from gazeedge.link.pairing import Pairing, default_pairing_path, device_secret, save_pairing
 from gazeedge.study import controls
+from gazeedge.study.devices import Device, own_orders
 from tools.harness.service import ROOT, eventually
 from tools.soak import wall
 from tools.soak.relay import LOOPBACK, Relay
@@ -169,11 +170,11 @@ class Story:
 
     def _collect_reports(self) -> bool:
         """Returns whether all are settled."""
-        for report in controls.own_orders().reports():
+        for report in own_orders().reports():
             old = self.reports.get(report.id)
             assert not old or old.state in ("pending", report.state), f"{old} Then: {report}"
             self.reports[report.id] = report
-        return not controls.own_orders().pending()
+        return not own_orders().pending()
 
     def _holds(self, what: str) -> bool:
         return any(end_s == math.inf for _, end_s in self.spans[what])
@@ -283,7 +284,8 @@ class Story:
         self._say(f"freeze: {self._call('freeze', {'on': self._random.random() < 0.3})}")
 
     def _erase_another(self) -> None:
-        self._say(f"erase: {controls.deliver(controls.own_orders().add(Erase('Other')), self._reach).problem}")
+        order = own_orders().add(Erase("Other"))
+        self._say(f"erase: {controls.deliver(order, self._reach, Device.PAIRED).problem}")
 
     def _mark(self) -> None:
         text, now_s = f"marker-{len(self.markers)}-of-the-soak", time.monotonic()

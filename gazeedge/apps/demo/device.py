@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from firmware_py.storage.state import StateFolder
 from gazeedge.apps.child import POLL_S, DeviceProcess
+from gazeedge.device_state.folder import StateFolder
 from gazeedge.host.presence import LOOPBACK
 
 

@@ -3,10 +3,10 @@
 import logging
 from contextlib import closing
 
-from firmware_py.storage.checkpoints import DeviceMoment
-from firmware_py.storage.order_log import OrderLog
-from firmware_py.storage.profiles import ProfileStore
-from firmware_py.storage.state import StateFolder
+from gazeedge.device_state.checkpoints import DeviceMoment
+from gazeedge.device_state.folder import StateFolder
+from gazeedge.device_state.order_log import OrderLog
+from gazeedge.device_state.profiles import ProfileStore
 from gazeedge.link.commands import WITHDRAWN, Answer, Command, Erase, Forget, Pause, Reset
 
 log = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from firmware_py.storage.checkpoints import DeviceMoment, add_checkpoint, checkpoints
+from gazeedge.device_state.checkpoints import DeviceMoment, add_checkpoint, checkpoints
 from gazeedge.errors import UserError
 from gazeedge.files import atomic_file, flush_folder
 from gazeedge.link.commands import check_participant_code
