@@ -179,6 +179,19 @@ for first in itertools.count(0, 30):
 """
 
 
+def test_a_kill_in_the_middle_of_opening_it_leaves_a_recording_readable(path):
+    with start(path) as writer:
+        add_frames(writer, range(3))
+    script = (  # a write too large for the cache, before the change to WAL mode
+        "import os, sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('PRAGMA cache_size = 1');"
+        "db.execute(\"INSERT INTO about VALUES ('half', zeroblob(500000))\"); os._exit(9)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, path]).returncode == 9
+    assert path.with_name(f"{path.name}-journal").exists()
+    with Recording(path) as recording:
+        assert recording.sample_count == 3
+
+
 def test_a_kill_loses_nothing_that_was_flushed_and_the_next_start_goes_on(path):
     command = [sys.executable, "-c", _WRITE_FOR_EVER, str(path)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2]) as process:

@@ -136,6 +136,7 @@ def test_a_study_from_its_first_start_to_erasure(shared_data, tmp_path, monkeypa
         reasons = set()
         for file in read_study(path).day_files():
             with Recording(file) as recording:
+                assert recording.header.rig.camera.size_px == (360, 360)  # none was left with the assumed size
                 reasons |= {gap.reason for gap in Timeline(recording).gaps()}
         assert reasons >= {GapReason.PAUSED, GapReason.CAMERA_FAILED}
         assert "learnt with this computer's webcam" in run("erase", path, "--yes", *PATIENTLY)

@@ -106,6 +106,8 @@ def connect(path: Path, *, writable: bool) -> sqlite3.Connection:
     if not path.is_file():
         raise UserError(f"{path}: {'is not a file' if path.exists() else 'no such recording'}")
     with plain_errors(path), ExitStack() as on_failure:
+        if not writable and journals(path)[2].exists() and is_recording(path):
+            _undo_unfinished_write(path)
         # Nobody is writing a file that lacks its journal. SQLite would make one, or fail on a read-only share.
         immutable = not writable and lacks_its_journal(path)
         connection = connect_sqlite(
@@ -126,6 +128,12 @@ def connect(path: Path, *, writable: bool) -> sqlite3.Connection:
             connection.executescript(";".join(overlay_statements()))
         on_failure.pop_all()
     return connection
+
+
+def _undo_unfinished_write(path: Path) -> None:
+    """A kill as a recording is opened or closed leaves a `-journal` that only a connection for writing can apply."""
+    with suppress(sqlite3.OperationalError), closing(connect_sqlite(path, "rw", timeout=BUSY_TIMEOUT_S)) as connection:
+        scalar(connection, "PRAGMA application_id")
 
 
 def _upgrade(connection: sqlite3.Connection, path: Path) -> None:
