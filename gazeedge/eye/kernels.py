@@ -10,7 +10,7 @@ from numba.extending import register_jitable
 
 # NaN marks what cannot be seen, so of the fast-math licences only those that keep NaN are taken.
 _ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
-_OPTIONS = _ARITHMETIC | {"no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = _ARITHMETIC | {"no_cfunc_wrapper": True}
 
 kernel = njit(cache=True, **_OPTIONS)
 # Only kernels may call these. They are cached within their callers, and compile sooner for having no Python entry.

@@ -6,7 +6,8 @@ Each inner loop runs along memory with no branch, so that the compiler can use v
 import math
 
 import numpy as np
-from numba import float32, float64, int64, njit
+from numba import float32, float64, int64
+from numba.extending import register_jitable
 
 from gazeedge.eye.kernels import inlined, typed_kernel
 
@@ -103,7 +104,7 @@ def blur(cells: np.ndarray, side: int, across_sd: float, down_sd: float, room: n
     _add_blurred(side, left, top, room, cells)
 
 
-@njit(no_cpython_wrapper=True, fastmath=True, _nrt=False)  # the greatest is sought in vectors only if there is no NaN
+@register_jitable(fastmath=True, _nrt=False)  # the greatest is sought in vectors only if there can be no NaN
 def _peak(settled: np.ndarray, share: np.float32, recent: np.ndarray) -> np.float32:
     peak = share * settled[0] + recent[0]
     for i in range(len(recent)):
