@@ -25,12 +25,12 @@ ROUGHNESS_OWN_SD_DEG, ROUGHNESS_OWN_SPREAD = np.array([0.15, 0.3, 0.55]), 0.5
 
 RIG_ROUGHNESS = 0.05  # a guess at how often it is the rig that is rough, whatever the eyes
 
-# Pupil size and its square. One eye's artefact reaches 0.8°/mm in four people (Hooge et al. 2021), and the published
-# decentration of 0.04 to 0.12 mm/mm (SD; Wildenmann & Schaeffel 2013) makes it 0.5° to 1.5°/mm. The square is a guess.
-_PUPIL_SD = np.array([[0.45, 0.05], [0.75, 0.05]])
-# Most pupils move down as they widen: by 0.04 mm/mm on average in the same study, at 12° a millimetre. Their outward
-# movement cancels between the eyes.
-PUPIL_RISE_DEG_MM = 0.48
+# Pupil size and its square. In the mean of both eyes, the published decentration has SDs of 0.04 mm/mm across and 0.067
+# down (Wildenmann & Schaeffel 2013). A millimetre of it is about 14° of gaze. The square is a guess.
+_PUPIL_SD = np.array([[0.56, 0.05], [0.94, 0.05]])
+# Most pupils move down as they widen: by 0.045 mm/mm on average in the same study. Their outward movement cancels
+# between the eyes.
+PUPIL_RISE_DEG_MM = 0.63
 
 # Of the left eye's correction less the right's. Guesses, but for the pupil's, which follows from the above.
 SPLIT_SD = np.array([[2.8, 1.2, 0.1, 0.5, 0.5], [1.1, 1.2, 0.1, 0.5, 0.5]])
