@@ -15,6 +15,9 @@ from gazeedge.snapshots import checked, nested, part
 # One drawn face has a variety of 3, and a minute of photographs about 80.
 UNVARIED_MISLEADING, MOST_MISLEADING = 8.0, 0.5
 ONE_LAYOUT_VARIETY, LAYOUT_POWER = 3.0, 1.4  # the most variety that a number of unlike layouts can have
+# Numbers of unlike layouts, and the further bias with so few. Fitted: landscapes share a horizon and a frame, stay at
+# about 9, and leave people up to 0.9° off. Photographs of objects pass 13 in a minute.
+FEW_LAYOUTS_BIAS_DEG = ((4.0, 9.0, 13.0), (0.8, 0.42, 0.0))
 LAYOUT_DEG = 10.0  # a preference across a layout of this size passes for a gain
 LEAST_SAVED = -1000.0  # of a log-likelihood, so that it fits a 16-bit float
 
@@ -131,6 +134,10 @@ class EvidenceAccumulator:
         fixations, layouts = (each.variety(recent_only) for each in self._repetitions.values())
         return min(fixations or 1.0, ONE_LAYOUT_VARIETY * layouts**LAYOUT_POWER if layouts else math.inf)
 
+    def _few_layouts_deg(self, recent_only: bool) -> float:
+        layouts = self._repetitions["layouts"].variety(recent_only)
+        return float(np.interp(layouts, *FEW_LAYOUTS_BIAS_DEG)) if layouts else 0.0
+
     def _drop_recent(self) -> None:
         self.recent[:], self.recent_count, self._recent_weight, self._lone_click = 0, 0, 0.0, None
         self._factors.clear()
@@ -139,7 +146,9 @@ class EvidenceAccumulator:
         preference_deg, misleading = 0.0, self.model.misleading
         if self._repetitions:
             variety = self.variety(recent_only)
-            preference_deg = self.model.preference_deg / max(variety, 2.5)
+            preference_deg = math.hypot(
+                self.model.preference_deg / max(variety, 2.5), self._few_layouts_deg(recent_only)
+            )
             misleading += min(MOST_MISLEADING, UNVARIED_MISLEADING / variety**3)
         sds_deg = np.hypot(self.model.biases_deg, preference_deg)
         if recent_only and self._lone_click:
