@@ -17,7 +17,7 @@ from gazeedge.vision.result import VisionResult
 
 # All of these are guesses.
 SETTLE_S = 0.06  # into a fixation, before it is labelled
-LABEL_GAP_S, STARE_GAP_S = 0.5, 2.0  # the least time between two labels from the glints, and within one fixation
+LABEL_GAP_S, STARE_GAP_S = 0.75, 2.0  # the least time between two labels from the glints, and within one fixation
 LONGEST_GAP_S = 4.0
 STEP_S, LONGEST_CATCH_UP_S = 0.03, 0.5  # a slow camera has time for a step of learning in each STEP_S between frames
 
