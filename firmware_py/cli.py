@@ -14,7 +14,7 @@ import click
 
 from firmware_py.parent import end_with_parent
 from gazeedge import __version__
-from gazeedge.startup.commands import PlainErrors
+from gazeedge.startup.commands import PlainErrors, starting_up
 
 DEFAULT_STATE = Path("/var/lib/gazeedge")
 PARENT_SILENCE_S = 5.0  # after which the webcam's companion is taken to be suspended
@@ -93,11 +93,12 @@ def run(
     if until_stdin_closes:
         end_with_parent()
 
+    with starting_up():
+        from firmware_py.launch import serve
     from msgspec.structs import replace
 
     from firmware_py.config import LinkConfig, read_config
     from firmware_py.hardware.panel import Panel, open_panel
-    from firmware_py.launch import serve
     from firmware_py.sources import playback
     from firmware_py.sources.cameras import open_camera
     from gazeedge.device_state.folder import StateFolder
@@ -130,9 +131,10 @@ def webcam(
     """Track with this PC's webcam, for the companion that started this, while that writes to standard input."""
     end_with_parent(PARENT_SILENCE_S)
 
+    with starting_up():
+        from firmware_py.launch import serve
     from firmware_py.config import DeviceConfig, LightsConfig, LinkConfig
     from firmware_py.hardware.panel import Panel
-    from firmware_py.launch import serve
     from firmware_py.sources.webcam import TRACKER, Webcam
     from firmware_py.sources.webcam_search import WANTED, ask_permission
     from gazeedge.device_state.folder import StateFolder

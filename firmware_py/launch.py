@@ -11,7 +11,6 @@ from firmware_py.config import DeviceConfig
 from firmware_py.hardware.health import HealthMonitor
 from firmware_py.hardware.lit_camera import LitCamera
 from firmware_py.hardware.panel import Panel
-from firmware_py.memory import release_start_up_pages
 from firmware_py.notices import Notices
 from firmware_py.notify import Notifier
 from firmware_py.reporter import Reporter
@@ -22,9 +21,12 @@ from gazeedge.device_state.folder import StateFolder
 from gazeedge.errors import UserError
 from gazeedge.link.device import DeviceLink
 from gazeedge.rig import Rig
-from gazeedge.startup.compiling import compile_kernels
+from gazeedge.startup.compiling import compile_kernels, compiling_announced
+from gazeedge.startup.loading import release_pages_of
 from gazeedge.startup.threads import use_one_thread
 from gazeedge.vision.pipeline import open_vision
+
+EVERY_LIBRARY = ".so"
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +41,9 @@ def assembled(
         learner = TrackerSession(config.tracker, state, notices, open_vision if source.has_pixels else lambda _: None)
         stack.callback(learner.close)
         if rig := rig or _stored_rig(state, source, learner):
-            learner.set_rig(rig)
-            learner.warm_up()
+            with compiling_announced():
+                learner.set_rig(rig)
+                learner.warm_up()
         else:
             compile_kernels()
         if source.shared:  # only now, so that commands can work on the folder through all of the slow start
@@ -83,12 +86,12 @@ def _stored_rig(state: StateFolder, source: FrameSource, learner: TrackerSession
 def serve(config: DeviceConfig, state: StateFolder, source: FrameSource, panel: Panel, rig: Rig | None = None) -> None:
     """Run as the process's main job, until a signal or the end of the source."""
     use_one_thread()
-    release_start_up_pages()  # those of the imports, to keep the peak low
+    release_pages_of(EVERY_LIBRARY)  # those of the imports, to keep the peak low
     notifier = Notifier(os.environ)
     with assembled(config, state, source, panel, rig, notifier) as (service, port):
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: service.stop())
-        release_start_up_pages()
+        release_pages_of(EVERY_LIBRARY)  # starting touches some 100 MB of them that are not run again
         gc.freeze()  # a full collection would otherwise walk every imported module, and take several frames
         print(f"listening on {config.link.address or '*'}:{port}", flush=True)
         notifier.ready()

@@ -34,12 +34,16 @@ def kernels_loaded_lightly() -> Iterator[None]:
         yield
     finally:
         Cache.load_overload = usual  # type: ignore[method-assign]
-    if sys.platform == "linux":
-        _release_pages_of("libllvmlite")
+    release_pages_of("libllvmlite")
 
 
-def _release_pages_of(library: str) -> None:
-    """Takes a library's unchanged pages out of the resident set. One that is needed is read back from its file."""
+def release_pages_of(library: str) -> None:
+    """On Linux, takes the unchanged pages of each library with this in its path out of the resident set.
+
+    One that is needed is read back from its file.
+    """
+    if sys.platform != "linux":
+        return
     with suppress(OSError):  # /proc may be hidden
         for start, end in unchanged_mappings(Path("/proc/self/smaps").read_text(errors="replace"), library):
             ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)
