@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from gazeedge.errors import UserError
 from gazeedge.host.companion.annotations import Annotations
+from gazeedge.host.companion.availability import Availability
 from gazeedge.host.companion.device_view import DeviceView
 from gazeedge.host.companion.evidence_relay import EvidenceRelay
 from gazeedge.host.companion.feed import Feed
@@ -21,10 +22,9 @@ from gazeedge.host.companion.notice_board import NoticeBoard
 from gazeedge.host.companion.orders.machine import ForgetRecordings, Order, Phase
 from gazeedge.host.companion.orders.sender import OrderSender
 from gazeedge.host.companion.orders.spool import OrderSpool
-from gazeedge.host.companion.outages import Outages
 from gazeedge.host.companion.recorder import Recorder
 from gazeedge.host.evidence import EvidenceSource, Exclusion
-from gazeedge.host.recording.entries import Gap, GapReason, LearningChange, Marker, StudyTerms, Trial
+from gazeedge.host.recording.entries import GapReason, LearningChange, Marker, StudyTerms, Trial
 from gazeedge.host.state import GazeError, OrderReport, State
 from gazeedge.link import commands, events
 from gazeedge.link.host import HostLink
@@ -32,7 +32,6 @@ from gazeedge.link.messages import DeviceStatus, Hello
 from gazeedge.records import Target
 
 TICK_S = 1.0
-STALL_S = 2.5  # a guess: with no tick for this long, the process has been stopped or asleep
 CONFIRM_S = 2.0  # a guess: a connected device answers well within it
 RECENT_ERRORS = 120
 
@@ -70,23 +69,20 @@ class Companion:
         self.switch_participant: Callable[[str], Awaitable[None]] = _refuse_switch
         self.switch_needs: str | None = None  # "code" or "study_file": what `switch_participant` takes
 
-        self._gate = Gate(clock)
+        self._gate, self._device = Gate(clock), DeviceView()
         self.teaching = EvidenceRelay(clock, self.link, evidence, recorder, self._gate)
         self.orders = OrderSender(self.link, clock, spool, participant, self._on_order)
-        self._annotations = Annotations(clock, recorder, self._why_not_stored)
+        self._availability = Availability(clock, recorder, self.orders, self._gate, self._device)
+        self._annotations = Annotations(clock, recorder, self._availability.why_not_stored)
         self.markers, self.marker_feed = self._annotations.markers, self._annotations.marker_feed
         self._leases = FreezeLeases(self.orders, clock)
         self._learner_states = LearnerStates(clock, self.link, recorder)
-        self._outages = Outages(recorder.add_gap, clock())
         self.forgetter = RecordingForgetter(recorder, self.orders, self._learner_states)
-        self._device = DeviceView()
         self._board = NoticeBoard(clock(), self._device, recorder.destination, self._gate, self.orders, self.teaching)
         self.notices = self._board.from_services
         self._frozen: bool | None = None  # as the device last said
-        self._off_hours = self._switching = False
         self._gaze_wanted: bool | None = True  # what the link was last told
         self._last_gaze_s: float | None = None
-        self._started_s = self._ticked_s = clock()
         self._stopping = asyncio.Event()
         self.orders.poll()
 
@@ -180,7 +176,7 @@ class Companion:
 
     def exclude(self, exclusion: Exclusion) -> None:
         """News of whether a program that the study excludes is in front."""
-        self._notice_stall()
+        self._availability.notice_stall()
         self._gate.exclude(exclusion)
         self.tick()
 
@@ -194,9 +190,9 @@ class Companion:
         It is refused unless the device confirms that it has stopped: otherwise it would learn the newcomer's eyes into
         the last participant's profile.
         """
-        if self._switching:
+        if self._availability.switching:
             raise UserError("the participant is being changed already")
-        self._switching = True
+        self._availability.switching = True
         try:
             self.tick()
             if not await self.link.drain():
@@ -206,7 +202,7 @@ class Companion:
             self._start_afresh(participant)
             await begin()
         finally:
-            self._switching, self._gaze_wanted = False, None
+            self._availability.switching, self._gaze_wanted = False, None
             self.tick()
 
     def state(self) -> State:
@@ -219,7 +215,7 @@ class Companion:
             device=status,
             paused=self.orders.paused,
             frozen=bool(self._frozen),
-            off_hours=self._off_hours,
+            off_hours=self._availability.off_hours,
             evidence=self.teaching.state,
             recording=str(path) if path else None,
             last_gaze_host_s=self._last_gaze_s,
@@ -230,13 +226,13 @@ class Companion:
             freeze_leases=len(self._leases),
             trial=self._annotations.trial,
             excluded=self._gate.reason is GapReason.EXCLUDED,
-            outage=self._outage(),
+            outage=self._availability.outage(),
             can_switch_to_code=self.switch_needs == "code",
             can_switch_to_study=self.switch_needs is not None,
         )
 
     def on_event(self, event: events.Event) -> None:
-        self._notice_stall()
+        self._availability.notice_stall()
         match event:
             case (
                 events.Live(host_s) | events.Recorded(events.StreamPosition(host_s=host_s)) | events.Checked(host_s)
@@ -252,7 +248,7 @@ class Companion:
             case events.Checked():
                 self._on_checked(event)
             case events.Gap():
-                self._outages.add_reported(event)
+                self._availability.note_devices_gap(event)
             case events.Ended():
                 self.stop()
             case _:
@@ -260,21 +256,15 @@ class Companion:
 
     def tick(self) -> None:
         """Bring sensing, the device, the recording's gaps and the log up to date."""
-        self._notice_stall()
-        now_s = self._ticked_s = self.clock()
-        self._off_hours = not self.hours(now_s)
-        outage = self._outage()
-        self._gate.release()
-        self._outages.update(outage, now_s, self._gate.barred_since_s)
+        now_s, switching = self.clock(), self._availability.switching
+        outage = self._availability.update(off_hours=not self.hours(now_s))
         self._board.alerts.update(now_s, self._device.status, gaze_expected=outage in (None, GapReason.LINK_LOST))
         self._leases.reconcile()
-        # A login that asked for gaze would start the camera before the pause arrived.
-        wanted = not (self._off_hours or self._gate.suspension or self._gate.exclusion)
-        wanted &= not (self.orders.pausing and not self.link.connected)
-        if wanted != self._gaze_wanted and not (self._stopping.is_set() or self._switching):
+        wanted = self._availability.wants_gaze(self.link.connected)
+        if wanted != self._gaze_wanted and not (self._stopping.is_set() or switching):
             self._gaze_wanted = wanted
             self.link.send(commands.WantGaze(wanted))
-        self.teaching.sense(None if outage or self._switching else self._device.screen)
+        self.teaching.sense(None if outage or switching else self._device.screen)
         self._board.log_changes()
 
     def _give(self, command: commands.Pause | commands.Freeze | commands.Reset) -> OrderReport:
@@ -306,9 +296,8 @@ class Companion:
     def _on_device_news(self, event: events.Event) -> None:
         device = self._device
         if isinstance(event, events.Connected):
-            waited = device.link_problem or self.clock() - self._started_s > STALL_S
-            if waited and not device.hello and event.hello.source != "capture":  # that has its own zero
-                self.recorder.add_gap(Gap(self._started_s, self.clock(), GapReason.LINK_LOST))
+            if not device.hello and event.hello.source != "capture":  # that has its own zero
+                self._availability.note_first_connection()
             if device.hello and device.hello.rig != event.hello.rig:
                 self._learner_states.outdate()
             self.recorder.describe(event.hello)
@@ -341,47 +330,10 @@ class Companion:
         if check.error_deg is not None:
             self.click_errors.append(GazeError(event.host_s, check.error_deg))
 
-    def _notice_stall(self) -> None:
-        """After a stop or a sleep, catch up on other programs' orders before any sample is taken in."""
-        since_s, now_s = self._ticked_s, self.clock()
-        if now_s - since_s > STALL_S:
-            self._ticked_s = now_s
-            if self._gate.excluding:  # an excluded program may have come and gone
-                self._gate.bar(("stalled", since_s), since_s, now_s)
-                self.recorder.add_gap(Gap(since_s, now_s, GapReason.PROGRAM_UNKNOWN))
-            self.orders.poll()
-            self._outages.note_stall(now_s, self.orders.paused_spans_s())
-
-    def _outage(self) -> GapReason | None:
-        if self.orders.paused:
-            return GapReason.PAUSED
-        if self._off_hours:
-            return GapReason.OFF_HOURS
-        if self._gate.suspension:
-            return self._gate.suspension.reason
-        if self._device.status and self._device.status.camera_lost:
-            return self._gate.reason or GapReason.CAMERA_FAILED
-        lost = self._device.link_problem and (self.hello or self.recorder.destination.writer)
-        return self._gate.reason or (GapReason.LINK_LOST if lost else None)
-
-    def _why_not_stored(self) -> str | None:
-        destination = self.recorder.destination
-        if destination.problem:
-            return destination.problem
-        if self._switching:
-            return "the participant is being changed"
-        if not destination.wanted:
-            return "nothing is being recorded"
-        if self._off_hours or self._gate.suspension:
-            return "the study allows no recording now"
-        if not self.recorder.will_keep:
-            return "the recording begins when the device first connects"
-        return "a program that the study excludes may be in front" if self._gate.exclusion else None
-
     def _end_recording(self) -> None:
         self._gate.close()
         self._annotations.end_trial()
-        self._outages.update(None, self.clock())
+        self._availability.end_outage()
 
     def _start_afresh(self, participant: str) -> None:
         self.link.set_participant(participant)
@@ -406,7 +358,8 @@ class Companion:
 
     async def _store_learner_state(self) -> None:
         unsettled = any(order.kind in ("pause", "forget", "erase", "reset") for order in self.orders.pending())
-        if self._device.status and self.enrolled() and not (self._outage() or unsettled or self._switching):
+        interrupted = self._availability.outage() or self._availability.switching
+        if self._device.status and self.enrolled() and not (interrupted or unsettled):
             await self._learner_states.store_if_due(self._device.boot)
 
 
