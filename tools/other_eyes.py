@@ -67,7 +67,7 @@ def write_other_eyes(source: Path, folder: Path, seed: int) -> None:
     pose = np.hstack([columns("eye_x_mm", "eye_y_mm", "eye_z_mm"), scenario.truth(t_s).head_deg])
     lids_shut, pupil_mm = (state == State.BLINK).astype(float), columns("pupil_mm")[:, 0]
     truth = scenario.enact(t_s, state, columns("x_px", "y_px"), lids_shut, pose, pupil_mm)
-    faces = np.genfromtxt(source / "features.csv", delimiter=",", names=True, usecols=["faces"])["faces"].astype(int)
+    faces = np.genfromtxt(source / "features.csv", delimiter=",", names=True)["faces"].astype(int)
     folder.mkdir()
     write_features(folder, [replace(with_faults(scenario.exact_features(truth), settings), faces=faces)])
     for path in source.iterdir():

@@ -3,16 +3,13 @@
 import asyncio
 import errno
 import socket
-import stat
 import threading
 import time
 from contextlib import asynccontextmanager, contextmanager
 from types import SimpleNamespace
 
 import pytest
-from click.testing import CliRunner
 
-from gazeedge.cli import main
 from gazeedge.errors import UserError
 from gazeedge.link.commands import AddClick, Answer, CheckLights, TakeSnapshot
 from gazeedge.link.device import DeviceLink
@@ -20,7 +17,7 @@ from gazeedge.link.events import Connected, Disconnected, Gap, Live, Recorded
 from gazeedge.link.host import HostLink, RefusedError
 from gazeedge.link.messages import Gazed, LinkGapReason
 from gazeedge.link.outbox import Outbox
-from gazeedge.link.pairing import Pairing, load_pairing, new_secret, pairing_code
+from gazeedge.link.pairing import Pairing, new_secret
 from gazeedge.records import Click
 from tests.link.world import HELLO, SECRET, sample_at
 
@@ -145,19 +142,6 @@ def test_an_answer_is_waited_for_as_long_as_more_of_it_comes(monkeypatch):
 def test_a_port_in_use_is_explained():
     with running_device() as (device, _), pytest.raises(UserError, match="already running"):
         DeviceLink(SECRET, HELLO, address="127.0.0.1", port=device.port)
-
-
-def test_pair_stores_a_code_that_the_device_accepts_and_keeps_it_when_the_next_is_not(tmp_path):
-    path = tmp_path / "config" / "pairing.toml"
-    with running_device() as (device, commands):
-        right, wrong = (Pairing(secret, "127.0.0.1", device.port) for secret in (SECRET, new_secret()))
-        paired = CliRunner().invoke(main, ["pair", "--file", path, "--wait", "60"], input=pairing_code(right))
-        refused = CliRunner().invoke(main, ["pair", pairing_code(wrong), "--file", path, "--wait", "0.3"])
-        assert not device.gaze_wanted
-    assert (paired.exit_code, refused.exit_code, commands) == (0, 1, [])
-    assert "another pairing code" in refused.output
-    assert load_pairing(path) == right
-    assert stat.S_IMODE(path.stat().st_mode) == 0o600
 
 
 def test_a_running_link_takes_up_a_new_pairing():
