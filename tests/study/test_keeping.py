@@ -328,3 +328,18 @@ async def test_a_resume_with_the_device_out_of_reach_senses_nothing_when_it_come
     assert bench.companion.state().paused
     bench.connect(paused="by the button")
     assert bench.companion.state().paused
+
+
+@pytest.mark.parametrize("ticks_first", [True, False])
+@in_loop
+async def test_a_sleep_over_the_end_of_the_hours_is_off_hours_from_then(tmp_path, ticks_first):
+    desk = await running(study_file(tmp_path, hours=["daily 09:00-13:00"]))
+    asleep_s, desk.now_s = desk.now_s, at(NOON) + 22 * 3600
+    if ticks_first:
+        desk.companion.tick()
+    await desk.run(100)
+    await desk.stop()
+    with Recording(min(read_study(desk.path).day_files())) as recording:
+        gaps = [(recording.utc_s(gap.end_s), gap.reason) for gap in Timeline(recording).gaps()]
+    assert asleep_s < at(NOON) + 3600
+    assert gaps[-2:] == [(at(NOON) + 3600, GapReason.HOST_ASLEEP), (at(NOON) + 12 * 3600, GapReason.OFF_HOURS)]

@@ -1,6 +1,8 @@
 """Whether anything may be sensed and recorded now, and if not, why."""
 
+import math
 from collections.abc import Callable
+from itertools import groupby, pairwise
 
 from gazeedge.host.companion.device_view import DeviceView
 from gazeedge.host.companion.gate import Gate
@@ -20,18 +22,26 @@ class Availability:
     """
 
     def __init__(
-        self, clock: Callable[[], float], recorder: Recorder, orders: OrderSender, gate: Gate, device: DeviceView
+        self,
+        clock: Callable[[], float],
+        hours: Callable[[float], bool],
+        recorder: Recorder,
+        orders: OrderSender,
+        gate: Gate,
+        device: DeviceView,
     ) -> None:
+        self._hours = hours
         self.off_hours = False  # at the last update
         self.switching = False  # the participant is being changed
         self._clock, self._recorder, self._orders, self._gate, self._device = clock, recorder, orders, gate, device
         self._outages = Outages(recorder.add_gap, clock())
         self._started_s = self._updated_s = clock()
 
-    def update(self, off_hours: bool) -> GapReason | None:
+    def update(self) -> GapReason | None:
         """Call it about once a second, and on every change. Gives the `outage`."""
         self.notice_stall()
-        self._updated_s, self.off_hours = self._clock(), off_hours
+        self._updated_s = self._clock()
+        self.off_hours = not self._hours(self._updated_s)
         outage = self.outage()
         self._gate.release()
         self._outages.update(outage, self._updated_s, self._gate.barred_since_s)
@@ -81,6 +91,7 @@ class Availability:
                 self._recorder.add_gap(Gap(since_s, now_s, GapReason.PROGRAM_UNKNOWN))
             self._orders.poll()
             self._outages.note_stall(now_s, self._orders.paused_spans_s())
+            self._mark_off_hours(since_s, now_s)
 
     def note_first_connection(self) -> None:
         """Mark the wait for it, if there was one."""
@@ -93,3 +104,16 @@ class Availability:
     def end_outage(self) -> None:
         """The recording is about to be closed."""
         self._outages.update(None, self._clock())
+
+    def _mark_off_hours(self, start_s: float, end_s: float) -> None:
+        """The study's hours went on during a stall. They change on the minute, and a day's file starts on one."""
+        first_s, last_s = self._recorder.span_s
+        if math.isinf(last_s):  # there is no study
+            return
+        start_s, end_s = max(start_s, first_s), min(end_s, last_s)
+        minutes = range(math.ceil((start_s - first_s) / 60), math.ceil((end_s - first_s) / 60))
+        edges_s = [start_s, *(first_s + 60 * minute for minute in minutes), end_s] if start_s < end_s else []
+        for allowed, run in groupby(pairwise(edges_s), lambda part: self._hours(sum(part) / 2)):
+            if not allowed:
+                parts = list(run)
+                self._recorder.add_gap(Gap(parts[0][0], parts[-1][1], GapReason.OFF_HOURS))

@@ -72,7 +72,9 @@ class Companion:
         self._gate, self._device = Gate(clock), DeviceView()
         self.teaching = EvidenceRelay(clock, self.link, evidence, recorder, self._gate)
         self.orders = OrderSender(self.link, clock, spool, participant, self._on_order)
-        self._availability = Availability(clock, recorder, self.orders, self._gate, self._device)
+        self._availability = Availability(
+            clock, lambda t_s: self.hours(t_s), recorder, self.orders, self._gate, self._device
+        )
         self._annotations = Annotations(clock, recorder, self._availability.why_not_stored)
         self.markers, self.marker_feed = self._annotations.markers, self._annotations.marker_feed
         self._leases = FreezeLeases(self.orders, clock)
@@ -257,7 +259,7 @@ class Companion:
     def tick(self) -> None:
         """Bring sensing, the device, the recording's gaps and the log up to date."""
         now_s, switching = self.clock(), self._availability.switching
-        outage = self._availability.update(off_hours=not self.hours(now_s))
+        outage = self._availability.update()
         self._board.alerts.update(now_s, self._device.status, gaze_expected=outage in (None, GapReason.LINK_LOST))
         self._leases.reconcile()
         wanted = self._availability.wants_gaze(self.link.connected)
