@@ -6,9 +6,10 @@ Pause and freeze are empty marker files: those cannot be half-written, and need 
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import msgspec
+from filelock import BaseFileLock, FileLock
 from msgspec import Struct
 
 from gazeedge.errors import UserError
@@ -16,9 +17,6 @@ from gazeedge.files import atomic_file, flush_folder, read_toml
 from gazeedge.link.commands import check_participant_code
 from gazeedge.link.pairing import device_secret
 from gazeedge.rig import Pixels, Rig, Screen, read_rig
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 SECRET = "secret.toml"
 
@@ -66,10 +64,8 @@ class StateFolder:
     def secret(self, renew: bool = False) -> bytes:
         return device_secret(self.folder / SECRET, renew=renew)
 
-    def lock(self) -> "BaseFileLock":
+    def lock(self) -> BaseFileLock:
         """On a PC, held by the webcam's service or by a command that changes the folder in its place."""
-        from filelock import FileLock  # a Pi does without it
-
         return FileLock(self.folder / "lock")
 
     def has_profile(self, participant: str) -> bool:
