@@ -39,6 +39,7 @@ DISPLACED = (
 KAPPA_SD_DEG = 3.0
 SCATTER_DEG = 2.0  # of a click about uncorrected gaze, once κ is allowed for
 UNWATCHED_SHARE = 0.35
+NONE_WATCHED_CHANCE = 0.05  # someone else has the mouse
 SAME_CLICK_SHARE = 0.05  # of the screen's width; nearer clicks repeat one observation
 PICTURE_BLUR_DEG, PICTURE_WEIGHT, UNEXPLAINED_SHARE = 1.3, 0.8, 0.2
 FIXATIONS_PER_PICTURE = 8
@@ -106,6 +107,7 @@ class RigHypotheses:
         self._kind, self._shares = table[0].astype(int), table[1]
         self._point_logs, self._picture_logs = np.zeros(table.shape[1]), np.zeros(table.shape[1] - len(far_deg))
         self._by_points, self._by_pictures, self._by_pages, self._by_anatomy = np.ones((4, len(_KINDS)))
+        self._none_watched_log = 0.0
         self._points_seen_mm: deque[Point] = deque(maxlen=12)
         self._layouts = Repetition()
         self._density: np.ndarray | None = None
@@ -123,7 +125,10 @@ class RigHypotheses:
         for chance, axis in axes:
             _add_scatter(*_uncorrected_mm(axis), *point_mm, variance_mm2, chance, self._table, density)
         self._point_logs = KEPT_BY_POINT * self._point_logs + np.log(density)
-        self._by_points[:] = np.bincount(self._kind, self._shares * np.exp(self._point_logs - self._point_logs.max()))
+        self._none_watched_log = KEPT_BY_POINT * self._none_watched_log - math.log(math.prod(self._screen.size_mm))
+        top = max(self._point_logs.max(), self._none_watched_log)
+        self._by_points[:] = np.bincount(self._kind, self._shares * np.exp(self._point_logs - top))
+        self._by_points += NONE_WATCHED_CHANCE * math.exp(self._none_watched_log - top)
         self._summarise()
 
     def observe_fixation(self, axis: CyclopeanAxis, density: np.ndarray, layout: np.ndarray | None) -> None:

@@ -65,7 +65,7 @@ def unchanged(features):
         (camera(roll_deg=30.0), unchanged, 5, "roll_deg"),
         (camera(focal_px=RIG.camera.focal_px / 3), unchanged, 3, "focal_px"),
         (camera(focal_px=RIG.camera.focal_px * 5), unchanged, 3, "focal_px"),
-        (replace(RIG, screen=replace(RIG.screen, size_mm=(142.0, 106.0))), unchanged, 45, "size_mm"),
+        (replace(RIG, screen=replace(RIG.screen, size_mm=(142.0, 106.0))), unchanged, 50, "size_mm"),
     ],
     ids=[
         *("mirrored frames", "mirrored features", "upside down", "flipped", "swapped lights", "lights too close"),
@@ -104,12 +104,15 @@ def test_twice_the_focal_length_is_named_but_hardly_moves_gaze():
 
 
 @pytest.mark.parametrize(
-    "scene",
-    [{"face_scale": 0.75}, {"distance_mm": 850}, {"unwatched_clicks": 1.0, "clicks_per_min": 40}],
-    ids=["a small child", "sitting far", "no click is watched"],
+    ("seed", "scene"),
+    [
+        pytest.param(4, {"face_scale": 0.75}, id="a small child"),
+        pytest.param(4, {"distance_mm": 850}, id="sitting far"),
+        *((seed, {"unwatched_clicks": 1.0, "clicks_per_min": 40}) for seed in (4, 5, 12, 14)),
+    ],
 )
-def test_a_sound_rig_is_not_blamed(scene):
-    sim = Simulated(4, content="desktop", **scene)
+def test_a_sound_rig_is_not_blamed(seed, scene):
+    sim = Simulated(seed, content="desktop", **scene)
     tracker = Tracker(sim.rig)
     assert Status.RIG_FAULT not in {sample.status for sample in run(sim, tracker, 30)}
     assert tracker.diagnostics().rig_fault is None
