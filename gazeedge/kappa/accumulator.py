@@ -134,10 +134,6 @@ class EvidenceAccumulator:
         fixations, layouts = (each.variety(recent_only) for each in self._repetitions.values())
         return min(fixations or 1.0, ONE_LAYOUT_VARIETY * layouts**LAYOUT_POWER if layouts else math.inf)
 
-    def _few_layouts_deg(self, recent_only: bool) -> float:
-        layouts = self._repetitions["layouts"].variety(recent_only)
-        return float(np.interp(layouts, *FEW_LAYOUTS_BIAS_DEG)) if layouts else 0.0
-
     def _drop_recent(self) -> None:
         self.recent[:], self.recent_count, self._recent_weight, self._lone_click = 0, 0, 0.0, None
         self._factors.clear()
@@ -146,9 +142,10 @@ class EvidenceAccumulator:
         preference_deg, misleading = 0.0, self.model.misleading
         if self._repetitions:
             variety = self.variety(recent_only)
-            preference_deg = math.hypot(
-                self.model.preference_deg / max(variety, 2.5), self._few_layouts_deg(recent_only)
-            )
+            preference_deg = self.model.preference_deg / max(variety, 2.5)
+            # The test for a change leaves this out, since the recent and the settled evidence share it.
+            if not recent_only and (layouts := self._repetitions["layouts"].variety(False)):
+                preference_deg = math.hypot(preference_deg, np.interp(layouts, *FEW_LAYOUTS_BIAS_DEG))
             misleading += min(MOST_MISLEADING, UNVARIED_MISLEADING / variety**3)
         sds_deg = np.hypot(self.model.biases_deg, preference_deg)
         if recent_only and self._lone_click:

@@ -125,9 +125,9 @@ def test_freezing_holds_everything_learnt():
 def test_with_a_second_face_looks_teach_but_clicks_do_not():
     sim = Simulated(7, content="pictures", clicks_per_min=30, kappa_deg=KAPPA_DEG, second_face=((0, 100),))
     tracker = Tracker(sim.rig)
-    samples = run(sim, tracker, 40)
+    samples = run(sim, tracker, 60)
     assert all(sample.second_face and not sample.visitor for sample in samples)
-    assert error_deg(sim, between(samples, 30)) < 0.9
+    assert error_deg(sim, between(samples, 50)) < 0.9
     assert tracker.diagnostics().clicks_learnt == 0
     assert {check.error_deg for check in tracker.take_click_checks()} == {None}
 

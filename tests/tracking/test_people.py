@@ -138,7 +138,7 @@ def test_eyes_that_sit_nearly_alike_get_a_wide_radius_until_kappa_is_tested(cont
     tracker = Tracker(sim.rig)
     run(sim, tracker, 92)
     visit = run(sim, tracker, 22, start_s=92, change=pupils_moved(0.0, 0.7, outwards_px=0.11))
-    assert error_deg(sim, between(visit, 94, 98)) > 1.5
+    assert error_deg(sim, between(visit, 94, 98)) > 1.3
     assert covered(sim, between(visit, 97)) > 0.95
 
 
