@@ -8,7 +8,9 @@ import pytest
 
 from gazeedge.records import EyeFeatures
 from gazeedge.rig import Camera, Light, Rig, Screen
+from gazeedge.vision.ocular.detector import examine
 from gazeedge.vision.ocular.follower import PupilTracker, expected_glint_gap_px
+from gazeedge.vision.ocular.outline import Ellipse
 from tests.ocular.eyes import DrawnEye
 from tools.harness.simulated import Simulated
 
@@ -103,6 +105,18 @@ def test_a_wide_pupil_with_little_iris_around_it_is_found_afresh(seed):
     for centre_px, pupil_px in zip(exact.centre_px[0].tolist(), exact.pupil_px[0], strict=True):
         found = PupilTracker().follow(frame, t_s, tuple(centre_px), px_per_mm, None)
         assert found.pupil_px == pytest.approx(pupil_px, abs=0.3)
+
+
+def test_a_speck_of_four_pixels_is_given_a_sane_size_and_height():
+    eye, rng = DrawnEye(pupil_mm=7, glints=(), noise=0), np.random.default_rng(0)
+    clean, (x, y) = eye.image(), np.round(eye.pupil_px).astype(int)
+    guess, spots = Ellipse(*eye.pupil_px, 3.5 * eye.px_per_mm), []
+    for _ in range(300):
+        image = clean.copy()
+        image[y : y + 2, x : x + 2] = rng.integers(120, 240) + rng.integers(0, 3, (2, 2))
+        spots += examine(image, guess, eye.px_per_mm).spots
+    assert len(spots) == 300
+    assert [spot for spot in spots if not (spot.sigma > 0.2 and 0 < spot.peak < 1e5)] == []
 
 
 def test_a_burnt_out_iris_still_shows_its_pupil():

@@ -17,6 +17,7 @@ from gazeedge.vision.ocular.outline import Outline, shade
 MAX_SPOTS = 12
 CLIPPED = 248.0  # compression leaves saturated pixels a little under 255
 MAX_VEIL = 0.6  # a pixel with more added light than this share of the pupil's contrast is not trusted
+MIN_SIGMA_PX = 0.25  # pixels cannot show a narrower spot: a few that lie in a ring fit any width
 AROUND = compass(12)
 
 
@@ -292,6 +293,8 @@ def _fit_spot(
     variance = -0.5 / system[3, 4]
     dx, dy = system[1, 4] * variance, system[2, 4] * variance
     peak = math.exp(system[0, 4] + (dx * dx + dy * dy) / (2 * variance))
+    if not (variance > MIN_SIGMA_PX**2 and 0 < peak < math.inf):
+        return NO_SPOT
     return Spot(x + dx, y + dy, math.sqrt(variance), peak, math.sqrt(abs(squares) / total))
 
 
