@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
-from itertools import chain, groupby, pairwise
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from gazeedge.host.companion.bookmark import Bookmark, read_bookmark
+from gazeedge.host.companion.outages import gaps_by_reason
 from gazeedge.host.companion.recording_file import last_place
 from gazeedge.host.recording import redact
 from gazeedge.host.recording.database import Unreadable, journals
@@ -123,7 +124,4 @@ def _gaps(
         return GapReason.HOST_OFF if part[0] < awake_since_s else reason
 
     edges_s = (*range(int(start_s // 60) * 60, int(end_s) + 1, 60), awake_since_s, study.start_utc_s, *chain(*paused))
-    inner_s = sorted({edge_s for edge_s in edges_s if start_s < edge_s < end_s})
-    for explanation, run in groupby(pairwise([start_s, *inner_s, end_s]) if start_s < end_s else (), why):
-        parts = list(run)
-        yield Gap(parts[0][0], parts[-1][1], explanation)
+    return gaps_by_reason(start_s, end_s, edges_s, why)

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Callable
-from itertools import groupby, pairwise
 
 from gazeedge.host.companion.device_view import DeviceView
 from gazeedge.host.companion.gate import Gate
 from gazeedge.host.companion.orders.sender import OrderSender
-from gazeedge.host.companion.outages import Outages
+from gazeedge.host.companion.outages import Outages, gaps_by_reason
 from gazeedge.host.companion.recorder import Recorder
 from gazeedge.host.recording.entries import Gap, GapReason
 from gazeedge.link import events
@@ -110,10 +109,10 @@ class Availability:
         first_s, last_s = self._recorder.span_s
         if math.isinf(last_s):  # there is no study
             return
-        start_s, end_s = max(start_s, first_s), min(end_s, last_s)
-        minutes = range(math.ceil((start_s - first_s) / 60), math.ceil((end_s - first_s) / 60))
-        edges_s = [start_s, *(first_s + 60 * minute for minute in minutes), end_s] if start_s < end_s else []
-        for allowed, run in groupby(pairwise(edges_s), lambda part: self._hours(sum(part) / 2)):
-            if not allowed:
-                parts = list(run)
-                self._recorder.add_gap(Gap(parts[0][0], parts[-1][1], GapReason.OFF_HOURS))
+
+        def why(part: tuple[float, float]) -> GapReason | None:
+            return None if self._hours(sum(part) / 2) else GapReason.OFF_HOURS
+
+        minutes_s = (first_s + offset_s for offset_s in range(0, math.ceil(last_s - first_s), 60))
+        for gap in gaps_by_reason(max(start_s, first_s), min(end_s, last_s), minutes_s, why):
+            self._recorder.add_gap(gap)

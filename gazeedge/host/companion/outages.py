@@ -1,7 +1,8 @@
 """Marking in the recording why there are no samples, while it lasts, so that even a killed companion explains it."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby, pairwise
 
 from gazeedge.host.recording.entries import Gap, GapReason
 from gazeedge.link import events, messages
@@ -56,3 +57,14 @@ class Outages:
 
     def add_reported(self, gap: events.Gap) -> None:
         self._add_gap(Gap(gap.start_host_s, gap.end_host_s, _LINK_REASONS.get(gap.reason, GapReason.NO_FRAMES)))
+
+
+def gaps_by_reason(
+    start_s: float, end_s: float, edges_s: Iterable[float], why: Callable[[tuple[float, float]], GapReason | None]
+) -> Iterator[Gap]:
+    """Divide a span at those edges, and join the neighbours that `why` gives one reason. A part with none is no gap."""
+    inner_s = sorted({edge_s for edge_s in edges_s if start_s < edge_s < end_s})
+    for reason, run in groupby(pairwise([start_s, *inner_s, end_s]) if start_s < end_s else (), why):
+        if reason:
+            parts = list(run)
+            yield Gap(parts[0][0], parts[-1][1], reason)
