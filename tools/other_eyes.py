@@ -6,23 +6,24 @@ Each capture of each group is copied COUNT times into NEW_FOLDER/data. A copy ke
 position and pupil size. Its eyes, head angles and noise are drawn anew.
 """
 
-import csv
 import itertools
 import shutil
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from gazeedge.rig import Rig
+from gazeedge.rig import read_rig
 from gazeedge.sim import Scenario, Settings, State
 from gazeedge.sim.capture import write_features
 from gazeedge.sim.detector import with_faults
 from gazeedge.sim.people import Person, draw_person
 from gazeedge.sim.rigs import SimRig
 from gazeedge.sim.rng import generator
+from tools.score_vision import numbers, read_rows
 
 # The right eye's, then the left's: outwards and up, in mm for each mm of dilation (Wildenmann & Schaeffel 2013). They
 # are about three times the simulator's own.
@@ -39,7 +40,7 @@ def other_person(seed: int) -> Person:
 
 
 def simulated_rig(folder: Path) -> SimRig:
-    rig = msgspec.toml.decode((folder / "rig.toml").read_bytes(), type=Rig)
+    rig = read_rig(folder / "rig.toml")
     return SimRig(
         screen_px=rig.screen.size_px,
         screen_mm=rig.screen.size_mm,
@@ -57,17 +58,13 @@ def write_other_eyes(source: Path, folder: Path, seed: int) -> None:
         eye, share = ("left", "right")[seed // 2 % 2], (1.0, 0.5)[seed % 2]
         settings = msgspec.structs.replace(settings, squint_deg=SQUINT_DEG, squint_eye=eye, squint_share=share)
     scenario = Scenario(settings, other_person(seed))
-    with (source / "truth.csv").open(newline="", encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-
-    def columns(*names: str) -> np.ndarray:
-        return np.array([[float(row[name] or "nan") for name in names] for row in rows])
-
+    rows = read_rows(source / "truth.csv")
+    columns = partial(numbers, rows)
     t_s, state = columns("t_s")[:, 0], np.array([State[row["state"].upper()] for row in rows])
     pose = np.hstack([columns("eye_x_mm", "eye_y_mm", "eye_z_mm"), scenario.truth(t_s).head_deg])
     lids_shut, pupil_mm = (state == State.BLINK).astype(float), columns("pupil_mm")[:, 0]
     truth = scenario.enact(t_s, state, columns("x_px", "y_px"), lids_shut, pose, pupil_mm)
-    faces = np.genfromtxt(source / "features.csv", delimiter=",", names=True)["faces"].astype(int)
+    faces = numbers(read_rows(source / "features.csv"), "faces")[:, 0].astype(int)
     folder.mkdir()
     write_features(folder, [replace(with_faults(scenario.exact_features(truth), settings), faces=faces)])
     for path in source.iterdir():
